@@ -1,0 +1,144 @@
+/* The kernel IR, as back ends read it: typed values in nested blocks. build.h makes it.
+ *
+ * A value is used only later in its own block or in blocks nested there. What crosses the end of a block
+ * or a loop's back edge goes through a variable. */
+#ifndef POOLC_IR_H
+#define POOLC_IR_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { IR_MAX_LANES = 64, IR_MAX_BUFFERS = 8 };
+
+/* IR_F16 is only converted to and from IR_F32 and bitcast, and only if the target has f16_conversion. */
+enum ir_scalar { IR_I8, IR_U8, IR_I16, IR_U16, IR_I32, IR_U32, IR_I64, IR_U64, IR_F16, IR_F32, IR_F64 };
+
+/* No vector is wider than the target's. One lane is a scalar; other counts are powers of two. */
+struct ir_type {
+    enum ir_scalar scalar;
+    int lanes;
+    bool mask; /* one truth value per lane; `scalar` is the signed integer as wide as what was compared */
+};
+
+enum ir_op {
+    /* Leaves. Only these and IR_COUNTER stand in no block. */
+    IR_CONSTANT, /* `bits` */
+    IR_FIRST,    /* the range of work units, of the index type */
+    IR_LAST,
+    IR_COUNTER, /* of the loop that names it */
+
+    /* Lane by lane, on operands of the result's type. Narrow integers wrap; no operation is fused. */
+    IR_ADD,
+    IR_SUB,
+    IR_MUL,
+    IR_DIV, /* integers: scalars, a >= 0 and b > 0 */
+    IR_REM,
+    IR_MIN, /* exactly a < b ? a : b, so a NaN on either side gives b */
+    IR_MAX, /* exactly a > b ? a : b */
+    IR_AND, /* integers or masks */
+    IR_OR,
+    IR_XOR,
+    IR_SHL, /* b is a constant, equal in all lanes */
+    IR_SHR, /* arithmetic if the type is signed */
+    IR_SQRT,
+
+    /* Masks. A NaN makes IR_NE true and the others false. */
+    IR_LT,
+    IR_LE,
+    IR_EQ,
+    IR_NE,
+    IR_ANY,    /* a scalar mask: whether any lane of a is true */
+    IR_SELECT, /* a ? b : c; a is a scalar mask, or has the lanes and the width of b */
+
+    IR_CONVERT, /* same lanes, as a C cast; floats round to nearest even and are in range for an integer */
+    IR_BITCAST, /* same total size; the lanes may differ */
+    IR_SPLAT,   /* scalar a in every lane */
+    IR_SHUFFLE, /* `picks` from the lanes of vectors a then b, which have one type; the result may be a scalar */
+
+    /* Memory, at element a of `buffer`, aligned only as one element. The value has the buffer's scalar.
+     * `count` is below its lanes only if the target has masked_memory: the other lanes then load as zero,
+     * and their memory is not touched. */
+    IR_LOAD,
+    IR_STORE,    /* of b */
+    IR_PREFETCH, /* a hint; a may lie outside the buffer */
+
+    IR_GET,  /* `variable` */
+    IR_SET,  /* `variable` = a */
+    IR_LOOP, /* runs `body` for counter c = a, a + 1, ... below b; not to be unrolled or vectorised */
+    IR_IF,   /* runs `body` if scalar mask a is true */
+};
+
+enum ir_buffer_kind { IR_INPUT, IR_OUTPUT, IR_SCRATCH };
+
+/* Tensors come first, in the order of the kernel's argument, and no two share an element. */
+struct ir_buffer {
+    const char *name;
+    enum ir_buffer_kind kind;
+    enum ir_scalar scalar;
+    int64_t elements; /* scratch only: its size on the stack, where it is aligned to 64 bytes */
+};
+
+struct ir_variable {
+    int id; /* dense from 0 */
+    const char *name;
+    struct ir_type type;
+    struct ir_variable *next;
+    bool live;
+};
+
+struct ir_block {
+    struct ir_node *first, *last;
+    struct ir_block *parent;
+    bool open; /* still being built */
+};
+
+struct ir_node {
+    int id; /* below the kernel's node_count */
+    enum ir_op op;
+    struct ir_type type;
+    struct ir_node *a, *b, *c;
+    const char *name; /* a word for readers of the output, or NULL; not unique */
+    int uses;
+
+    const uint64_t *bits; /* per lane, zero-extended; a true mask lane is all ones */
+    const int *picks;     /* per lane of the result; -1 where any value will do */
+    const struct ir_buffer *buffer;
+    int count;
+    struct ir_variable *variable;
+    struct ir_block *body;
+    bool unlikely; /* IR_IF: the body rarely runs */
+
+    struct ir_node *next; /* in its block */
+
+    /* The builder's own. */
+    struct ir_block *block;
+    struct ir_node *same_hash;
+    int64_t low, high; /* bounds of a scalar of the index type */
+};
+
+struct ir_kernel {
+    struct ir_block body;
+    struct ir_buffer buffers[IR_MAX_BUFFERS];
+    int buffer_count;
+    struct ir_variable *variables;
+    int variable_count;
+    int node_count;
+    enum ir_scalar index; /* IR_I64 or IR_I32: the type of counters and element offsets */
+    int64_t units_per_sample;
+    struct arena *arena;
+};
+
+void ir_kernel_free(struct ir_kernel *kernel);
+
+int ir_scalar_size(enum ir_scalar scalar);
+bool ir_is_float(enum ir_scalar scalar);
+bool ir_is_signed(enum ir_scalar scalar); /* false for floats */
+
+/* A constant's lane, as a number. */
+int64_t ir_lane_int(const struct ir_node *constant, int lane);
+double ir_lane_float(const struct ir_node *constant, int lane);
+
+/* Whether `node` is a constant with equal lanes. */
+bool ir_is_uniform(const struct ir_node *node);
+
+#endif

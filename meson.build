@@ -1,0 +1,22 @@
+project(
+  'poolc',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-DPOOLC_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+add_project_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', language: 'c')
+
+root = include_directories('.')
+libm = cc.find_library('m', required: false)
+
+subdir('jit_cache')
+subdir('runtime')
+subdir('templates')
+subdir('gen')
+subdir('verify')
+subdir('cli')
+subdir('tests')

@@ -1,0 +1,172 @@
+/* poolc: pooling kernels of fixed shape. Describe a layer, find its kernel once, then run it on any batch.
+ *
+ * A struct that begins with `struct_size` may grow in later releases: set that member to the struct's
+ * sizeof and leave what you do not need at zero, which is always the default. Functions that can fail take
+ * an optional `error`; none prints or exits. */
+#ifndef POOLC_H
+#define POOLC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __GNUC__
+#define POOLC_API __attribute__((visibility("default")))
+#else
+#define POOLC_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+POOLC_API const char *poolc_version(void);
+
+/* Errors */
+
+enum poolc_status {
+    POOLC_OK,
+    POOLC_REFUSED,      /* the spec breaks a rule; `key` names the culprit */
+    POOLC_BAD_ARGUMENT, /* a null pointer, a wrong struct_size, a batch out of range */
+    POOLC_NO_MEMORY,
+    POOLC_UNAVAILABLE, /* something that the request needs is not installed or not built in */
+    POOLC_FAILED       /* the compiler, the system or the device reported a fault */
+};
+
+struct poolc_error {
+    int32_t status; /* enum poolc_status */
+    char key[28];   /* the spec key at fault, or empty */
+    char message[992];
+};
+
+/* Specs */
+
+enum { POOLC_MAX_RANK = 3, POOLC_MAX_TENSORS = 3, POOLC_KEY_SIZE = 512 };
+
+enum poolc_op { POOLC_MAX, POOLC_AVG, POOLC_LP };
+enum poolc_pass { POOLC_FORWARD, POOLC_BACKWARD, POOLC_UNPOOL };
+enum poolc_dtype { POOLC_F32, POOLC_F64, POOLC_F16, POOLC_BF16, POOLC_I8, POOLC_U8, POOLC_I32, POOLC_I64 };
+enum poolc_layout { POOLC_CHANNELS_FIRST, POOLC_CHANNELS_LAST };
+enum poolc_pad_mode { POOLC_PAD_EXPLICIT, POOLC_PAD_SAME_UPPER, POOLC_PAD_SAME_LOWER, POOLC_PAD_VALID };
+enum poolc_indices { POOLC_NO_INDICES, POOLC_INDICES_I64, POOLC_INDICES_I32, POOLC_INDICES_TAP };
+enum poolc_rounding { POOLC_ROUND_EVEN, POOLC_ROUND_TFLITE };
+
+/* One layer, without its batch size. Arrays hold one entry per spatial axis, outermost first. */
+struct poolc_spec {
+    uint32_t struct_size;
+    int32_t op;       /* enum poolc_op */
+    int32_t pass;     /* enum poolc_pass */
+    int32_t dtype;    /* enum poolc_dtype, up to POOLC_U8 */
+    int32_t layout;   /* enum poolc_layout */
+    int32_t rank;     /* spatial axes: 1, 2 or 3 */
+    int32_t pad_mode; /* enum poolc_pad_mode */
+    int32_t indices;  /* enum poolc_indices; unpool defaults to POOLC_INDICES_I64 */
+    int32_t channels;
+    int32_t size[POOLC_MAX_RANK]; /* of the forward input x */
+    int32_t kernel[POOLC_MAX_RANK];
+    int32_t stride[POOLC_MAX_RANK];   /* 0: the kernel */
+    int32_t dilation[POOLC_MAX_RANK]; /* 0: 1 */
+    int32_t pad_before[POOLC_MAX_RANK];
+    int32_t pad_after[POOLC_MAX_RANK];
+    int32_t adaptive[POOLC_MAX_RANK]; /* output sizes, in place of the five above */
+    int32_t divisor;
+    int32_t x_channels, y_channels; /* of the buffers that x and y are slices of */
+    int32_t x_zero, y_zero;
+    int32_t rounding; /* enum poolc_rounding */
+    bool global;
+    bool ceil_mode;
+    bool exclude_pad; /* include_pad: false */
+    bool nan_unspecified;
+    bool has_clamp_low, has_clamp_high;
+    bool reserved[2];
+    double clamp_low, clamp_high;
+    double p;                /* 0: 2 */
+    double x_scale, y_scale; /* 0: 1 */
+};
+
+/* Checks `spec` and writes its shape key: one line that is equal for specs that mean the same. */
+POOLC_API enum poolc_status poolc_format_key(const struct poolc_spec *spec, char key[POOLC_KEY_SIZE],
+                                             struct poolc_error *error);
+
+/* Fills `spec`, whose struct_size the caller has set, from a shape key. Defaults may be left out. */
+POOLC_API enum poolc_status poolc_parse_key(const char *key, struct poolc_spec *spec,
+                                            struct poolc_error *error);
+
+/* Runtimes */
+
+struct poolc_runtime;
+struct poolc_kernel;
+
+enum poolc_cache_mode { POOLC_CACHE_DEFAULT, POOLC_CACHE_READ_ONLY, POOLC_CACHE_OFF };
+
+struct poolc_options {
+    uint32_t struct_size;
+    int32_t cache_mode;    /* enum poolc_cache_mode */
+    const char *cache_dir; /* NULL: $POOLC_CACHE_DIR, else $XDG_CACHE_HOME/poolc, else ~/.cache/poolc */
+    const char *cpu;       /* a CPU name that this machine can run; NULL: $POOLC_CPU, else the best one */
+};
+
+/* Runtimes share nothing but the disk cache. `options` may be NULL. */
+POOLC_API struct poolc_runtime *poolc_open(const struct poolc_options *options, struct poolc_error *error);
+
+/* Frees the runtime and all its kernels. No other thread may be using them. */
+POOLC_API void poolc_close(struct poolc_runtime *runtime);
+
+/* What `poolc compile` writes beside its functions, as STEM_table. Its layout belongs to the compiler. */
+struct poolc_table;
+
+/* Offers the table's kernels to later finds. The table must outlive the runtime. */
+POOLC_API enum poolc_status poolc_register(struct poolc_runtime *runtime, const struct poolc_table *table,
+                                           struct poolc_error *error);
+
+/* Finds the CPU kernel for `spec`: in memory, among registered tables, in the disk cache, else by compiling.
+ *
+ * Any thread may call this, and specs that mean the same get the same kernel, valid until the runtime is
+ * closed. A damaged or read-only cache costs time and is never an error. Returns NULL on failure. */
+POOLC_API const struct poolc_kernel *poolc_find(struct poolc_runtime *runtime, const struct poolc_spec *spec,
+                                                struct poolc_error *error);
+
+/* The same from a shape key, for callers that would rather not mirror a struct. */
+POOLC_API const struct poolc_kernel *poolc_find_key(struct poolc_runtime *runtime, const char *key,
+                                                    struct poolc_error *error);
+
+/* Kernels */
+
+POOLC_API const char *poolc_kernel_key(const struct poolc_kernel *kernel);
+
+/* A kernel's tensors are numbered from 0: its inputs, then its outputs. */
+POOLC_API int poolc_input_count(const struct poolc_kernel *kernel);
+POOLC_API int poolc_output_count(const struct poolc_kernel *kernel);
+POOLC_API const char *poolc_tensor_name(const struct poolc_kernel *kernel, int tensor);
+POOLC_API enum poolc_dtype poolc_tensor_dtype(const struct poolc_kernel *kernel, int tensor);
+
+/* Writes the tensor's shape in memory order, batch first, and returns its number of axes. */
+POOLC_API int poolc_tensor_shape(const struct poolc_kernel *kernel, int tensor, int64_t batch,
+                                 int64_t shape[POOLC_MAX_RANK + 2]);
+
+/* The bytes from the tensor's first element to the end of its last. */
+POOLC_API int64_t poolc_tensor_bytes(const struct poolc_kernel *kernel, int tensor, int64_t batch);
+
+/* Must call `task(task_data, i)` once for each i in [0, count), on any threads, and return when all have. */
+typedef void poolc_parallel_for(void *context, int64_t count, void (*task)(void *task_data, int64_t i),
+                                void *task_data);
+
+struct poolc_run_options {
+    uint32_t struct_size;
+    int32_t threads;                  /* at most this many; 0: one */
+    poolc_parallel_for *parallel_for; /* NULL: OpenMP */
+    void *parallel_context;
+};
+
+/* Runs the kernel on `batch` samples, which may be none. `options` may be NULL.
+ *
+ * Never allocates, locks or compiles, and gives the same bits for every number of threads. */
+POOLC_API enum poolc_status poolc_run(const struct poolc_kernel *kernel, int64_t batch,
+                                      const void *const *inputs, void *const *outputs,
+                                      const struct poolc_run_options *options, struct poolc_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
