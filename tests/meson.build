@@ -1,0 +1,30 @@
+check = dependency('check', required: get_option('tests'))
+if not check.found()
+  subdir_done()
+endif
+
+harness_dep = declare_dependency(
+  link_with: static_library('harness', 'harness.c', dependencies: check, include_directories: root),
+  dependencies: [check, libm],
+  include_directories: root,
+  compile_args: [
+    '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
+    '-DBUILD_DIR="@0@"'.format(meson.project_build_root()),
+  ],
+)
+
+# Each folder appends its Check programs. `name` and `sources` are required; `dependencies`, `c_args`,
+# `link_args` and `depends` (targets that the test runs or opens) are optional.
+suites = []
+subdir('runtime')
+
+foreach suite : suites
+  program = executable(
+    'test_' + suite['name'].underscorify(),
+    suite['sources'],
+    dependencies: [harness_dep, suite.get('dependencies', [])],
+    c_args: suite.get('c_args', []),
+    link_args: suite.get('link_args', []),
+  )
+  test(suite['name'], program, depends: suite.get('depends', []), timeout: 900)
+endforeach
