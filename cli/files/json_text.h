@@ -1,0 +1,18 @@
+/* JSON as people write it: with a byte-order mark, comments, trailing commas and bare NaN or Infinity. */
+#ifndef POOLC_CLI_JSON_TEXT_H
+#define POOLC_CLI_JSON_TEXT_H
+
+#include "runtime/problem.h"
+
+#include <jansson.h>
+
+enum { JSON_MAX_NESTING = 32, JSON_QUOTE_SIZE = 64 };
+
+/* Non-finite numbers come back as the strings "NaN", "Infinity" and "-Infinity". A syntax error is reported
+ * as PATH:LINE:COLUMN. */
+json_t *json_parse_text(const char *path, const char *text, size_t size, struct poolc_error *error);
+
+/* Writes `value` for a message: on one line, escaped, and cut short if long. Returns `text`. */
+const char *json_quote(const json_t *value, char text[JSON_QUOTE_SIZE]);
+
+#endif
