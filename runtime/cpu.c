@@ -29,7 +29,7 @@ static const struct {
     {"znver4", V4 | ICE_LAKE | ZEN_4},
     {"aarch64", AARCH64},
 };
-enum { CPU_COUNT = sizeof cpus / sizeof *cpus };
+_Static_assert(sizeof cpus / sizeof *cpus == CPU_COUNT, "CPU_COUNT counts the table");
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -107,6 +107,12 @@ int cpu_rank(const char *name)
         if (strcmp(cpus[rank].name, name) == 0)
             return rank;
     return -1;
+}
+
+cpu_features cpu_needs(const char *name)
+{
+    int rank = cpu_rank(name);
+    return rank < 0 ? 0 : cpus[rank].needs;
 }
 
 static bool runs(cpu_features features, int rank)

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { CPU_COUNT = 8 };
+
 /* A machine, as a set of the feature groups that tell the names apart. */
 typedef uint32_t cpu_features;
 
@@ -17,6 +19,9 @@ const char *cpu_name(int rank);
 
 /* Returns -1 for an unknown name. */
 int cpu_rank(const char *name);
+
+/* The least machine that runs a known name. */
+cpu_features cpu_needs(const char *name);
 
 /* False for an unknown name. "native" always runs. */
 bool cpu_can_run(cpu_features features, const char *name);

@@ -36,3 +36,8 @@ enum poolc_status error_refuse(struct poolc_error *error, const char *key, const
     va_end(arguments);
     return POOLC_REFUSED;
 }
+
+enum poolc_status error_no_memory(struct poolc_error *error)
+{
+    return error_set(error, POOLC_NO_MEMORY, NULL, "out of memory");
+}

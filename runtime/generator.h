@@ -29,4 +29,7 @@ typedef enum poolc_status generator_function(const struct generator_request *req
 /* The generator library's entry, which the runtime looks up on its first miss. Any thread may call it. */
 POOLC_API generator_function poolc_generate;
 
+/* A hash of the sources. The runtime uses only a generator that was built from the same ones. */
+POOLC_API extern const char poolc_generator_identity[];
+
 #endif

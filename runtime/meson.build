@@ -18,3 +18,80 @@ problem_lib = static_library(
   gnu_symbol_visibility: 'hidden',
 )
 problem_dep = declare_dependency(link_with: problem_lib, include_directories: root)
+
+# Meson 1.0's own check for OpenMP does not know recent releases of Clang.
+openmp_probe = '#include <omp.h>\nint main(void) { return omp_get_num_procs() < 1; }'
+have_openmp = get_option('openmp').require(
+  cc.links(openmp_probe, args: '-fopenmp', name: 'OpenMP'),
+  error_message: 'the compiler cannot link with -fopenmp',
+).allowed()
+openmp = have_openmp ? declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp') : []
+system_deps = [dependency('threads'), cc.find_library('dl', required: false)]
+
+identity_h = vcs_tag(command: [find_program('hash-sources')], input: 'identity.h.in', output: 'identity.h')
+generator_identity_dep = declare_dependency(sources: [files('generator_identity.c'), identity_h])
+
+bin_to_lib = run_command(
+  'realpath', '-ms',
+  '--relative-to', get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / get_option('libdir'),
+  check: true,
+).stdout().strip()
+
+runtime_sources = jit_cache_sources + files(
+  'cpu_kernel.c',
+  'fork.c',
+  'generator_library.c',
+  'kernel.c',
+  'map.c',
+  'options.c',
+  'registry.c',
+  'runtime.c',
+  'spec_log.c',
+  'store.c',
+)
+runtime_args = ['-DBIN_TO_LIB="@0@"'.format(bin_to_lib)]
+runtime_lib = static_library(
+  'runtime',
+  runtime_sources,
+  identity_h,
+  c_args: runtime_args,
+  dependencies: [system_deps, openmp],
+  link_whole: problem_lib,
+  include_directories: root,
+  pic: true,
+  gnu_symbol_visibility: 'hidden',
+)
+
+# The runtime with its insides in reach, for the program and the tests.
+runtime_dep = declare_dependency(
+  link_with: runtime_lib,
+  dependencies: system_deps,
+  compile_args: '-DHAVE_OPENMP=@0@'.format(have_openmp.to_int()),
+  link_args: have_openmp ? ['-fopenmp'] : [],
+  include_directories: root,
+)
+
+poolc_shared = shared_library(
+  'poolc',
+  link_whole: runtime_lib,
+  dependencies: [system_deps, openmp],
+  link_args: '-Wl,--gc-sections',
+  version: meson.project_version(),
+  install: true,
+)
+install_headers('poolc.h')
+poolc_dep = declare_dependency(link_with: poolc_shared, include_directories: include_directories('.'))
+
+# Users get one object in which only the public names are global, so that ours cannot clash with theirs.
+merged_object = custom_target(
+  input: runtime_lib,
+  output: 'merged.o',
+  command: [cc.cmd_array(), '-r', '-nostdlib', '-Wl,--whole-archive', '@INPUT@', '-o', '@OUTPUT@'],
+)
+public_object = custom_target(
+  input: merged_object,
+  output: 'poolc.o',
+  command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+)
+poolc_static = static_library('poolc', public_object, dependencies: [system_deps, openmp], install: true)

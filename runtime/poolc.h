@@ -97,13 +97,17 @@ POOLC_API enum poolc_status poolc_parse_key(const char *key, struct poolc_spec *
 struct poolc_runtime;
 struct poolc_kernel;
 
-enum poolc_cache_mode { POOLC_CACHE_DEFAULT, POOLC_CACHE_READ_ONLY, POOLC_CACHE_OFF };
+enum poolc_cache_mode { POOLC_CACHE_DEFAULT, POOLC_CACHE_READ_ONLY, POOLC_CACHE_OFF, POOLC_CACHE_READ_WRITE };
 
+/* A member left at zero is taken from the environment variable named beside it, if that is set. */
 struct poolc_options {
     uint32_t struct_size;
-    int32_t cache_mode;    /* enum poolc_cache_mode */
-    const char *cache_dir; /* NULL: $POOLC_CACHE_DIR, else $XDG_CACHE_HOME/poolc, else ~/.cache/poolc */
-    const char *cpu;       /* a CPU name that this machine can run; NULL: $POOLC_CPU, else the best one */
+    int32_t cache_mode;    /* enum poolc_cache_mode; $POOLC_CACHE, else read and write */
+    const char *cache_dir; /* $POOLC_CACHE_DIR, else $XDG_CACHE_HOME/poolc, else ~/.cache/poolc */
+    const char *cpu;       /* the most that kernels may assume; $POOLC_CPU, else this machine's */
+    const char *generator; /* its library's path, or "none"; $POOLC_GENERATOR, else near the runtime */
+    const char *spec_log;  /* a spec file that gains each new shape; $POOLC_SPEC_LOG */
+    int64_t cache_limit;   /* in bytes; $POOLC_CACHE_LIMIT, else 256 MiB */
 };
 
 /* Runtimes share nothing but the disk cache. `options` may be NULL. */
@@ -130,7 +134,20 @@ POOLC_API const struct poolc_kernel *poolc_find(struct poolc_runtime *runtime, c
 POOLC_API const struct poolc_kernel *poolc_find_key(struct poolc_runtime *runtime, const char *key,
                                                     struct poolc_error *error);
 
-/* Kernels */
+/* A find that returns a kernel from memory counts nothing, so that threads share no counter there. */
+enum poolc_counter {
+    POOLC_KERNELS,            /* in memory */
+    POOLC_TABLE_HITS,         /* taken from registered tables */
+    POOLC_CACHE_HITS,         /* loaded from the disk cache */
+    POOLC_CACHE_MISSES,       /* not in the cache for this very CPU and schedule */
+    POOLC_COMPILES,           /* made by the generator */
+    POOLC_CACHE_WRITE_FAULTS, /* made, but a cache that should be writable did not take them */
+};
+
+/* Counts kernels since the runtime was opened. Returns -1 for a counter that this release lacks. */
+POOLC_API int64_t poolc_count(const struct poolc_runtime *runtime, enum poolc_counter counter);
+
+/* Kernels. Given no kernel, no such tensor or a batch out of range, these queries return NULL or -1. */
 
 POOLC_API const char *poolc_kernel_key(const struct poolc_kernel *kernel);
 
@@ -138,7 +155,7 @@ POOLC_API const char *poolc_kernel_key(const struct poolc_kernel *kernel);
 POOLC_API int poolc_input_count(const struct poolc_kernel *kernel);
 POOLC_API int poolc_output_count(const struct poolc_kernel *kernel);
 POOLC_API const char *poolc_tensor_name(const struct poolc_kernel *kernel, int tensor);
-POOLC_API enum poolc_dtype poolc_tensor_dtype(const struct poolc_kernel *kernel, int tensor);
+POOLC_API int poolc_tensor_dtype(const struct poolc_kernel *kernel, int tensor); /* an enum poolc_dtype */
 
 /* Writes the tensor's shape in memory order, batch first, and returns its number of axes. */
 POOLC_API int poolc_tensor_shape(const struct poolc_kernel *kernel, int tensor, int64_t batch,
@@ -154,7 +171,7 @@ typedef void poolc_parallel_for(void *context, int64_t count, void (*task)(void 
 struct poolc_run_options {
     uint32_t struct_size;
     int32_t threads;                  /* at most this many; 0: one */
-    poolc_parallel_for *parallel_for; /* NULL: OpenMP */
+    poolc_parallel_for *parallel_for; /* NULL: OpenMP, which a forked child does without */
     void *parallel_context;
 };
 

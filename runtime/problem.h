@@ -111,6 +111,9 @@ extern const char *const pad_mode_names[], *const index_type_names[]; /* value 0
 extern const char *const layout_names[];                              /* by layout, then rank */
 const char *layout_name(enum poolc_layout layout, int rank);
 
+/* Far above any real struct, and low enough to catch a size that was never set. */
+enum { MAX_STRUCT_SIZE = 4096 };
+
 /* Copies a struct that begins with its size into `own`, as this release defines it. Members that an older
  * caller lacks become zero; those of a newer caller must be zero. `name` is the struct's, for messages. */
 enum poolc_status struct_import(void *own, size_t own_size, const void *callers, const char *name,
@@ -124,7 +127,9 @@ enum poolc_status struct_export(void *callers, const void *own, size_t own_size,
 __attribute__((format(printf, 4, 5))) enum poolc_status
 error_set(struct poolc_error *error, enum poolc_status status, const char *key, const char *format, ...);
 
-/* The same for POOLC_REFUSED, with the key in double quotes at the start of the message. */
+enum poolc_status error_no_memory(struct poolc_error *error);
+
+/* As error_set for POOLC_REFUSED, with the key in double quotes at the start of the message. */
 __attribute__((format(printf, 3, 4))) enum poolc_status
 error_refuse(struct poolc_error *error, const char *key, const char *format, ...);
 

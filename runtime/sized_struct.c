@@ -3,9 +3,6 @@
 
 #include "runtime/problem.h"
 
-/* Far above any real struct, and low enough to catch a size that was never set. */
-enum { MAX_STRUCT_SIZE = 4096 };
-
 static bool is_zero_from(const unsigned char *bytes, size_t start, size_t end)
 {
     for (size_t i = start; i < end; i++)

@@ -1,0 +1,217 @@
+/* Kernels that run on the CPU: loading their code, and sharing a run among threads. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#include "runtime/fork.h"
+#include "runtime/kernel.h"
+
+/* Starting and joining a thread costs about as much as moving a fraction of this many bytes. */
+enum { MIN_TASK_BYTES = 256 << 10 };
+
+struct cpu_kernel {
+    struct poolc_kernel base;
+    kernel_function *function;
+    int64_t units_per_sample;
+    int64_t bytes_per_sample;
+    int processors;
+    void *code; /* NULL if the function is the program's own */
+    size_t code_size;
+};
+
+/* Rounding and flushing are set per thread. Tasks take the caller's, or the bits would depend on who ran
+ * them. */
+#if defined(__x86_64__)
+static uint64_t float_mode(void)
+{
+    return __builtin_ia32_stmxcsr();
+}
+
+static void set_float_mode(uint64_t mode)
+{
+    __builtin_ia32_ldmxcsr((unsigned)mode);
+}
+#elif defined(__aarch64__)
+static uint64_t float_mode(void)
+{
+    uint64_t mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+}
+
+static void set_float_mode(uint64_t mode)
+{
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
+}
+#else
+static uint64_t float_mode(void)
+{
+    return 0;
+}
+
+static void set_float_mode(uint64_t mode)
+{
+    (void)mode;
+}
+#endif
+
+struct job {
+    kernel_function *function;
+    void *const *tensors;
+    int64_t units, tasks;
+    uint64_t float_mode;
+};
+
+/* Clang's check of indirect calls reads a tag before the function, which generated code lacks. */
+#ifdef __clang__
+__attribute__((no_sanitize("function")))
+#endif
+static void
+run_units(const struct job *job, int64_t first, int64_t last)
+{
+    job->function(job->tensors, first, last);
+}
+
+static int64_t first_unit(const struct job *job, int64_t task)
+{
+    return job->units / job->tasks * task + MIN(task, job->units % job->tasks);
+}
+
+static void run_task(void *data, int64_t task)
+{
+    const struct job *job = data;
+    uint64_t own_mode = float_mode();
+    set_float_mode(job->float_mode);
+    run_units(job, first_unit(job, task), first_unit(job, task + 1));
+    set_float_mode(own_mode);
+}
+
+#ifdef _OPENMP
+enum { HAS_OPENMP = true };
+
+static int count_processors(void)
+{
+    return omp_get_num_procs();
+}
+
+/* The team has its full size even for fewer tasks, because libgomp ends the threads that a team leaves out.
+ */
+static void run_on_team(struct job *job, int threads)
+{
+#pragma omp parallel num_threads(threads)
+    for (int64_t task = omp_get_thread_num(); task < job->tasks; task += omp_get_num_threads())
+        run_task(job, task);
+}
+#else
+enum { HAS_OPENMP = false };
+
+static int count_processors(void)
+{
+    return 1;
+}
+
+static void run_on_team(struct job *job, int threads)
+{
+    (void)threads;
+    run_units(job, 0, job->units);
+}
+#endif
+
+static enum poolc_status run(const struct poolc_kernel *base, int64_t batch, void *const *tensors,
+                             const struct poolc_run_options *options, struct poolc_error *error)
+{
+    const struct cpu_kernel *kernel = (const struct cpu_kernel *)base;
+    int threads = options->threads;
+    if (threads > 1 && !options->parallel_for) {
+        if (!HAS_OPENMP)
+            return error_set(error, POOLC_UNAVAILABLE, NULL,
+                             "this poolc was built without OpenMP, so %d threads need a parallel_for",
+                             threads);
+        threads = in_forked_child() ? 1 : MIN(threads, kernel->processors); /* libgomp hangs in a child */
+    }
+
+    struct job job = {kernel->function, tensors, batch * kernel->units_per_sample, 0, 0};
+    job.tasks = MIN(MIN(threads, job.units), batch * kernel->bytes_per_sample / MIN_TASK_BYTES);
+    if (job.tasks <= 1) {
+        run_units(&job, 0, job.units);
+        return POOLC_OK;
+    }
+
+    job.float_mode = float_mode();
+    if (options->parallel_for)
+        options->parallel_for(options->parallel_context, job.tasks, run_task, &job);
+    else
+        run_on_team(&job, threads);
+    return POOLC_OK;
+}
+
+static void free_kernel(struct poolc_kernel *base)
+{
+    struct cpu_kernel *kernel = (struct cpu_kernel *)base;
+    if (kernel->code)
+        munmap(kernel->code, kernel->code_size);
+    free(kernel);
+}
+
+static int64_t bytes_per_sample(const struct poolc_kernel *kernel)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < kernel->signature.inputs + kernel->signature.outputs; i++) {
+        const struct tensor *tensor = &kernel->signature.tensors[i];
+        bytes += tensor_elements(&kernel->problem, tensor, 1) * dtype_size(tensor->dtype);
+    }
+    return bytes;
+}
+
+struct poolc_kernel *kernel_from_function(const struct problem *problem, kernel_function *function,
+                                          int64_t units_per_sample, struct poolc_error *error)
+{
+    static const struct kernel_kind cpu_kind = {run, free_kernel};
+    struct cpu_kernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel) {
+        error_no_memory(error);
+        return NULL;
+    }
+    kernel_init(&kernel->base, &cpu_kind, problem);
+    kernel->function = function;
+    kernel->units_per_sample = units_per_sample;
+    kernel->bytes_per_sample = bytes_per_sample(&kernel->base);
+    kernel->processors = count_processors();
+    return &kernel->base;
+}
+
+/* The pages are anonymous, so a noexec cache folder is no obstacle, and never writable and executable at
+ * once. */
+static enum poolc_status map_code(struct cpu_kernel *kernel, const struct kernel_image *image,
+                                  struct poolc_error *error)
+{
+    char *code =
+        mmap(NULL, image->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (code == MAP_FAILED)
+        return error_no_memory(error);
+    kernel->code = code;
+    kernel->code_size = image->size;
+    memcpy(code, image->bytes, image->size);
+    if (mprotect(code, image->size, PROT_READ | PROT_EXEC) != 0)
+        return error_set(error, errno == ENOMEM ? POOLC_NO_MEMORY : POOLC_FAILED, NULL,
+                         "cannot make memory executable: %m");
+    __builtin___clear_cache(code, code + image->size);
+    kernel->function = (kernel_function *)(code + image->entry);
+    return POOLC_OK;
+}
+
+struct poolc_kernel *kernel_from_image(const struct problem *problem, const struct kernel_image *image,
+                                       struct poolc_error *error)
+{
+    struct poolc_kernel *kernel = kernel_from_function(problem, NULL, image->units_per_sample, error);
+    if (!kernel || map_code((struct cpu_kernel *)kernel, image, error) == POOLC_OK)
+        return kernel;
+    kernel_free(kernel);
+    return NULL;
+}

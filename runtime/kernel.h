@@ -1,0 +1,35 @@
+/* A runnable kernel. Each kind of device has a struct that begins with poolc_kernel, and a kernel_kind. */
+#ifndef POOLC_RUNTIME_KERNEL_H
+#define POOLC_RUNTIME_KERNEL_H
+
+#include "runtime/generator.h"
+
+struct kernel_kind {
+    /* The arguments have been checked, and the batch is not empty. */
+    enum poolc_status (*run)(const struct poolc_kernel *kernel, int64_t batch, void *const *tensors,
+                             const struct poolc_run_options *options, struct poolc_error *error);
+    void (*free)(struct poolc_kernel *kernel);
+};
+
+struct poolc_kernel {
+    const struct kernel_kind *kind;
+    int64_t max_batch;
+    struct signature signature;
+    struct problem problem;
+    char key[POOLC_KEY_SIZE];
+    struct poolc_kernel *next; /* in its registry */
+    int aliases;               /* the spellings under which its registry knows it */
+};
+
+void kernel_init(struct poolc_kernel *kernel, const struct kernel_kind *kind, const struct problem *problem);
+
+/* For a kernel that no registry owns. It may be NULL. */
+void kernel_free(struct poolc_kernel *kernel);
+
+/* These make CPU kernels for poolc_run, and return NULL on failure. The image is copied. */
+struct poolc_kernel *kernel_from_image(const struct problem *problem, const struct kernel_image *image,
+                                       struct poolc_error *error);
+struct poolc_kernel *kernel_from_function(const struct problem *problem, kernel_function *function,
+                                          int64_t units_per_sample, struct poolc_error *error);
+
+#endif

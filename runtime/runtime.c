@@ -1,0 +1,173 @@
+/* Runtimes, and the way from a problem to its CPU kernel: registered tables, the disk cache, the generator.
+ */
+#include "runtime/runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/fork.h"
+#include "runtime/store.h"
+#include "runtime/table.h"
+
+const char *poolc_version(void)
+{
+    return POOLC_VERSION;
+}
+
+/* Without a generator, an image made for a lesser CPU is better than none. */
+static bool salvage_image(struct poolc_runtime *runtime, const char *key, struct kernel_image *image)
+{
+    for (int rank = CPU_COUNT - 1; rank >= 0; rank--)
+        if (cpu_can_run(runtime->features, cpu_name(rank)) &&
+            store_salvage(runtime, key, cpu_name(rank), image))
+            return true;
+    return false;
+}
+
+static enum poolc_status report_missing(const struct problem *problem, const char *cause,
+                                        struct poolc_error *error)
+{
+    char json[SPEC_JSON_SIZE];
+    problem_json(problem, 1, json);
+    int room = (int)(sizeof error->message - strlen(json)) - 128;
+    return error_set(
+        error, POOLC_UNAVAILABLE, NULL,
+        "no table or cache entry has this shape, and %.*s; add this spec to those that you compile: %s", room,
+        cause, json);
+}
+
+static enum poolc_status obtain_image(struct poolc_runtime *runtime, const struct problem *problem,
+                                      const char *key, struct kernel_image *image, struct poolc_error *error)
+{
+    if (!runtime->cpu)
+        return report_missing(problem, "there is no JIT for this processor", error);
+    struct poolc_error cause;
+    enum poolc_status status = store_obtain(runtime, problem, key, runtime->cpu, image, NULL, &cause);
+    if (status == POOLC_UNAVAILABLE)
+        return salvage_image(runtime, key, image) ? POOLC_OK : report_missing(problem, cause.message, error);
+    if (status != POOLC_OK && error)
+        *error = cause;
+    return status;
+}
+
+static struct poolc_kernel *load_from_image(struct poolc_runtime *runtime, const struct problem *problem,
+                                            const char *key, struct poolc_error *error)
+{
+    struct kernel_image image;
+    if (obtain_image(runtime, problem, key, &image, error) != POOLC_OK)
+        return NULL;
+    struct poolc_kernel *kernel = kernel_from_image(problem, &image, error);
+    free(image.bytes);
+    return kernel;
+}
+
+static struct poolc_kernel *load_cpu_kernel(void *context, const struct problem *problem, const char *key,
+                                            struct poolc_error *error)
+{
+    struct poolc_runtime *runtime = context;
+    if (runtime->spec_log && spec_log_add(runtime->spec_log, problem, error) != POOLC_OK)
+        return NULL;
+    const struct table_row *row = map_get(&runtime->table_rows, key, strlen(key));
+    struct poolc_kernel *kernel =
+        row ? kernel_from_function(problem, row->function, row->units_per_sample, error)
+            : load_from_image(runtime, problem, key, error);
+    runtime->counts[POOLC_KERNELS] += kernel != NULL;
+    runtime->counts[POOLC_TABLE_HITS] += kernel && row;
+    return kernel;
+}
+
+struct poolc_runtime *poolc_open(const struct poolc_options *options, struct poolc_error *error)
+{
+    struct poolc_runtime *runtime = calloc(1, sizeof *runtime);
+    if (!runtime) {
+        error_no_memory(error);
+        return NULL;
+    }
+    registry_init(&runtime->cpu_kernels, load_cpu_kernel, runtime);
+    int hold = fork_hold();
+    enum poolc_status status = runtime_configure(runtime, options, error);
+    if (status == POOLC_OK && runtime->spec_log)
+        status = spec_log_add(runtime->spec_log, NULL, error);
+    fork_release(hold);
+    if (status == POOLC_OK)
+        return runtime;
+    poolc_close(runtime);
+    return NULL;
+}
+
+void poolc_close(struct poolc_runtime *runtime)
+{
+    if (!runtime)
+        return;
+    registry_free(&runtime->cpu_kernels);
+    map_free(&runtime->table_rows);
+    free((char *)runtime->images.folder);
+    free((char *)runtime->tunings.folder);
+    free(runtime->generator_path);
+    free(runtime->spec_log);
+    free(runtime);
+}
+
+static bool is_given(const struct poolc_runtime *runtime, struct poolc_error *error)
+{
+    if (!runtime)
+        error_set(error, POOLC_BAD_ARGUMENT, NULL, "the runtime is NULL");
+    return runtime != NULL;
+}
+
+/* The key is put in canonical form again, which may have changed since the table was compiled. */
+static enum poolc_status register_row(struct poolc_runtime *runtime, const struct table_row *row,
+                                      struct poolc_error *error)
+{
+    struct problem problem;
+    if (*row->cpu && !cpu_can_run(runtime->features, row->cpu))
+        return POOLC_OK;
+    if (problem_from_key(row->key, &problem, NULL) != POOLC_OK)
+        return POOLC_OK; /* a later release's, which no find here can ask for */
+
+    char key[POOLC_KEY_SIZE];
+    problem_key(&problem, key);
+    const struct table_row *rival = map_get(&runtime->table_rows, key, strlen(key));
+    if (rival && cpu_rank(rival->cpu) >= cpu_rank(row->cpu))
+        return POOLC_OK;
+    return map_put(&runtime->table_rows, key, strlen(key), row) ? POOLC_OK : error_no_memory(error);
+}
+
+enum poolc_status poolc_register(struct poolc_runtime *runtime, const struct poolc_table *table,
+                                 struct poolc_error *error)
+{
+    if (!is_given(runtime, error))
+        return POOLC_BAD_ARGUMENT;
+    if (!table)
+        return error_set(error, POOLC_BAD_ARGUMENT, NULL, "the table is NULL");
+    if (table->version != TABLE_VERSION)
+        return error_set(error, POOLC_BAD_ARGUMENT, NULL,
+                         "the table has version %u, and poolc %s reads version %d", table->version,
+                         POOLC_VERSION, TABLE_VERSION);
+
+    enum poolc_status status = POOLC_OK;
+    int hold = fork_hold();
+    pthread_mutex_lock(&runtime->cpu_kernels.lock);
+    for (uint32_t i = 0; status == POOLC_OK && i < table->count; i++)
+        status = register_row(runtime, &table->rows[i], error);
+    pthread_mutex_unlock(&runtime->cpu_kernels.lock);
+    fork_release(hold);
+    return status;
+}
+
+const struct poolc_kernel *poolc_find(struct poolc_runtime *runtime, const struct poolc_spec *spec,
+                                      struct poolc_error *error)
+{
+    return is_given(runtime, error) ? registry_find(&runtime->cpu_kernels, spec, error) : NULL;
+}
+
+const struct poolc_kernel *poolc_find_key(struct poolc_runtime *runtime, const char *key,
+                                          struct poolc_error *error)
+{
+    return is_given(runtime, error) ? registry_find_key(&runtime->cpu_kernels, key, error) : NULL;
+}
+
+int64_t poolc_count(const struct poolc_runtime *runtime, enum poolc_counter counter)
+{
+    return runtime && (unsigned)counter < COUNTER_COUNT ? runtime->counts[counter] : -1;
+}

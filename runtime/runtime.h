@@ -1,0 +1,38 @@
+/* The inside of a runtime, for its own parts and for the program's commands. */
+#ifndef POOLC_RUNTIME_H
+#define POOLC_RUNTIME_H
+
+#include "jit_cache/cache.h"
+#include "runtime/cpu.h"
+#include "runtime/registry.h"
+
+enum { COUNTER_COUNT = POOLC_CACHE_WRITE_FAULTS + 1 };
+
+struct poolc_runtime {
+    struct registry cpu_kernels;
+    struct map table_rows; /* the best row by key; written under the lock of cpu_kernels */
+    const char *cpu;       /* to compile for; NULL on a machine without a JIT */
+    cpu_features features; /* the most that a kernel may use */
+    struct cache images, tunings;
+    char *generator_path, *spec_log; /* either may be NULL */
+    bool generator_off;
+    generator_function *_Atomic generate;
+    _Atomic int64_t counts[COUNTER_COUNT];
+};
+
+/* Fills in what the options and the environment decide. poolc_close undoes it, also after a failure. */
+enum poolc_status runtime_configure(struct poolc_runtime *runtime, const struct poolc_options *options,
+                                    struct poolc_error *error);
+
+/* Calls the generator, opening its library first if need be. Touches neither cache nor tunings. */
+enum poolc_status runtime_generate(struct poolc_runtime *runtime, const struct generator_request *request,
+                                   struct kernel_image *image, struct poolc_error *error);
+
+/* The hash of the sources, which names the generator in cache keys. */
+const char *runtime_identity(void);
+
+/* Adds the problem to the spec file at `path` unless it is there. Given none, only makes sure that it could.
+ */
+enum poolc_status spec_log_add(const char *path, const struct problem *problem, struct poolc_error *error);
+
+#endif
