@@ -15,16 +15,6 @@
 /* Starting and joining a thread costs about as much as moving a fraction of this many bytes. */
 enum { MIN_TASK_BYTES = 256 << 10 };
 
-struct cpu_kernel {
-    struct poolc_kernel base;
-    kernel_function *function;
-    int64_t units_per_sample;
-    int64_t bytes_per_sample;
-    int processors;
-    void *code; /* NULL if the function is the program's own */
-    size_t code_size;
-};
-
 /* Rounding and flushing are set per thread. Tasks take the caller's, or the bits would depend on who ran
  * them. */
 #if defined(__x86_64__)

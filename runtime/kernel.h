@@ -26,7 +26,17 @@ void kernel_init(struct poolc_kernel *kernel, const struct kernel_kind *kind, co
 /* For a kernel that no registry owns. It may be NULL. */
 void kernel_free(struct poolc_kernel *kernel);
 
-/* These make CPU kernels for poolc_run, and return NULL on failure. The image is copied. */
+struct cpu_kernel {
+    struct poolc_kernel base;
+    kernel_function *function;
+    int64_t units_per_sample;
+    int64_t bytes_per_sample;
+    int processors;
+    void *code; /* NULL if the function is the program's own */
+    size_t code_size;
+};
+
+/* These make a cpu_kernel for poolc_run, and return NULL on failure. The image is copied. */
 struct poolc_kernel *kernel_from_image(const struct problem *problem, const struct kernel_image *image,
                                        struct poolc_error *error);
 struct poolc_kernel *kernel_from_function(const struct problem *problem, kernel_function *function,

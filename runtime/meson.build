@@ -1,3 +1,6 @@
+# Kernels do the work, so the runtime is built for size.
+small_code = get_option('optimization') == '0' ? [] : ['optimization=s']
+
 # What the generator and the tools share with the runtime: specs, problems, keys and CPU names.
 problem_sources = files(
   'axis.c',
@@ -14,6 +17,7 @@ problem_lib = static_library(
   'problem',
   problem_sources,
   include_directories: root,
+  override_options: small_code,
   pic: true,
   gnu_symbol_visibility: 'hidden',
 )
@@ -59,6 +63,7 @@ runtime_lib = static_library(
   dependencies: [system_deps, openmp],
   link_whole: problem_lib,
   include_directories: root,
+  override_options: small_code,
   pic: true,
   gnu_symbol_visibility: 'hidden',
 )

@@ -9,6 +9,8 @@
 #include "runtime/store.h"
 #include "runtime/table.h"
 
+#define NO_JIT "there is no JIT for this processor"
+
 const char *poolc_version(void)
 {
     return POOLC_VERSION;
@@ -40,7 +42,7 @@ static enum poolc_status obtain_image(struct poolc_runtime *runtime, const struc
                                       const char *key, struct kernel_image *image, struct poolc_error *error)
 {
     if (!runtime->cpu)
-        return report_missing(problem, "there is no JIT for this processor", error);
+        return report_missing(problem, NO_JIT, error);
     struct poolc_error cause;
     enum poolc_status status = store_obtain(runtime, problem, key, runtime->cpu, image, NULL, &cause);
     if (status == POOLC_UNAVAILABLE)
@@ -55,6 +57,22 @@ static struct poolc_kernel *load_from_image(struct poolc_runtime *runtime, const
 {
     struct kernel_image image;
     if (obtain_image(runtime, problem, key, &image, error) != POOLC_OK)
+        return NULL;
+    struct poolc_kernel *kernel = kernel_from_image(problem, &image, error);
+    free(image.bytes);
+    return kernel;
+}
+
+struct poolc_kernel *runtime_compile(struct poolc_runtime *runtime, const struct problem *problem,
+                                     const char *schedule, struct poolc_error *error)
+{
+    if (!runtime->cpu) {
+        error_set(error, POOLC_UNAVAILABLE, NULL, NO_JIT);
+        return NULL;
+    }
+    struct generator_request request = {.problem = problem, .cpu = runtime->cpu, .schedule = schedule};
+    struct kernel_image image;
+    if (runtime_generate(runtime, &request, &image, error) != POOLC_OK)
         return NULL;
     struct poolc_kernel *kernel = kernel_from_image(problem, &image, error);
     free(image.bytes);

@@ -28,6 +28,11 @@ enum poolc_status runtime_configure(struct poolc_runtime *runtime, const struct 
 enum poolc_status runtime_generate(struct poolc_runtime *runtime, const struct generator_request *request,
                                    struct kernel_image *image, struct poolc_error *error);
 
+/* Compiles a CPU kernel with a schedule, or with the planner's if that is NULL, apart from cache, tunings and
+ * registry. The caller frees it with kernel_free. */
+struct poolc_kernel *runtime_compile(struct poolc_runtime *runtime, const struct problem *problem,
+                                     const char *schedule, struct poolc_error *error);
+
 /* The hash of the sources, which names the generator in cache keys. */
 const char *runtime_identity(void);
 
