@@ -1,0 +1,15 @@
+# What judges kernels. It must not depend on gen/.
+verify_lib = static_library(
+  'verify',
+  files(
+    'data.c',
+    'guard.c',
+    'judge.c',
+    'operands.c',
+    'random_spec.c',
+    'reference.c',
+    'window.c',
+  ),
+  dependencies: [problem_dep, libm],
+)
+verify_dep = declare_dependency(link_with: verify_lib, dependencies: [problem_dep, libm])
