@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+enum architecture { ARCH_ANY, ARCH_X86_64, ARCH_AARCH64, ARCH_RISCV64, ARCH_ARM, ARCH_WASM32 };
+
 struct target {
     const char *name; /* as --cpu spells it */
     int vector_bytes; /* 0: no vector unit */
@@ -14,9 +16,20 @@ struct target {
     bool byte_permutes;  /* the same for 8-bit lanes */
     bool f16_conversion; /* instructions convert between f16 and f32 */
     bool fast_int_max;   /* integer max has more throughput than float max */
+
+    /* For back ends. */
+    enum architecture architecture;
+    bool mask_registers;  /* comparisons give a bit per lane, not a vector */
+    const char *triple;   /* unless the user names another */
+    const char *llvm_cpu; /* the architecture's baseline: it must add nothing to `features` */
+    const char *features; /* in LLVM's spelling; no more than the runtime checks for this name */
+    const char *tuning;   /* the CPU whose timings order the instructions */
 };
 
 /* Returns NULL for a name that is not in the table. */
 const struct target *target_find(const char *name);
+
+/* The table's entries in order, then NULL. */
+const struct target *target_at(int index);
 
 #endif

@@ -1,0 +1,14 @@
+/* Links an object of one function and its constants into a flat image. */
+#ifndef POOLC_EMIT_IMAGE_H
+#define POOLC_EMIT_IMAGE_H
+
+#include "gen/emit/output.h"
+#include "runtime/generator.h"
+
+/* Sets the image's bytes, size and entry from a well-formed ELF object for x86-64 or AArch64. The image
+ * runs at any address that is a multiple of 64. Fails on what would break that promise: an undefined symbol,
+ * an absolute address or writable data. */
+enum poolc_status image_link(const struct output *object, struct kernel_image *image,
+                             struct poolc_error *error);
+
+#endif

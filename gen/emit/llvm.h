@@ -1,0 +1,46 @@
+/* The LLVM back end: kernel IR to machine code, through LLVM's C API. */
+#ifndef POOLC_EMIT_LLVM_H
+#define POOLC_EMIT_LLVM_H
+
+#include "gen/emit/output.h"
+#include "gen/ir/ir.h"
+#include "gen/target.h"
+#include "runtime/generator.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
+
+/* One module on its way to machine code. Units share nothing, so threads may each have their own. */
+struct llvm_unit {
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder;
+    LLVMTargetMachineRef machine;
+    char fault[256]; /* the first error that LLVM reported */
+};
+
+/* Opens a unit whose functions may all use what `baseline` has. It must be closed even on failure. */
+enum poolc_status llvm_open(struct llvm_unit *unit, const char *triple, const struct target *baseline,
+                            LLVMCodeModel model, struct poolc_error *error);
+void llvm_close(struct llvm_unit *unit);
+
+/* Adds a function for `target` and leaves the builder in its first block. */
+LLVMValueRef llvm_begin_function(struct llvm_unit *unit, const char *name, LLVMTypeRef type,
+                                 const struct target *target);
+void llvm_set_flag(struct llvm_unit *unit, LLVMValueRef function, const char *attribute);
+
+/* The type of a kernel_function. */
+LLVMTypeRef llvm_kernel_type(struct llvm_unit *unit);
+
+/* Adds `kernel` as a kernel_function. Returns NULL if memory ran out. */
+LLVMValueRef llvm_add_kernel(struct llvm_unit *unit, const char *name, const struct ir_kernel *kernel,
+                             const struct target *target);
+
+enum poolc_status llvm_emit(struct llvm_unit *unit, enum llvm_format format, struct output *output,
+                            struct poolc_error *error);
+
+/* All the above for one kernel, linked into a flat image. */
+enum poolc_status llvm_compile_image(const struct ir_kernel *kernel, const struct target *target,
+                                     struct kernel_image *image, struct poolc_error *error);
+
+#endif

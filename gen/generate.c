@@ -1,0 +1,23 @@
+/* The entries of the generator library, which the runtime and the program open on demand. */
+#include "gen/emit/llvm.h"
+#include "gen/kernel.h"
+#include "runtime/generator.h"
+
+enum poolc_status poolc_generate(const struct generator_request *request, struct kernel_image *image,
+                                 struct poolc_error *error)
+{
+    *image = (struct kernel_image){0};
+    const struct target *target = target_find(request->cpu);
+    if (!target)
+        return error_set(error, POOLC_BAD_ARGUMENT, NULL, "unknown CPU \"%s\"", request->cpu);
+
+    struct kernel_request wanted = {
+        .problem = request->problem, .target = target, .schedule = request->schedule};
+    struct poolc_error fault = {0};
+    struct ir_kernel *kernel = kernel_build(&wanted, NULL, &fault);
+    if (!kernel)
+        return error_set(error, (enum poolc_status)fault.status, fault.key, "%s", fault.message);
+    enum poolc_status status = llvm_compile_image(kernel, target, image, error);
+    ir_kernel_free(kernel);
+    return status;
+}
