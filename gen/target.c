@@ -18,7 +18,6 @@ static const struct target targets[] = {
     {.name = "x86-64-v2", SSE, .features = "+sse4.2", .tuning = "x86-64-v2"},
     {.name = "x86-64-v3", AVX2, .tuning = "x86-64-v3"},
     {.name = "haswell", AVX2, .tuning = "haswell"},
-    {.name = "znver3", AVX2, .tuning = "znver3"},
     {.name = "x86-64-v4", AVX512, .features = AVX512_FEATURES, .tuning = "x86-64-v4"},
     {.name = "icelake-server", AVX512_VBMI, .tuning = "icelake-server"},
     {.name = "znver4", AVX512_VBMI, .fast_int_max = true, .tuning = "znver4"},

@@ -1,0 +1,263 @@
+/* Prints a kernel's statements. A value with one use is written into it, as people would, when that is
+ * short and nothing that it reads can change in between. */
+#include "gen/emit/c_printer.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+enum { INDENT = 4, LONGEST_INLINE = 44 };
+
+struct note {
+    struct c_value value;
+    int uses;
+    int made, used; /* stretches of the kernel between two effects: its own, and that of its last use */
+    bool is_index;  /* computed from counters and constants alone */
+};
+
+struct kernel_printer {
+    struct c_printer *printer;
+    struct text_pool *pool;
+    const struct ir_kernel *kernel;
+    struct note *notes;     /* by node */
+    const char **variables; /* their names */
+    const char *buffers[IR_MAX_BUFFERS];
+    bool buffer_used[IR_MAX_BUFFERS];
+    bool range_used[2];
+    int stretch, names, depth;
+};
+
+static bool has_effect(const struct ir_node *node)
+{
+    return (UINT64_C(1) << node->op) & (OP(STORE) | OP(PREFETCH) | OP(SET) | OP(LOOP) | OP(IF));
+}
+
+static void note_use(struct kernel_printer *k, const struct ir_node *operand)
+{
+    if (!operand)
+        return;
+    k->notes[operand->id].uses++;
+    k->notes[operand->id].used = k->stretch;
+    if (operand->op == IR_FIRST || operand->op == IR_LAST)
+        k->range_used[operand->op == IR_LAST] = true;
+}
+
+static bool is_index(const struct kernel_printer *k, const struct ir_node *node)
+{
+    return !node || node->op <= IR_COUNTER || k->notes[node->id].is_index;
+}
+
+static void survey(struct kernel_printer *k, const struct ir_block *block)
+{
+    for (const struct ir_node *node = block->first; node; node = node->next) {
+        struct note *note = &k->notes[node->id];
+        note->made = k->stretch;
+        note->is_index = node->op >= IR_ADD && node->op <= IR_MAX && node->type.lanes == 1 &&
+                         node->type.scalar == k->kernel->index && is_index(k, node->a) && is_index(k, node->b);
+        note_use(k, node->a);
+        k->stretch += node->op == IR_LOOP; /* its end is tested on every pass */
+        note_use(k, node->b);
+        note_use(k, node->c);
+        if (node->buffer)
+            k->buffer_used[node->buffer - k->kernel->buffers] = true;
+        k->stretch += has_effect(node);
+        if (node->body) {
+            survey(k, node->body);
+            k->stretch++;
+        }
+    }
+}
+
+static void print_line(struct kernel_printer *k, const char *line)
+{
+    text_wrap(&k->printer->code, INDENT * k->depth, line, "");
+}
+
+static const char *fresh_name(struct kernel_printer *k, const char *word, const char *otherwise)
+{
+    word = word && word[0] ? word : otherwise;
+    const char *gap = isdigit((unsigned char)word[strlen(word) - 1]) ? "_" : "";
+    return pool_printf(k->pool, "%s%s%d", word, gap, ++k->names);
+}
+
+static struct c_value named(const char *name, struct ir_type type)
+{
+    return (struct c_value){name, BIND_PRIMARY, type};
+}
+
+static struct c_value declare(struct kernel_printer *k, const char *word, struct c_value value)
+{
+    const char *name = fresh_name(k, word, "v");
+    print_line(k, pool_printf(k->pool, "const %s %s = %s;", c_type(k->printer, value.type), name, value.text));
+    return named(name, value.type);
+}
+
+/* Vectors that list their lanes would bury the arithmetic, so they get names at the top. */
+static void declare_constants(struct kernel_printer *k, const struct ir_block *block)
+{
+    for (const struct ir_node *node = block->first; node; node = node->next) {
+        const struct ir_node *operands[] = {node->a, node->b, node->c};
+        for (int i = 0; i < 3; i++) {
+            const struct ir_node *constant = operands[i];
+            if (constant && constant->op == IR_CONSTANT && !ir_is_uniform(constant) &&
+                !k->notes[constant->id].value.text)
+                k->notes[constant->id].value = declare(k, "lanes", c_constant(k->printer, constant));
+        }
+        if (node->body)
+            declare_constants(k, node->body);
+    }
+}
+
+static struct c_value operand(struct kernel_printer *k, const struct ir_node *node)
+{
+    if (!node)
+        return (struct c_value){0};
+    if (node->op == IR_FIRST || node->op == IR_LAST)
+        return named(node->op == IR_FIRST ? "first" : "last", node->type);
+    struct note *note = &k->notes[node->id];
+    if (!note->value.text)
+        note->value = c_constant(k->printer, node);
+    return note->value;
+}
+
+static struct c_value number(struct kernel_printer *k, int64_t value, enum ir_scalar scalar)
+{
+    return named(pool_printf(k->pool, "%" PRId64, value), (struct ir_type){.scalar = scalar, .lanes = 1});
+}
+
+static struct c_value place(struct kernel_printer *k, const struct ir_node *access)
+{
+    const struct ir_node *value = access->op == IR_STORE ? access->b : access;
+    bool element = access->op != IR_PREFETCH && value->type.lanes == 1;
+    const char *text = pool_printf(k->pool, "%s%s[%s]", element ? "" : "&",
+                                   k->buffers[access->buffer - k->kernel->buffers], operand(k, access->a).text);
+    return (struct c_value){text, element ? BIND_PRIMARY : BIND_UNARY, access->a->type};
+}
+
+static struct c_value expression(struct kernel_printer *k, const struct ir_node *node)
+{
+    if (node->op == IR_GET)
+        return named(k->variables[node->variable->id], node->type);
+
+    bool shifts = node->op == IR_SHL || node->op == IR_SHR;
+    struct c_operation operation = {.op = node->op,
+                                    .type = node->type,
+                                    .picks = node->picks,
+                                    .count = node->count,
+                                    .on_indices = k->notes[node->id].is_index};
+    operation.a = node->buffer ? place(k, node) : operand(k, node->a);
+    operation.b = shifts ? number(k, ir_lane_int(node->b, 0), node->type.scalar) : operand(k, node->b);
+    operation.c = operand(k, node->c);
+    if (operation.on_indices && node->op == IR_ADD && operation.b.text[0] == '-' && node->b->op == IR_CONSTANT) {
+        operation.op = IR_SUB;
+        operation.b.text++;
+    }
+    return c_spell(k->printer, &operation);
+}
+
+static void print_value(struct kernel_printer *k, const struct ir_node *node)
+{
+    struct note *note = &k->notes[node->id];
+    struct c_value value = expression(k, node);
+    bool in_time = note->made == note->used;
+    bool in_place = node->op == IR_GET
+                        ? in_time
+                        : in_time && note->uses == 1 && !node->name && strlen(value.text) <= LONGEST_INLINE;
+    note->value = in_place ? value : declare(k, node->name, value);
+}
+
+static void print_block(struct kernel_printer *k, const struct ir_block *block);
+
+static void print_compound(struct kernel_printer *k, const char *head, const struct ir_block *body)
+{
+    print_line(k, pool_printf(k->pool, "%s {", head));
+    k->depth++;
+    print_block(k, body);
+    k->depth--;
+    print_line(k, "}");
+}
+
+static void print_loop(struct kernel_printer *k, const struct ir_node *node)
+{
+    const char *start = operand(k, node->a).text;
+    const char *end = operand(k, node->b).text;
+    const char *counter = fresh_name(k, node->c->name, "i");
+    k->notes[node->c->id].value = named(counter, node->c->type);
+    print_compound(k,
+                   pool_printf(k->pool, "for (%s %s = %s; %s < %s; %s++)", c_type(k->printer, node->c->type),
+                               counter, start, counter, end, counter),
+                   node->body);
+}
+
+static void print_branch(struct kernel_printer *k, const struct ir_node *node)
+{
+    struct c_operation test = {.op = IR_IF, .type = node->a->type, .a = operand(k, node->a)};
+    const char *condition = c_expand(k->printer, node->unlikely ? k->printer->dialect->unlikely : "$a", &test);
+    print_compound(k, pool_printf(k->pool, "if (%s)", condition), node->body);
+}
+
+static void print_block(struct kernel_printer *k, const struct ir_block *block)
+{
+    for (const struct ir_node *node = block->first; node; node = node->next) {
+        if (node->op == IR_LOOP)
+            print_loop(k, node);
+        else if (node->op == IR_IF)
+            print_branch(k, node);
+        else if (node->op == IR_SET)
+            print_line(k, pool_printf(k->pool, "%s = %s;", k->variables[node->variable->id],
+                                      operand(k, node->a).text));
+        else if (has_effect(node))
+            print_line(k, pool_printf(k->pool, "%s;", expression(k, node).text));
+        else
+            print_value(k, node);
+    }
+}
+
+static void declare_buffers(struct kernel_printer *k)
+{
+    for (int i = 0; i < k->kernel->buffer_count; i++) {
+        const struct ir_buffer *buffer = &k->kernel->buffers[i];
+        bool scratch = buffer->kind == IR_SCRATCH;
+        k->buffers[i] = scratch ? fresh_name(k, buffer->name, "scratch") : buffer->name;
+        if (scratch && k->buffer_used[i])
+            print_line(k, pool_printf(k->pool, "%s%s %s[%" PRId64 "];", k->printer->dialect->scratch_prefix,
+                                      c_scalar_type(buffer->scalar), k->buffers[i], buffer->elements));
+        else if (!scratch && !k->buffer_used[i])
+            print_line(k, pool_printf(k->pool, "(void)%s;", buffer->name));
+    }
+    if (!k->range_used[0] || !k->range_used[1])
+        print_line(k, "(void)first, (void)last;");
+}
+
+/* The zeros are never read. They keep compilers from guessing otherwise. */
+static void declare_variables(struct kernel_printer *k)
+{
+    for (const struct ir_variable *variable = k->kernel->variables; variable; variable = variable->next) {
+        if (!variable->live)
+            continue;
+        struct ir_type type = variable->type;
+        bool scalar = type.lanes == 1 || (type.mask && k->printer->dialect->bit_masks);
+        k->variables[variable->id] = fresh_name(k, variable->name, "state");
+        print_line(k, pool_printf(k->pool, "%s %s = %s;", c_type(k->printer, type), k->variables[variable->id],
+                                  scalar ? "0" : "{0}"));
+    }
+}
+
+void c_print_body(struct c_printer *printer, const struct ir_kernel *kernel)
+{
+    struct kernel_printer k = {
+        .printer = printer,
+        .pool = &printer->pool,
+        .kernel = kernel,
+        .notes = pool_allocate(&printer->pool, kernel->node_count * sizeof *k.notes),
+        .variables = (const char **)pool_allocate(&printer->pool, kernel->variable_count * sizeof *k.variables),
+        .depth = 1,
+    };
+    if (!k.notes || !k.variables)
+        return;
+    survey(&k, &kernel->body);
+    declare_buffers(&k);
+    declare_variables(&k);
+    declare_constants(&k, &kernel->body);
+    print_block(&k, &kernel->body);
+}
