@@ -1,7 +1,6 @@
 /* The entries of the generator library, which the runtime and the program open on demand. */
-#include "gen/emit/llvm.h"
+#include "gen/emit/machine_code.h"
 #include "gen/kernel.h"
-#include "runtime/generator.h"
 
 enum poolc_status poolc_generate(const struct generator_request *request, struct kernel_image *image,
                                  struct poolc_error *error)
@@ -20,4 +19,10 @@ enum poolc_status poolc_generate(const struct generator_request *request, struct
     enum poolc_status status = llvm_compile_image(kernel, target, image, error);
     ir_kernel_free(kernel);
     return status;
+}
+
+enum poolc_status poolc_compile_bundle(struct bundle *bundle, enum llvm_format format, struct output *output,
+                                       struct poolc_error *error)
+{
+    return llvm_compile_bundle(bundle, format, output, error);
 }

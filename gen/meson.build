@@ -1,0 +1,58 @@
+# Meson's own dependency('llvm') needs a C++ compiler.
+llvm_config = find_program(get_option('llvm_config'), required: get_option('llvm'))
+llvm = dependency('', required: false)
+if llvm_config.found()
+  llvm_version = run_command(llvm_config, '--version', check: true).stdout().strip()
+  if llvm_version.version_compare('<19')
+    error('LLVM ' + llvm_version + ' is too old: name a newer llvm-config with -Dllvm_config, or use -Dllvm=disabled')
+  endif
+  llvm_includes = run_command(llvm_config, '--includedir', check: true).stdout().strip()
+  llvm_libdir = run_command(llvm_config, '--libdir', check: true).stdout().strip()
+  llvm_libs = run_command(llvm_config, '--link-shared', '--libs', check: true).stdout().split()
+  llvm = declare_dependency(
+    compile_args: ['-isystem', llvm_includes],
+    link_args: ['-L' + llvm_libdir, '-Wl,-rpath,' + llvm_libdir, llvm_libs],
+    dependencies: dependency('threads'),
+    version: llvm_version,
+  )
+endif
+
+gen_sources = files('target.c')
+subdir('ir')
+subdir('plan')
+subdir('lower')
+subdir('emit')
+
+# Planning, lowering and C text: all that needs no LLVM.
+gen_dep = declare_dependency(
+  link_with: static_library(
+    'gen',
+    gen_sources,
+    templates_source,
+    dependencies: [problem_dep, libm],
+    pic: true,
+    gnu_symbol_visibility: 'hidden',
+  ),
+  dependencies: [problem_dep, libm],
+)
+
+machine_code_dep = declare_dependency(
+  link_with: static_library(
+    'machine_code',
+    machine_code_sources,
+    dependencies: [gen_dep, llvm],
+    pic: true,
+    gnu_symbol_visibility: 'hidden',
+  ),
+  dependencies: [gen_dep, llvm],
+)
+
+# Opened on demand, so that a warm start never loads LLVM.
+gen_library = shared_module(
+  'poolc_gen',
+  'generate.c',
+  dependencies: machine_code_dep,
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,--exclude-libs,ALL'],
+  install: true,
+)

@@ -1,5 +1,6 @@
 #include "gen/target.h"
 
+#include <fnmatch.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -12,6 +13,11 @@
             .mask_registers = true, .cheap_permutes = true
 #define AVX512_FEATURES "+avx512f,+avx512bw,+avx512dq,+avx512vl,+f16c"
 #define AVX512_VBMI AVX512, .byte_permutes = true, .features = AVX512_FEATURES ",+avx512vbmi"
+
+/* No vectors: 32-bit NEON flushes subnormals to zero. */
+#define ARM                                                                                                  \
+    .architecture = ARCH_ARM, .llvm_cpu = "generic", .tuning = "generic", .vector_registers = 12,            \
+    .index_bits = 32
 
 static const struct target targets[] = {
     {.name = "x86-64", SSE, .features = "", .tuning = "generic"},
@@ -35,6 +41,61 @@ static const struct target targets[] = {
         .features = "+neon",
         .tuning = "generic",
     },
+    {
+        .name = "rv64gc",
+        .vector_registers = 32,
+        .index_bits = 64,
+        .architecture = ARCH_RISCV64,
+        .triple = "riscv64-linux-gnu",
+        .llvm_cpu = "generic-rv64",
+        .features = "+64bit,+m,+a,+f,+d,+c",
+        .tuning = "generic-rv64",
+        .abi = "lp64d",
+    },
+    {.name = "armv7", ARM, .triple = "armv7-linux-gnueabihf", .features = "+vfp3d16,+thumb-mode,-neon,-d32"},
+    {.name = "cortex-m0", ARM, .triple = "thumbv6m-none-eabi", .features = "+strict-align"},
+    {.name = "cortex-m3", ARM, .triple = "thumbv7m-none-eabi", .features = ""},
+    {.name = "cortex-m4", ARM, .triple = "thumbv7em-none-eabi", .features = ""},
+    {.name = "cortex-m4f", ARM, .triple = "thumbv7em-none-eabihf", .features = "+vfp4d16sp"},
+    {.name = "cortex-m33", ARM, .triple = "thumbv8m.main-none-eabi", .features = ""},
+    {.name = "cortex-m33f", ARM, .triple = "thumbv8m.main-none-eabihf", .features = "+fp-armv8d16sp"},
+    {
+        .name = "wasm-simd128",
+        .vector_bytes = 16,
+        .vector_registers = 16,
+        .index_bits = 32,
+        .architecture = ARCH_WASM32,
+        .triple = "wasm32-unknown-unknown",
+        .llvm_cpu = "mvp",
+        .features = "+simd128,+sign-ext,+nontrapping-fptoint",
+        .tuning = "mvp",
+    },
+    {.name = "c99", .vector_registers = 16, .index_bits = 64, .features = ""},
+};
+
+/* LLVM ends the process on some triples, so it only ever sees those above. These get the same code. */
+static const struct {
+    const char *pattern, *cpu;
+} triples[] = {
+    {"x86_64-*linux", "x86-64"},
+    {"x86_64-*linux-gnu", "x86-64"},
+    {"x86_64-*linux-musl", "x86-64"},
+    {"aarch64-*linux", "aarch64"},
+    {"aarch64-*linux-gnu", "aarch64"},
+    {"aarch64-*linux-musl", "aarch64"},
+    {"riscv64-*linux*", "rv64gc"},
+    {"riscv64gc-*linux*", "rv64gc"},
+    {"arm-*linux-*eabihf", "armv7"},
+    {"armv7-*linux-*eabihf", "armv7"},
+    {"armv7[al]-*linux-*eabihf", "armv7"},
+    {"thumbv6m-*none-eabi", "cortex-m0"},
+    {"thumbv7m-*none-eabi", "cortex-m3"},
+    {"thumbv7em-*none-eabi", "cortex-m4"},
+    {"thumbv7em-*none-eabihf", "cortex-m4f"},
+    {"thumbv8m.main-*none-eabi", "cortex-m33"},
+    {"thumbv8m.main-*none-eabihf", "cortex-m33f"},
+    {"wasm32", "wasm-simd128"},
+    {"wasm32-*", "wasm-simd128"},
 };
 
 const struct target *target_at(int index)
@@ -48,4 +109,23 @@ const struct target *target_find(const char *name)
         if (strcmp(targets[i].name, name) == 0)
             return &targets[i];
     return NULL;
+}
+
+const struct target *target_for_triple(const char *triple)
+{
+    for (size_t i = 0; i < sizeof triples / sizeof *triples; i++)
+        if (fnmatch(triples[i].pattern, triple, 0) == 0)
+            return target_find(triples[i].cpu);
+    return NULL;
+}
+
+/* templates/cpu_level.* tell these apart at run time. */
+int target_variants(const struct target *baseline, const struct target *variants[TARGET_MAX_VARIANTS])
+{
+    variants[0] = baseline;
+    if (baseline->architecture != ARCH_X86_64)
+        return 1;
+    variants[1] = target_find("x86-64-v3");
+    variants[2] = target_find("x86-64-v4");
+    return 3;
 }

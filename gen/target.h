@@ -20,10 +20,11 @@ struct target {
     /* For back ends. */
     enum architecture architecture;
     bool mask_registers;  /* comparisons give a bit per lane, not a vector */
-    const char *triple;   /* unless the user names another */
+    const char *triple;   /* NULL if only C can be emitted */
     const char *llvm_cpu; /* the architecture's baseline: it must add nothing to `features` */
     const char *features; /* in LLVM's spelling; no more than the runtime checks for this name */
     const char *tuning;   /* the CPU whose timings order the instructions */
+    const char *abi;      /* where the triple leaves it open, else NULL */
 };
 
 /* Returns NULL for a name that is not in the table. */
@@ -31,5 +32,14 @@ const struct target *target_find(const char *name);
 
 /* The table's entries in order, then NULL. */
 const struct target *target_at(int index);
+
+/* The most widely usable CPU of a target triple, in any of its usual spellings, or NULL. */
+const struct target *target_for_triple(const char *triple);
+
+enum { TARGET_MAX_VARIANTS = 3 };
+
+/* Writes the CPUs that code for every machine of `baseline`'s triple chooses from, the least capable first,
+ * and returns their number. */
+int target_variants(const struct target *baseline, const struct target *variants[TARGET_MAX_VARIANTS]);
 
 #endif

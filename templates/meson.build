@@ -1,0 +1,20 @@
+template_names = [
+  'cpu_level.c',
+  'cpu_level.ll',
+  'header.h',
+  'source.c',
+  'x86_prelude.c',
+]
+
+template_files = []
+definitions = ''
+foreach name : template_names
+  template_files += files(name + '.in')
+  text = import('fs').read(name + '.in').replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n"\n"')
+  definitions += '\nconst char template_' + name.underscorify() + '[] =\n"' + text + '";\n'
+endforeach
+templates_source = configure_file(
+  input: 'embed.c.in',
+  output: 'templates.c',
+  configuration: {'definitions': definitions},
+)

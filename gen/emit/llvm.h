@@ -1,11 +1,8 @@
-/* The LLVM back end: kernel IR to machine code, through LLVM's C API. */
+/* What the files of the LLVM back end share. */
 #ifndef POOLC_EMIT_LLVM_H
 #define POOLC_EMIT_LLVM_H
 
-#include "gen/emit/output.h"
-#include "gen/ir/ir.h"
-#include "gen/target.h"
-#include "runtime/generator.h"
+#include "gen/emit/machine_code.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
@@ -17,17 +14,21 @@ struct llvm_unit {
     LLVMBuilderRef builder;
     LLVMTargetMachineRef machine;
     char fault[256]; /* the first error that LLVM reported */
+
+    /* If set, told the stack frame of each function that llvm_watch_frame was called on and that has one. */
+    void (*on_frame)(void *context, const char *function, int64_t bytes);
+    void *frame_context;
 };
 
 /* Opens a unit whose functions may all use what `baseline` has. It must be closed even on failure. */
-enum poolc_status llvm_open(struct llvm_unit *unit, const char *triple, const struct target *baseline,
-                            LLVMCodeModel model, struct poolc_error *error);
+enum poolc_status llvm_open(struct llvm_unit *unit, const struct target *baseline, LLVMCodeModel model, struct poolc_error *error);
 void llvm_close(struct llvm_unit *unit);
 
 /* Adds a function for `target` and leaves the builder in its first block. */
 LLVMValueRef llvm_begin_function(struct llvm_unit *unit, const char *name, LLVMTypeRef type,
                                  const struct target *target);
 void llvm_set_flag(struct llvm_unit *unit, LLVMValueRef function, const char *attribute);
+void llvm_watch_frame(LLVMValueRef function);
 
 /* The type of a kernel_function. */
 LLVMTypeRef llvm_kernel_type(struct llvm_unit *unit);
@@ -38,9 +39,5 @@ LLVMValueRef llvm_add_kernel(struct llvm_unit *unit, const char *name, const str
 
 enum poolc_status llvm_emit(struct llvm_unit *unit, enum llvm_format format, struct output *output,
                             struct poolc_error *error);
-
-/* All the above for one kernel, linked into a flat image. */
-enum poolc_status llvm_compile_image(const struct ir_kernel *kernel, const struct target *target,
-                                     struct kernel_image *image, struct poolc_error *error);
 
 #endif

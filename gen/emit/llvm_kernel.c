@@ -217,7 +217,6 @@ static LLVMValueRef bitcast(struct translator *t, const struct ir_node *node)
     return result;
 }
 
-/* Lanes that may be anything are frozen by no one, so they are undef: poison would spread through IR_ANY. */
 static LLVMValueRef pick_lanes(struct translator *t, LLVMValueRef a, LLVMValueRef b, const int *picks,
                                int count)
 {
@@ -525,7 +524,8 @@ LLVMValueRef llvm_add_kernel(struct llvm_unit *unit, const char *name, const str
         .variables = values + kernel->node_count,
     };
     /* Scratch may be larger than a thread's guard page. */
-    LLVMAddTargetDependentFunctionAttr(t.function, "probe-stack", "inline-asm");
+    if (target->architecture == ARCH_X86_64 || target->architecture == ARCH_AARCH64)
+        LLVMAddTargetDependentFunctionAttr(t.function, "probe-stack", "inline-asm");
     translate_function(&t);
     free((void *)values);
     return t.function;

@@ -22,6 +22,23 @@ static void register_targets(void)
     LLVMInitializeAllAsmParsers();
 }
 
+/* The C API tells a frame's size only in the warning that it is over a limit. */
+void llvm_watch_frame(LLVMValueRef function)
+{
+    LLVMAddTargetDependentFunctionAttr(function, "warn-stack-size", "0");
+}
+
+static void note_frame(const struct llvm_unit *unit, char *warning)
+{
+    static const char before_size[] = "stack frame size (";
+    const char *size = strstr(warning, before_size);
+    char *name = strchr(warning, '\'');
+    if (!size || !name)
+        return;
+    name[1 + strcspn(name + 1, "'")] = '\0';
+    unit->on_frame(unit->frame_context, name + 1, strtoll(size + strlen(before_size), NULL, 10));
+}
+
 /* Without a handler, LLVM prints its diagnostics and exits on an error. */
 static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *data)
 {
@@ -29,6 +46,8 @@ static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *data)
     char *text = LLVMGetDiagInfoDescription(diagnostic);
     if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError && !unit->fault[0])
         snprintf(unit->fault, sizeof unit->fault, "%s", text);
+    else if (unit->on_frame)
+        note_frame(unit, text);
     LLVMDisposeMessage(text);
 }
 
@@ -39,8 +58,23 @@ static enum poolc_status fail_with(char *message, enum poolc_status status, stru
     return status;
 }
 
-enum poolc_status llvm_open(struct llvm_unit *unit, const char *triple, const struct target *baseline,
-                            LLVMCodeModel model, struct poolc_error *error)
+static LLVMTargetMachineRef create_machine(LLVMTargetRef back_end, const char *triple,
+                                           const struct target *baseline, LLVMCodeModel model)
+{
+    LLVMTargetMachineOptionsRef options = LLVMCreateTargetMachineOptions();
+    LLVMTargetMachineOptionsSetCPU(options, baseline->llvm_cpu);
+    LLVMTargetMachineOptionsSetFeatures(options, baseline->features);
+    LLVMTargetMachineOptionsSetABI(options, baseline->abi ? baseline->abi : "");
+    LLVMTargetMachineOptionsSetCodeGenOptLevel(options, LLVMCodeGenLevelDefault);
+    LLVMTargetMachineOptionsSetCodeModel(options, model);
+    /* Only where there are shared libraries. */
+    LLVMTargetMachineOptionsSetRelocMode(options, strstr(triple, "linux") ? LLVMRelocPIC : LLVMRelocStatic);
+    LLVMTargetMachineRef machine = LLVMCreateTargetMachineWithOptions(back_end, triple, options);
+    LLVMDisposeTargetMachineOptions(options);
+    return machine;
+}
+
+enum poolc_status llvm_open(struct llvm_unit *unit, const struct target *baseline, LLVMCodeModel model, struct poolc_error *error)
 {
     static pthread_once_t registered = PTHREAD_ONCE_INIT;
     pthread_once(&registered, register_targets);
@@ -50,7 +84,7 @@ enum poolc_status llvm_open(struct llvm_unit *unit, const char *triple, const st
     unit->module = LLVMModuleCreateWithNameInContext("poolc", unit->context);
     unit->builder = LLVMCreateBuilderInContext(unit->context);
 
-    char *normal_triple = LLVMNormalizeTargetTriple(triple);
+    char *normal_triple = LLVMNormalizeTargetTriple(baseline->triple);
     LLVMSetTarget(unit->module, normal_triple);
     LLVMDisposeMessage(normal_triple);
 
@@ -58,8 +92,7 @@ enum poolc_status llvm_open(struct llvm_unit *unit, const char *triple, const st
     char *message = NULL;
     if (LLVMGetTargetFromTriple(LLVMGetTarget(unit->module), &back_end, &message))
         return fail_with(message, POOLC_UNAVAILABLE, error);
-    unit->machine = LLVMCreateTargetMachine(back_end, LLVMGetTarget(unit->module), baseline->llvm_cpu,
-                                            baseline->features, LLVMCodeGenLevelDefault, LLVMRelocPIC, model);
+    unit->machine = create_machine(back_end, LLVMGetTarget(unit->module), baseline, model);
 
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(unit->machine);
     LLVMSetModuleDataLayout(unit->module, layout);
@@ -160,7 +193,7 @@ static enum poolc_status compile_object(const struct ir_kernel *kernel, const st
     /* AArch64's small model addresses by page, which would tie an image to its offset in one. */
     LLVMCodeModel model = target->architecture == ARCH_AARCH64 ? LLVMCodeModelTiny : LLVMCodeModelSmall;
     struct llvm_unit unit;
-    enum poolc_status status = llvm_open(&unit, target->triple, target, model, error);
+    enum poolc_status status = llvm_open(&unit, target, model, error);
     LLVMContextSetDiscardValueNames(unit.context, true);
     if (status == POOLC_OK && !llvm_add_kernel(&unit, "kernel", kernel, target))
         status = error_set(error, POOLC_NO_MEMORY, NULL, "out of memory");

@@ -1,16 +1,13 @@
 #include "gen/emit/text.h"
 
+#include "gen/ir/arena.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LINE_WIDTH = 110, HANGING_INDENT = 4 };
-
-struct pooled {
-    struct pooled *next;
-    max_align_t contents[];
-};
 
 static bool reserve(struct text *text, size_t more)
 {
@@ -92,14 +89,9 @@ void text_fill(struct text *text, const char *template, const char *const *field
 
 void *pool_allocate(struct text_pool *pool, size_t size)
 {
-    struct pooled *block = calloc(1, sizeof *block + size);
-    if (!block) {
-        pool->failed = true;
-        return NULL;
-    }
-    block->next = pool->blocks;
-    pool->blocks = block;
-    return block->contents;
+    void *memory = arena_allocate(&pool->arena, size);
+    pool->failed |= !memory;
+    return memory;
 }
 
 const char *pool_take(struct text_pool *pool, struct text *text)
@@ -125,9 +117,5 @@ const char *pool_printf(struct text_pool *pool, const char *format, ...)
 
 void pool_free(struct text_pool *pool)
 {
-    while (pool->blocks) {
-        struct pooled *block = pool->blocks;
-        pool->blocks = block->next;
-        free(block);
-    }
+    arena_free(pool->arena);
 }

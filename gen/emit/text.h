@@ -23,7 +23,7 @@ void text_fill(struct text *text, const char *template, const char *const *field
 
 /* Starts zeroed. */
 struct text_pool {
-    struct pooled *blocks;
+    struct arena *arena;
     bool failed;
 };
 

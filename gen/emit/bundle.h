@@ -1,0 +1,67 @@
+/* A bundle is one ahead-of-time output: named functions, their kernels for each CPU, and a table of those. */
+#ifndef POOLC_EMIT_BUNDLE_H
+#define POOLC_EMIT_BUNDLE_H
+
+#include "gen/emit/output.h"
+#include "gen/emit/text.h"
+#include "gen/kernel.h"
+
+struct bundle_kernel {
+    const char *symbol;
+    struct ir_kernel *ir;
+    int64_t frame; /* bytes of stack, once machine code has been made */
+};
+
+struct bundle_function {
+    /* The caller's. */
+    const char *name; /* a C identifier, which does not begin with poolc_ */
+    const struct problem *problem;
+    int64_t batch;
+    const char *schedules[TARGET_MAX_VARIANTS]; /* by variant, in text form; NULL lets the planner choose */
+
+    const char *key;
+    struct bundle_kernel *kernels; /* by variant */
+    bool borrows;                  /* its kernels are those of an earlier function */
+};
+
+struct bundle {
+    /* The caller's. */
+    const char *stem; /* any text: it is made an identifier */
+    struct bundle_function *functions;
+    int count;
+    const struct target *variants[TARGET_MAX_VARIANTS]; /* one CPU, or those of target_variants */
+    int variant_count;
+    int64_t max_stack; /* bytes; 0: no limit but the planner's own */
+
+    const char *identifier, *table; /* of the stem, and STEM_table */
+    bool measured;                  /* the kernels' frames are known */
+    int culprit;                    /* after a failure, the function at fault, or -1 */
+    struct text_pool pool;
+};
+
+/* Plans and lowers every kernel. Call bundle_free afterwards, even on failure. */
+enum poolc_status bundle_build(struct bundle *bundle, struct poolc_error *error);
+void bundle_free(struct bundle *bundle);
+
+/* STEM.c, which stands alone, and STEM.h. */
+enum poolc_status bundle_print_c(struct bundle *bundle, struct output *output, struct poolc_error *error);
+enum poolc_status bundle_print_header(struct bundle *bundle, struct output *output, struct poolc_error *error);
+
+/* Makes a bundle's machine code and sets its kernels' frames. The generator library exports one. */
+typedef enum poolc_status bundle_compiler(struct bundle *bundle, enum llvm_format format,
+                                          struct output *output, struct poolc_error *error);
+POOLC_API bundle_compiler poolc_compile_bundle;
+
+/* Calls `compiler`, and plans again with less scratch for as long as some function is over `max_stack`. */
+enum poolc_status bundle_compile(struct bundle *bundle, bundle_compiler *compiler, enum llvm_format format,
+                                 struct output *output, struct poolc_error *error);
+
+/* For back ends */
+
+/* The most stack that a call takes: all of it if the bundle is measured, else that of its arrays. */
+int64_t bundle_stack(const struct bundle *bundle, const struct bundle_function *function);
+
+/* How a table row names the CPU that a variant needs. */
+const char *bundle_row_cpu(const struct target *variant);
+
+#endif

@@ -1,0 +1,13 @@
+/* The LLVM back end: kernel IR to machine code. In a build without LLVM, both calls say so. */
+#ifndef POOLC_EMIT_MACHINE_CODE_H
+#define POOLC_EMIT_MACHINE_CODE_H
+
+#include "gen/emit/bundle.h"
+#include "runtime/generator.h"
+
+enum poolc_status llvm_compile_image(const struct ir_kernel *kernel, const struct target *target,
+                                     struct kernel_image *image, struct poolc_error *error);
+
+bundle_compiler llvm_compile_bundle;
+
+#endif

@@ -1,0 +1,16 @@
+gen_sources += files(
+  'bundle.c',
+  'c_bundle.c',
+  'c_definitions.c',
+  'c_dialects.c',
+  'c_kernel.c',
+  'c_spell.c',
+  'c_x86.c',
+  'text.c',
+)
+
+if llvm.found()
+  machine_code_sources = files('image.c', 'llvm_bundle.c', 'llvm_kernel.c', 'llvm_unit.c')
+else
+  machine_code_sources = files('llvm_absent.c')
+endif

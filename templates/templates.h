@@ -1,0 +1,11 @@
+/* The fixed text of generated code. template_a_b holds the file a.b.in; text_fill replaces its @FIELDS@. */
+#ifndef POOLC_TEMPLATES_H
+#define POOLC_TEMPLATES_H
+
+extern const char template_cpu_level_c[];
+extern const char template_cpu_level_ll[];
+extern const char template_header_h[];
+extern const char template_source_c[];
+extern const char template_x86_prelude_c[];
+
+#endif
