@@ -18,10 +18,11 @@ if llvm_config.found()
 endif
 
 gen_sources = files('target.c')
-subdir('ir')
-subdir('plan')
-subdir('lower')
-subdir('emit')
+foreach stage : ['ir', 'plan', 'lower', 'emit']
+  if import('fs').exists(stage / 'meson.build')
+    subdir(stage)
+  endif
+endforeach
 
 # Planning, lowering and C text: all that needs no LLVM.
 gen_dep = declare_dependency(
@@ -51,7 +52,7 @@ machine_code_dep = declare_dependency(
 gen_library = shared_module(
   'poolc_gen',
   'generate.c',
-  dependencies: machine_code_dep,
+  dependencies: [machine_code_dep, generator_identity_dep],
   gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,--exclude-libs,ALL'],
   install: true,

@@ -4,13 +4,14 @@
 #include <stddef.h>
 #include <string.h>
 
-#define X86_64 .architecture = ARCH_X86_64, .triple = "x86_64-linux-gnu", .llvm_cpu = "x86-64", .index_bits = 64
+#define X86_64                                                                                               \
+    .architecture = ARCH_X86_64, .triple = "x86_64-linux-gnu", .llvm_cpu = "x86-64", .index_bits = 64
 #define SSE X86_64, .vector_bytes = 16, .vector_registers = 16
 #define AVX2                                                                                                 \
     X86_64, .vector_bytes = 32, .vector_registers = 16, .f16_conversion = true, .features = "+avx2,+f16c"
 #define AVX512                                                                                               \
     X86_64, .vector_bytes = 64, .vector_registers = 32, .f16_conversion = true, .masked_memory = true,       \
-            .mask_registers = true, .cheap_permutes = true
+        .mask_registers = true, .cheap_permutes = true
 #define AVX512_FEATURES "+avx512f,+avx512bw,+avx512dq,+avx512vl,+f16c"
 #define AVX512_VBMI AVX512, .byte_permutes = true, .features = AVX512_FEATURES ",+avx512vbmi"
 

@@ -66,7 +66,8 @@ static enum poolc_status check_function(const struct bundle *bundle, const struc
                                         struct poolc_error *error)
 {
     if (strcmp(function->name, bundle->table) == 0)
-        return error_refuse(error, "name", "is also that of the output's table; change it or the output's name");
+        return error_refuse(error, "name",
+                            "is also that of the output's table; change it or the output's name");
     if (names_a_vector_type(function->name))
         return error_refuse(error, "name", "would clash with a vector type in generated C; choose another");
 
@@ -75,7 +76,8 @@ static enum poolc_status check_function(const struct bundle *bundle, const struc
     for (int i = 0; i < signature.inputs + signature.outputs && target->index_bits == 32; i++) {
         int64_t bytes = tensor_bytes(function->problem, &signature.tensors[i], function->batch);
         if (bytes > INT32_MAX)
-            return error_refuse(error, "input", "makes %s %" PRId64 " bytes long; on %s a tensor has at most %d",
+            return error_refuse(error, "input",
+                                "makes %s %" PRId64 " bytes long; on %s a tensor has at most %d",
                                 signature.tensors[i].name, bytes, target->name, INT32_MAX);
     }
     return POOLC_OK;
@@ -112,8 +114,9 @@ static enum poolc_status build_kernels(struct bundle *bundle, struct bundle_func
         max_scratch = bundle->max_stack - SPILL_ALLOWANCE;
     enum poolc_status status = POOLC_OK;
     for (int v = 0; v < bundle->variant_count && status == POOLC_OK; v++) {
-        function->kernels[v].symbol = pool_printf(&bundle->pool, "poolc_%s_%s",
-                                                  as_identifier(&bundle->pool, bundle->variants[v]->name), function->name);
+        function->kernels[v].symbol =
+            pool_printf(&bundle->pool, "poolc_%s_%s", as_identifier(&bundle->pool, bundle->variants[v]->name),
+                        function->name);
         status = lower(bundle, function, v, max_scratch, error);
     }
     return status;
@@ -196,11 +199,13 @@ static enum poolc_status shrink(struct bundle *bundle, struct bundle_function *f
     int64_t scratch = scratch_bytes(kernel->ir);
     enum poolc_status status = POOLC_OK;
     if (scratch > 0)
-        status = lower(bundle, function, variant, scratch - (stack - bundle->max_stack) - SCRATCH_ALIGNMENT, error);
+        status = lower(bundle, function, variant, scratch - (stack - bundle->max_stack) - SCRATCH_ALIGNMENT,
+                       error);
     if (status != POOLC_OK || scratch_bytes(kernel->ir) < scratch)
         return status;
-    return error_set(error, POOLC_REFUSED, NULL, "needs %" PRId64 " bytes of stack on %s; --max-stack is %" PRId64,
-                     stack, bundle->variants[variant]->name, bundle->max_stack);
+    return error_set(error, POOLC_REFUSED, NULL,
+                     "needs %" PRId64 " bytes of stack on %s; --max-stack is %" PRId64, stack,
+                     bundle->variants[variant]->name, bundle->max_stack);
 }
 
 /* Sets `changed` if some kernel was over the limit and has been planned again. */

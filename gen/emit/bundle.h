@@ -45,7 +45,8 @@ void bundle_free(struct bundle *bundle);
 
 /* STEM.c, which stands alone, and STEM.h. */
 enum poolc_status bundle_print_c(struct bundle *bundle, struct output *output, struct poolc_error *error);
-enum poolc_status bundle_print_header(struct bundle *bundle, struct output *output, struct poolc_error *error);
+enum poolc_status bundle_print_header(struct bundle *bundle, struct output *output,
+                                      struct poolc_error *error);
 
 /* Makes a bundle's machine code and sets its kernels' frames. The generator library exports one. */
 typedef enum poolc_status bundle_compiler(struct bundle *bundle, enum llvm_format format,

@@ -86,7 +86,8 @@ enum poolc_status bundle_print_header(struct bundle *bundle, struct output *outp
     struct text out = {0};
     text_fill(&out, template_header_h,
               (const char *[]){"VERSION", POOLC_VERSION, "CPUS", cpu_list(bundle), "STEM", bundle->identifier,
-                               "TABLE", bundle->table, "FUNCTIONS", pool_take(&bundle->pool, &functions), NULL});
+                               "TABLE", bundle->table, "FUNCTIONS", pool_take(&bundle->pool, &functions),
+                               NULL});
     return finish(bundle, &out, output, error);
 }
 
@@ -110,7 +111,8 @@ static void print_call(struct text *out, const struct bundle_function *function,
                 function->batch * kernel->ir->units_per_sample);
 }
 
-static void print_function(struct text *out, const struct bundle *bundle, const struct bundle_function *function)
+static void print_function(struct text *out, const struct bundle *bundle,
+                           const struct bundle_function *function)
 {
     struct signature signature = problem_signature(function->problem);
     text_printf(out, "\n");
@@ -120,7 +122,8 @@ static void print_function(struct text *out, const struct bundle *bundle, const 
         text_printf(out, "    tensors[%d] = %s%s;\n", i, i < signature.inputs ? "(void *)" : "",
                     signature.tensors[i].name);
     for (int v = bundle->variant_count - 1; v > 0; v--) {
-        text_printf(out, "    %sif (poolc_cpu_level() == %d)\n", v < bundle->variant_count - 1 ? "else " : "", v);
+        text_printf(out, "    %sif (poolc_cpu_level() == %d)\n", v < bundle->variant_count - 1 ? "else " : "",
+                    v);
         print_call(out, function, v, 8);
     }
     if (bundle->variant_count > 1)
@@ -150,10 +153,11 @@ static void print_interface(struct text *out, struct bundle *bundle)
     bool x86 = bundle->variants[0]->architecture == ARCH_X86_64;
     text_fill(out, template_source_c,
               (const char *[]){"VERSION", POOLC_VERSION, "CPUS", cpu_list(bundle), "PRELUDE",
-                               x86 ? template_x86_prelude_c : "", "DECLARATIONS", pool_take(pool, &declarations),
-                               "CPU_LEVEL", bundle->variant_count > 1 ? template_cpu_level_c : "", "FUNCTIONS",
-                               pool_take(pool, &functions), "ROWS", pool_take(pool, &rows), "TABLE", bundle->table,
-                               "TABLE_VERSION", pool_printf(pool, "%d", TABLE_VERSION), NULL});
+                               x86 ? template_x86_prelude_c : "", "DECLARATIONS",
+                               pool_take(pool, &declarations), "CPU_LEVEL",
+                               bundle->variant_count > 1 ? template_cpu_level_c : "", "FUNCTIONS",
+                               pool_take(pool, &functions), "ROWS", pool_take(pool, &rows), "TABLE",
+                               bundle->table, "TABLE_VERSION", pool_printf(pool, "%d", TABLE_VERSION), NULL});
 }
 
 static void print_kernel(struct c_printer *printer, const struct bundle_function *function, int variant,
@@ -166,7 +170,8 @@ static void print_kernel(struct c_printer *printer, const struct bundle_function
     text_printf(out, "static void %s(void *const *tensors, int64_t first, int64_t last)\n{\n",
                 function->kernels[variant].symbol);
     for (int i = 0; i < kernel->buffer_count && kernel->buffers[i].kind != IR_SCRATCH; i++)
-        text_printf(out, "    %s%s *const %s = tensors[%d];\n", kernel->buffers[i].kind == IR_INPUT ? "const " : "",
+        text_printf(out, "    %s%s *const %s = tensors[%d];\n",
+                    kernel->buffers[i].kind == IR_INPUT ? "const " : "",
                     c_scalar_type(kernel->buffers[i].scalar), kernel->buffers[i].name, i);
     c_print_body(printer, kernel);
     text_printf(out, "}\n");

@@ -33,7 +33,8 @@ const struct c_spelling c_standard_scalars[] = {
     {0},
 };
 
-static const struct c_dialect standard = {.scalars = {c_standard_scalars}, .unlikely = "$a", .scratch_prefix = ""};
+static const struct c_dialect standard = {
+    .scalars = {c_standard_scalars}, .unlikely = "$a", .scratch_prefix = ""};
 
 /* GNU C */
 
@@ -85,7 +86,8 @@ static const char *move_padded(struct c_printer *printer, const struct c_operati
     if (operation->op == IR_LOAD)
         return pool_printf(&printer->pool, "($T)(%s){" UNALIGNED("const ", "%s") "}",
                            words_type(printer, bytes), word);
-    return pool_printf(&printer->pool, UNALIGNED("", "%s") " = ((%s)$b)[0]", word, words_type(printer, bytes));
+    return pool_printf(&printer->pool, UNALIGNED("", "%s") " = ((%s)$b)[0]", word,
+                       words_type(printer, bytes));
 }
 
 static const char *bitcast_scalar(struct c_printer *printer, const struct c_operation *operation)
@@ -95,7 +97,8 @@ static const char *bitcast_scalar(struct c_printer *printer, const struct c_oper
     if (scalar.lanes > 1)
         return NULL;
     scalar.lanes = GNU_NARROWEST_VECTOR / ir_scalar_size(scalar.scalar);
-    return pool_printf(&printer->pool, from.lanes == 1 ? "($T)(%s){$a}" : "((%s)$a)[0]", c_type(printer, scalar));
+    return pool_printf(&printer->pool, from.lanes == 1 ? "($T)(%s){$a}" : "((%s)$a)[0]",
+                       c_type(printer, scalar));
 }
 
 static const char *any_word(struct c_printer *printer, const struct c_operation *operation)
@@ -111,8 +114,8 @@ static const char *one_lane(struct c_printer *printer, const struct c_operation 
 {
     int lanes = operation->a.type.lanes;
     int pick = operation->picks[0] < 0 ? 0 : operation->picks[0];
-    return pool_printf(&printer->pool, "%s[%d]%s", pick < lanes || !operation->b.text ? "$a" : "$b", pick % lanes,
-                       operation->type.mask ? " != 0" : "");
+    return pool_printf(&printer->pool, "%s[%d]%s", pick < lanes || !operation->b.text ? "$a" : "$b",
+                       pick % lanes, operation->type.mask ? " != 0" : "");
 }
 
 static const char *shuffle(struct c_printer *printer, const struct c_operation *operation)
@@ -144,7 +147,8 @@ static const char *convert_through_i32(struct c_printer *printer, const struct c
     if (c_is_direct_conversion(operation))
         return NULL;
     struct ir_type between = {.scalar = IR_I32, .lanes = operation->type.lanes};
-    return c_unary(printer, IR_CONVERT, operation->type, c_unary(printer, IR_CONVERT, between, operation->a)).text;
+    return c_unary(printer, IR_CONVERT, operation->type, c_unary(printer, IR_CONVERT, between, operation->a))
+        .text;
 }
 
 /* Doubles each lane, and shifts one copy out. */
@@ -180,7 +184,8 @@ static const char *convert(struct c_printer *printer, const struct c_operation *
     int size = ir_scalar_size(operation->type.scalar);
     struct c_value value = operation->a;
     if (ir_is_float(value.type.scalar) || ir_is_float(operation->type.scalar))
-        return ir_scalar_size(value.type.scalar) == size ? "__builtin_convertvector($a, $T)" : "($T){$[$a[$i]$]}";
+        return ir_scalar_size(value.type.scalar) == size ? "__builtin_convertvector($a, $T)"
+                                                         : "($T){$[$a[$i]$]}";
     value.type.mask = false;
     while (ir_scalar_size(value.type.scalar) < size)
         value = widen_once(printer, value);
@@ -200,7 +205,8 @@ const struct c_spelling c_gnu_vectors[] = {
     {OP(SQRT), ON(F64), "($T){$[__builtin_sqrt($a[$i])$]}", .macro = "sqrt_$t"},
     {OP_COMPARISONS, ON_ALL, "($T)($a $o $b)", .macro = "$w_$s"},
     {OP(ANY), ON_MASKS, .compose = any_word, .macro = "any_$s"},
-    {OP(SELECT), ON_ALL, "($T)((($I)$b & $a) | (($I)$c & ~$a))", .macro = "select_$t", .when = c_has_vector_a},
+    {OP(SELECT), ON_ALL, "($T)((($I)$b & $a) | (($I)$c & ~$a))", .macro = "select_$t",
+     .when = c_has_vector_a},
     {OP(SELECT), ON_ALL, "$a ? $b : $c", .binding = BIND_LOOSE},
     {OP(CONVERT), ON_NUMBERS, .compose = convert_through_i32, .macro = "$s_to_$t"},
     {OP(CONVERT), ON_ALL, .compose = convert, .macro = "$s_to_$t"},
@@ -219,7 +225,8 @@ const struct c_spelling c_gnu_vectors[] = {
 
 /* NEON: what GCC does not find in the general forms */
 
-static const char *neon_placeholder(struct c_printer *printer, const struct c_operation *operation, char letter)
+static const char *neon_placeholder(struct c_printer *printer, const struct c_operation *operation,
+                                    char letter)
 {
     enum ir_scalar scalar = c_subject(operation).scalar;
     int bits = 8 * ir_scalar_size(scalar);
@@ -239,13 +246,15 @@ static bool is_to_f16(const struct c_operation *operation)
 static const struct c_spelling neon_scalars[] = {
     GNU_ROUNDED_PRODUCT("w"),
     {OP(CONVERT), ON(F16), "(float)(union { $S bits; __fp16 half; }){$a}.half", .macro = "$s_to_$t"},
-    {OP(CONVERT), ON(F32), "(union { __fp16 half; $T bits; }){$a}.bits", .macro = "$s_to_$t", .when = is_to_f16},
+    {OP(CONVERT), ON(F32), "(union { __fp16 half; $T bits; }){$a}.bits", .macro = "$s_to_$t",
+     .when = is_to_f16},
     {0},
 };
 
 static const struct c_spelling neon_vectors[] = {
     GNU_ROUNDED_PRODUCT("w"),
-    {OP(MIN) | OP(MAX), ON_INTEGERS & ~(ON(I64) | ON(U64)), "($T)v$wq_$X(($R)$a, ($R)$b)", .macro = "$w_$t", NEON},
+    {OP(MIN) | OP(MAX), ON_INTEGERS & ~(ON(I64) | ON(U64)), "($T)v$wq_$X(($R)$a, ($R)$b)", .macro = "$w_$t",
+     NEON},
     {OP(SQRT), ON_FLOATS, "vsqrtq_$X($a)", .macro = "sqrt_$t", NEON},
     {OP(CONVERT), ON(F16), "vcvt_f32_f16(vget_low_f16((float16x8_t)$a))", .macro = "$s_to_$t", NEON},
     {OP(CONVERT), ON(F32), "($T)vcombine_f16(vcvt_f16_f32($a), vcreate_f16(0))", .macro = "$s_to_$t", NEON,

@@ -13,7 +13,9 @@ enum { GNU_NARROWEST_VECTOR = 16 };
 
 /* A product that passes through a register of this class, so that no compiler can fuse it with a sum. */
 #define GNU_ROUNDED_PRODUCT(class)                                                                           \
-    {OP(MUL), ON_FLOATS, "__extension__({ $T product = $a * $b; __asm__(\"\" : \"+" class "\"(product)); product; })", .macro = "mul_$t"}
+    {OP(MUL), ON_FLOATS,                                                                                     \
+     "__extension__({ $T product = $a * $b; __asm__(\"\" : \"+" class "\"(product)); product; })",           \
+     .macro = "mul_$t"}
 
 extern const struct c_spelling c_gnu_scalars[];
 extern const struct c_spelling c_gnu_vectors[];

@@ -53,7 +53,8 @@ static void survey(struct kernel_printer *k, const struct ir_block *block)
         struct note *note = &k->notes[node->id];
         note->made = k->stretch;
         note->is_index = node->op >= IR_ADD && node->op <= IR_MAX && node->type.lanes == 1 &&
-                         node->type.scalar == k->kernel->index && is_index(k, node->a) && is_index(k, node->b);
+                         node->type.scalar == k->kernel->index && is_index(k, node->a) &&
+                         is_index(k, node->b);
         note_use(k, node->a);
         k->stretch += node->op == IR_LOOP; /* its end is tested on every pass */
         note_use(k, node->b);
@@ -88,7 +89,8 @@ static struct c_value named(const char *name, struct ir_type type)
 static struct c_value declare(struct kernel_printer *k, const char *word, struct c_value value)
 {
     const char *name = fresh_name(k, word, "v");
-    print_line(k, pool_printf(k->pool, "const %s %s = %s;", c_type(k->printer, value.type), name, value.text));
+    print_line(k,
+               pool_printf(k->pool, "const %s %s = %s;", c_type(k->printer, value.type), name, value.text));
     return named(name, value.type);
 }
 
@@ -129,8 +131,9 @@ static struct c_value place(struct kernel_printer *k, const struct ir_node *acce
 {
     const struct ir_node *value = access->op == IR_STORE ? access->b : access;
     bool element = access->op != IR_PREFETCH && value->type.lanes == 1;
-    const char *text = pool_printf(k->pool, "%s%s[%s]", element ? "" : "&",
-                                   k->buffers[access->buffer - k->kernel->buffers], operand(k, access->a).text);
+    const char *text =
+        pool_printf(k->pool, "%s%s[%s]", element ? "" : "&", k->buffers[access->buffer - k->kernel->buffers],
+                    operand(k, access->a).text);
     return (struct c_value){text, element ? BIND_PRIMARY : BIND_UNARY, access->a->type};
 }
 
@@ -148,7 +151,8 @@ static struct c_value expression(struct kernel_printer *k, const struct ir_node 
     operation.a = node->buffer ? place(k, node) : operand(k, node->a);
     operation.b = shifts ? number(k, ir_lane_int(node->b, 0), node->type.scalar) : operand(k, node->b);
     operation.c = operand(k, node->c);
-    if (operation.on_indices && node->op == IR_ADD && operation.b.text[0] == '-' && node->b->op == IR_CONSTANT) {
+    if (operation.on_indices && node->op == IR_ADD && operation.b.text[0] == '-' &&
+        node->b->op == IR_CONSTANT) {
         operation.op = IR_SUB;
         operation.b.text++;
     }
@@ -192,7 +196,8 @@ static void print_loop(struct kernel_printer *k, const struct ir_node *node)
 static void print_branch(struct kernel_printer *k, const struct ir_node *node)
 {
     struct c_operation test = {.op = IR_IF, .type = node->a->type, .a = operand(k, node->a)};
-    const char *condition = c_expand(k->printer, node->unlikely ? k->printer->dialect->unlikely : "$a", &test);
+    const char *condition =
+        c_expand(k->printer, node->unlikely ? k->printer->dialect->unlikely : "$a", &test);
     print_compound(k, pool_printf(k->pool, "if (%s)", condition), node->body);
 }
 
@@ -238,8 +243,8 @@ static void declare_variables(struct kernel_printer *k)
         struct ir_type type = variable->type;
         bool scalar = type.lanes == 1 || (type.mask && k->printer->dialect->bit_masks);
         k->variables[variable->id] = fresh_name(k, variable->name, "state");
-        print_line(k, pool_printf(k->pool, "%s %s = %s;", c_type(k->printer, type), k->variables[variable->id],
-                                  scalar ? "0" : "{0}"));
+        print_line(k, pool_printf(k->pool, "%s %s = %s;", c_type(k->printer, type),
+                                  k->variables[variable->id], scalar ? "0" : "{0}"));
     }
 }
 
@@ -250,7 +255,8 @@ void c_print_body(struct c_printer *printer, const struct ir_kernel *kernel)
         .pool = &printer->pool,
         .kernel = kernel,
         .notes = pool_allocate(&printer->pool, kernel->node_count * sizeof *k.notes),
-        .variables = (const char **)pool_allocate(&printer->pool, kernel->variable_count * sizeof *k.variables),
+        .variables =
+            (const char **)pool_allocate(&printer->pool, kernel->variable_count * sizeof *k.variables),
         .depth = 1,
     };
     if (!k.notes || !k.variables)

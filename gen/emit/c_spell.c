@@ -20,10 +20,10 @@ static const struct {
 static const struct {
     const char *word, *symbol;
 } operators[] = {
-    [IR_ADD] = {"add", "+"},  [IR_SUB] = {"sub", "-"}, [IR_MUL] = {"mul", "*"},  [IR_DIV] = {"div", "/"},
-    [IR_REM] = {"rem", "%"},  [IR_MIN] = {"min", "<"}, [IR_MAX] = {"max", ">"},  [IR_AND] = {"and", "&"},
-    [IR_OR] = {"or", "|"},    [IR_XOR] = {"xor", "^"}, [IR_SHL] = {"shl", "<<"}, [IR_SHR] = {"shr", ">>"},
-    [IR_LT] = {"lt", "<"},    [IR_LE] = {"le", "<="},  [IR_EQ] = {"eq", "=="},   [IR_NE] = {"ne", "!="},
+    [IR_ADD] = {"add", "+"}, [IR_SUB] = {"sub", "-"}, [IR_MUL] = {"mul", "*"},  [IR_DIV] = {"div", "/"},
+    [IR_REM] = {"rem", "%"}, [IR_MIN] = {"min", "<"}, [IR_MAX] = {"max", ">"},  [IR_AND] = {"and", "&"},
+    [IR_OR] = {"or", "|"},   [IR_XOR] = {"xor", "^"}, [IR_SHL] = {"shl", "<<"}, [IR_SHR] = {"shr", ">>"},
+    [IR_LT] = {"lt", "<"},   [IR_LE] = {"le", "<="},  [IR_EQ] = {"eq", "=="},   [IR_NE] = {"ne", "!="},
 };
 
 /* Types */
@@ -214,7 +214,8 @@ static const char *spell_as_macro(struct c_printer *printer, const struct c_spel
 static bool fits(const struct c_spelling *row, const struct c_operation *operation)
 {
     struct ir_type subject = c_subject(operation);
-    return (row->ops >> operation->op & 1) && (row->subjects & (subject.mask ? ON_MASKS : 1U << subject.scalar)) &&
+    return (row->ops >> operation->op & 1) &&
+           (row->subjects & (subject.mask ? ON_MASKS : 1U << subject.scalar)) &&
            (!row->when || row->when(operation));
 }
 
@@ -226,8 +227,8 @@ struct c_value c_spell(struct c_printer *printer, const struct c_operation *oper
         for (const struct c_spelling *row = tables[i]; row->ops; row++) {
             if (!fits(row, operation))
                 continue;
-            const char *text =
-                row->macro ? spell_as_macro(printer, row, operation) : spell_in_place(printer, row, *operation);
+            const char *text = row->macro ? spell_as_macro(printer, row, operation)
+                                          : spell_in_place(printer, row, *operation);
             if (text)
                 return (struct c_value){text, row->binding, operation->type};
         }
@@ -325,6 +326,7 @@ struct c_value c_constant(struct c_printer *printer, const struct ir_node *const
     struct text lanes = {0};
     for (int lane = 0; lane < type.lanes; lane++)
         text_printf(&lanes, "%s%s", lane ? ", " : "", lane_value(printer, constant, lane).text);
-    struct c_operation literal = {.op = IR_CONSTANT, .type = type, .a.text = pool_take(&printer->pool, &lanes)};
+    struct c_operation literal = {
+        .op = IR_CONSTANT, .type = type, .a.text = pool_take(&printer->pool, &lanes)};
     return (struct c_value){c_expand(printer, printer->dialect->vector_literal, &literal), BIND_UNARY, type};
 }

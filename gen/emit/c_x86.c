@@ -70,7 +70,8 @@ static const char *placeholder(struct c_printer *printer, const struct c_operati
 
 /* Conversions */
 
-static const char *conversion(struct c_printer *printer, const struct c_operation *operation, const char *name)
+static const char *conversion(struct c_printer *printer, const struct c_operation *operation,
+                              const char *name)
 {
     int from = c_padded_bytes(printer, operation->a.type);
     int to = c_padded_bytes(printer, operation->type);

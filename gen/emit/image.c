@@ -103,11 +103,13 @@ static enum poolc_status fill_image(const struct linker *linker)
         return error_set(linker->error, POOLC_NO_MEMORY, NULL, "out of memory");
     for (size_t i = 0; i < linker->header->e_shnum; i++)
         if (is_loaded(&linker->sections[i]))
-            memcpy(linker->image->bytes + linker->places[i], contents(linker, i), linker->sections[i].sh_size);
+            memcpy(linker->image->bytes + linker->places[i], contents(linker, i),
+                   linker->sections[i].sh_size);
 
     enum poolc_status status = POOLC_OK;
     for (size_t i = 0; i < linker->header->e_shnum && status == POOLC_OK; i++)
-        if (linker->sections[i].sh_type == SHT_RELA && is_loaded(&linker->sections[linker->sections[i].sh_info]))
+        if (linker->sections[i].sh_type == SHT_RELA &&
+            is_loaded(&linker->sections[linker->sections[i].sh_info]))
             status = relocate(linker, i);
     return status;
 }

@@ -21,7 +21,8 @@ struct llvm_unit {
 };
 
 /* Opens a unit whose functions may all use what `baseline` has. It must be closed even on failure. */
-enum poolc_status llvm_open(struct llvm_unit *unit, const struct target *baseline, LLVMCodeModel model, struct poolc_error *error);
+enum poolc_status llvm_open(struct llvm_unit *unit, const struct target *baseline, LLVMCodeModel model,
+                            struct poolc_error *error);
 void llvm_close(struct llvm_unit *unit);
 
 /* Adds a function for `target` and leaves the builder in its first block. */

@@ -21,7 +21,8 @@ static bool add_cpu_level(struct assembler *a)
     LLVMMemoryBufferRef text = LLVMCreateMemoryBufferWithMemoryRange(
         template_cpu_level_ll, strlen(template_cpu_level_ll), cpu_level_name, true);
     LLVMModuleRef module = NULL;
-    if (LLVMParseIRInContext(a->unit.context, text, &module, NULL) || LLVMLinkModules2(a->unit.module, module))
+    if (LLVMParseIRInContext(a->unit.context, text, &module, NULL) ||
+        LLVMLinkModules2(a->unit.module, module))
         return false;
     LLVMSetLinkage(LLVMGetNamedFunction(a->unit.module, cpu_level_name), LLVMInternalLinkage);
     return true;
@@ -82,10 +83,11 @@ static void run_variant(struct assembler *a, const struct bundle_function *funct
                         LLVMValueRef tensors)
 {
     const struct bundle_kernel *kernel = &function->kernels[variant];
-    LLVMValueRef arguments[] = {tensors, LLVMConstNull(a->int64),
-                                LLVMConstInt(a->int64, function->batch * kernel->ir->units_per_sample, false)};
-    LLVMBuildCall2(a->unit.builder, llvm_kernel_type(&a->unit), LLVMGetNamedFunction(a->unit.module, kernel->symbol),
-                   arguments, 3, "");
+    LLVMValueRef arguments[] = {
+        tensors, LLVMConstNull(a->int64),
+        LLVMConstInt(a->int64, function->batch * kernel->ir->units_per_sample, false)};
+    LLVMBuildCall2(a->unit.builder, llvm_kernel_type(&a->unit),
+                   LLVMGetNamedFunction(a->unit.module, kernel->symbol), arguments, 3, "");
     LLVMBuildRetVoid(a->unit.builder);
 }
 
@@ -101,7 +103,8 @@ static void add_wrapper(struct assembler *a, const struct bundle_function *funct
     LLVMValueRef tensors = gather_parameters(a, wrapper);
 
     LLVMValueRef detect = LLVMGetNamedFunction(a->unit.module, cpu_level_name);
-    LLVMValueRef level = detect ? LLVMBuildCall2(builder, LLVMGlobalGetValueType(detect), detect, NULL, 0, "level") : NULL;
+    LLVMValueRef level =
+        detect ? LLVMBuildCall2(builder, LLVMGlobalGetValueType(detect), detect, NULL, 0, "level") : NULL;
     for (int v = a->bundle->variant_count - 1; v > 0; v--) {
         LLVMBasicBlockRef chosen = LLVMAppendBasicBlockInContext(a->unit.context, wrapper, "chosen");
         LLVMBasicBlockRef lower = LLVMAppendBasicBlockInContext(a->unit.context, wrapper, "lower");
@@ -114,7 +117,8 @@ static void add_wrapper(struct assembler *a, const struct bundle_function *funct
     run_variant(a, function, 0, tensors);
 }
 
-static LLVMValueRef add_constant(struct assembler *a, const char *name, LLVMValueRef value, LLVMLinkage linkage)
+static LLVMValueRef add_constant(struct assembler *a, const char *name, LLVMValueRef value,
+                                 LLVMLinkage linkage)
 {
     LLVMValueRef global = LLVMAddGlobal(a->unit.module, LLVMTypeOf(value), name);
     LLVMSetInitializer(global, value);
@@ -136,7 +140,8 @@ static LLVMValueRef add_string(struct assembler *a, const char *text)
 static bool add_table(struct assembler *a)
 {
     struct bundle *bundle = a->bundle;
-    LLVMValueRef *rows = (LLVMValueRef *)pool_allocate(&bundle->pool, sizeof(LLVMValueRef) * bundle->count * bundle->variant_count);
+    LLVMValueRef *rows = (LLVMValueRef *)pool_allocate(&bundle->pool, sizeof(LLVMValueRef) * bundle->count *
+                                                                          bundle->variant_count);
     if (!rows)
         return false;
     LLVMValueRef cpus[TARGET_MAX_VARIANTS] = {0};
@@ -147,15 +152,17 @@ static bool add_table(struct assembler *a)
     for (const struct bundle_function *f = bundle->functions; f < bundle->functions + bundle->count; f++) {
         LLVMValueRef key = f->borrows ? NULL : add_string(a, f->key);
         for (int v = 0; v < bundle->variant_count && key; v++) {
-            LLVMValueRef members[] = {LLVMConstInt(a->int64, f->kernels[v].ir->units_per_sample, false), key, cpus[v],
-                                      LLVMGetNamedFunction(a->unit.module, f->kernels[v].symbol)};
+            LLVMValueRef members[] = {LLVMConstInt(a->int64, f->kernels[v].ir->units_per_sample, false), key,
+                                      cpus[v], LLVMGetNamedFunction(a->unit.module, f->kernels[v].symbol)};
             rows[count++] = LLVMConstStructInContext(a->unit.context, members, 4, false);
         }
     }
     LLVMValueRef array = LLVMConstArray2(LLVMTypeOf(rows[0]), rows, count);
-    LLVMValueRef members[] = {LLVMConstInt(a->int32, TABLE_VERSION, false), LLVMConstInt(a->int32, count, false),
+    LLVMValueRef members[] = {LLVMConstInt(a->int32, TABLE_VERSION, false),
+                              LLVMConstInt(a->int32, count, false),
                               add_constant(a, "poolc_rows", array, LLVMPrivateLinkage)};
-    add_constant(a, bundle->table, LLVMConstStructInContext(a->unit.context, members, 3, false), LLVMExternalLinkage);
+    add_constant(a, bundle->table, LLVMConstStructInContext(a->unit.context, members, 3, false),
+                 LLVMExternalLinkage);
     return true;
 }
 

@@ -201,7 +201,8 @@ static LLVMValueRef convert(struct translator *t, const struct ir_node *node)
         return LLVMBuildFPExt(t->builder, LLVMBuildBitCast(t->builder, a, halves, ""), result, "");
     if (node->type.scalar == IR_F16)
         return LLVMBuildBitCast(t->builder, LLVMBuildFPTrunc(t->builder, a, halves, ""), result, "");
-    LLVMOpcode cast = LLVMGetCastOpcode(a, ir_is_signed(from.scalar), result, ir_is_signed(node->type.scalar));
+    LLVMOpcode cast =
+        LLVMGetCastOpcode(a, ir_is_signed(from.scalar), result, ir_is_signed(node->type.scalar));
     return LLVMBuildCast(t->builder, cast, a, result, "");
 }
 
@@ -493,8 +494,8 @@ static void translate_function(struct translator *t)
         t->buffers[i] = declare_buffer(t, i);
     for (const struct ir_variable *variable = t->kernel->variables; variable; variable = variable->next)
         if (variable->live)
-            t->variables[variable->id] =
-                LLVMBuildAlloca(t->builder, value_type(t, variable->type), variable->name ? variable->name : "");
+            t->variables[variable->id] = LLVMBuildAlloca(t->builder, value_type(t, variable->type),
+                                                         variable->name ? variable->name : "");
     translate_block(t, &t->kernel->body);
     LLVMBuildRetVoid(t->builder);
 }
@@ -509,8 +510,8 @@ LLVMTypeRef llvm_kernel_type(struct llvm_unit *unit)
 LLVMValueRef llvm_add_kernel(struct llvm_unit *unit, const char *name, const struct ir_kernel *kernel,
                              const struct target *target)
 {
-    LLVMValueRef *values = (LLVMValueRef *)calloc(kernel->node_count + kernel->variable_count + 1,
-                                                  sizeof(LLVMValueRef));
+    LLVMValueRef *values =
+        (LLVMValueRef *)calloc(kernel->node_count + kernel->variable_count + 1, sizeof(LLVMValueRef));
     if (!values)
         return NULL;
     struct translator t = {

@@ -74,7 +74,8 @@ static LLVMTargetMachineRef create_machine(LLVMTargetRef back_end, const char *t
     return machine;
 }
 
-enum poolc_status llvm_open(struct llvm_unit *unit, const struct target *baseline, LLVMCodeModel model, struct poolc_error *error)
+enum poolc_status llvm_open(struct llvm_unit *unit, const struct target *baseline, LLVMCodeModel model,
+                            struct poolc_error *error)
 {
     static pthread_once_t registered = PTHREAD_ONCE_INIT;
     pthread_once(&registered, register_targets);

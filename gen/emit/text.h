@@ -31,7 +31,8 @@ struct text_pool {
 void *pool_allocate(struct text_pool *pool, size_t size);
 
 /* These never return NULL. pool_take moves the text into the pool and leaves it empty. */
-__attribute__((format(printf, 2, 3))) const char *pool_printf(struct text_pool *pool, const char *format, ...);
+__attribute__((format(printf, 2, 3))) const char *pool_printf(struct text_pool *pool, const char *format,
+                                                              ...);
 const char *pool_take(struct text_pool *pool, struct text *text);
 
 void pool_free(struct text_pool *pool);
