@@ -17,6 +17,9 @@ if llvm_config.found()
   )
 endif
 
+if not import('fs').exists('ir/meson.build')
+  subdir_done()
+endif
 gen_sources = files('target.c')
 foreach stage : ['ir', 'plan', 'lower', 'emit']
   if import('fs').exists(stage / 'meson.build')
