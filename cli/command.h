@@ -6,6 +6,8 @@
 
 enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
 
+enum { MOST_THREADS = 4096 };
+
 struct flag {
     const char *name;
     char letter;       /* 0: none */

@@ -4,4 +4,8 @@
 
 #include "cli/command.h"
 
+extern const struct command bench_command;
+extern const struct command run_command;
+extern const struct command test_command;
+
 #endif

@@ -6,6 +6,9 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
+    &run_command,
+    &test_command,
+    &bench_command,
     NULL,
 };
 

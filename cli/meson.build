@@ -1,10 +1,21 @@
 subdir('files')
+subdir('timing')
 
 # The top meson.build links these, so that the program lands at the top of the build folder.
 cli_sources = files(
+  'backends/cpu_call.c',
+  'backends/exec.c',
+  'backends/jit.c',
+  'backends/process.c',
+  'backends/reference.c',
+  'backends/runner.c',
+  'bench.c',
   'flags.c',
   'load_specs.c',
   'main.c',
   'messages.c',
+  'run.c',
+  'test.c',
+  'trials.c',
 )
-cli_deps = [files_dep]
+cli_deps = [runtime_dep, files_dep, timing_dep]

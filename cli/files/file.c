@@ -40,13 +40,19 @@ static enum poolc_status read_stream(FILE *stream, const char *path, size_t limi
     }
 }
 
-char *file_read(const char *path, size_t limit, size_t *size, struct poolc_error *error)
+FILE *file_open(const char *path, struct poolc_error *error)
 {
     FILE *stream = fopen(path, "rbe");
-    if (!stream) {
+    if (!stream)
         cannot_read(path, error);
+    return stream;
+}
+
+char *file_read(const char *path, size_t limit, size_t *size, struct poolc_error *error)
+{
+    FILE *stream = file_open(path, error);
+    if (!stream)
         return NULL;
-    }
     char *bytes = NULL;
     enum poolc_status status = read_stream(stream, path, limit, &bytes, size, error);
     fclose(stream);

@@ -213,3 +213,11 @@ const char *json_quote(const json_t *value, char text[JSON_QUOTE_SIZE])
     free(whole);
     return text;
 }
+
+void copy_printable(char *copy, size_t size, const char *text)
+{
+    snprintf(copy, size, "%s", text);
+    for (; *copy; copy++)
+        if (*copy < ' ' || *copy > '~' || *copy == '"')
+            *copy = '?';
+}

@@ -15,4 +15,7 @@ json_t *json_parse_text(const char *path, const char *text, size_t size, struct 
 /* Writes `value` for a message: on one line, escaped, and cut short if long. Returns `text`. */
 const char *json_quote(const json_t *value, char text[JSON_QUOTE_SIZE]);
 
+/* Copies as much of `text` as fits, keeping only what is safe to print between double quotes. */
+void copy_printable(char *copy, size_t size, const char *text);
+
 #endif

@@ -10,11 +10,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-static enum poolc_status out_of_memory(struct poolc_error *error)
-{
-    return error_set(error, POOLC_NO_MEMORY, NULL, "out of memory");
-}
-
 static void free_spec(struct named_spec *spec)
 {
     free(spec->path);
@@ -38,7 +33,7 @@ static enum poolc_status append(struct spec_list *list, struct named_spec *spec,
     spec->refusal = refusal ? malloc(sizeof *refusal) : NULL;
     if (list->count == list->capacity || !spec->path || (refusal && !spec->refusal)) {
         free_spec(spec);
-        return out_of_memory(error);
+        return error_no_memory(error);
     }
     if (refusal)
         *spec->refusal = *refusal;
@@ -63,20 +58,11 @@ static bool check_problem(struct named_spec *spec, struct poolc_error *refusal)
            problem_check_batch(&spec->problem, spec->batch, refusal) == POOLC_OK;
 }
 
-/* A refused name is still shown in messages, so it keeps only what is safe to print between quotes. */
-static void copy_name(struct named_spec *spec, const char *name)
-{
-    snprintf(spec->name, sizeof spec->name, "%s", name);
-    for (char *c = spec->name; *c; c++)
-        if (*c < ' ' || *c > '~' || *c == '"')
-            *c = '?';
-}
-
 static bool check_spec(struct named_spec *spec, struct poolc_error *refusal)
 {
     const char *name = json_string_value(json_object_get(spec->json, "name"));
     if (name) {
-        copy_name(spec, name);
+        copy_printable(spec->name, sizeof spec->name, name);
         const char *fault = name_fault(name);
         if (fault)
             return refuse_key(refusal, "name", "%s", fault);
@@ -202,7 +188,7 @@ enum poolc_status spec_list_make_unique(struct spec_list *list, struct poolc_err
     for (int i = 0; status == POOLC_OK && i < list->count; i++) {
         const struct named_spec *spec = &list->specs[i], *owner = owner_of(&owners, spec->name);
         if (!owner && json_object_set_new(owners.places, spec->name, json_integer(i)) != 0)
-            status = out_of_memory(error);
+            status = error_no_memory(error);
         else if (owner && !(owner->name_derived && spec->name_derived))
             status = error_set(error, POOLC_REFUSED, "name",
                                "%s: spec \"%s\": \"name\" is taken by an earlier spec of %s", spec->path,

@@ -31,6 +31,10 @@ struct spec_list {
  */
 enum poolc_status spec_list_read(struct spec_list *list, const char *path, struct poolc_error *error);
 
+/* The same for a file, or for all .json and .jsonc files in a folder and below it, in the order of their
+ * names. */
+enum poolc_status spec_list_read_tree(struct spec_list *list, const char *path, struct poolc_error *error);
+
 /* The same from memory. `path` is for messages. */
 enum poolc_status spec_list_parse(struct spec_list *list, const char *path, const char *text, size_t size,
                                   struct poolc_error *error);

@@ -1,0 +1,77 @@
+/* The ways to get a spec's outputs, for `poolc test` and `poolc bench`. */
+#ifndef POOLC_CLI_BACKEND_H
+#define POOLC_CLI_BACKEND_H
+
+#include "cli/command.h"
+#include "cli/files/junit.h"
+#include "gen/kernel.h"
+#include "runtime/runtime.h"
+#include "verify/operands.h"
+
+/* One kernel to make. */
+struct job {
+    const struct named_spec *spec;
+    char schedule[SCHEDULE_TEXT_SIZE]; /* empty: the usual one */
+};
+
+struct runner {
+    const struct backend *backend;
+    struct poolc_runtime *runtime; /* set to the CPU of --cpu */
+    char **program;                /* what follows "--" */
+    struct job *jobs;
+    int job_count;
+
+    const struct job *job;             /* the one that is loaded */
+    const struct poolc_kernel *kernel; /* its kernel, if the backend makes one that poolc_run takes */
+    void *state;                       /* the backend's own, zeroed at first */
+};
+
+struct backend {
+    const char *name;
+    size_t state_size;
+    bool compiles; /* it makes kernels, so that schedules and timing apply */
+
+    /* Gets ready to run runner->job. Jobs come in order, so a backend may work ahead. */
+    enum poolc_status (*load)(struct runner *runner, struct poolc_error *error);
+
+    /* Fills the outputs, or says why it did not. */
+    enum outcome (*run)(struct runner *runner, struct operands *operands, struct poolc_error *error);
+
+    void (*close)(struct runner *runner);
+};
+
+extern const struct backend jit_backend, c_backend, reference_backend, exec_backend;
+
+/* The flags that runner_open reads, beside --backend. */
+#define RUNNER_FLAGS                                                                                         \
+    {"name", 0, "PATTERN", "only the specs whose names match, as in a shell"},                               \
+        {"cpu", 0, "NAME", "compile for this CPU rather than the best that the machine runs"},               \
+        {"schedule", 0, "TEXT", "use this schedule, or with \"all\" each that is worth timing"}
+
+/* Makes the jobs for `specs`, which must outlive the runner. It must be closed even after a failure. */
+enum exit_status runner_open(struct runner *runner, const struct arguments *arguments,
+                             const struct spec_list *specs);
+
+/* From here on, a crash names this job. */
+enum poolc_status runner_load(struct runner *runner, const struct job *job, struct poolc_error *error);
+void runner_close(struct runner *runner);
+
+/* For backends */
+
+/* Runs runner->kernel on guarded buffers: whole, then unit by unit, then in ranges, both in shuffled order.
+ * `whole`, if not NULL, is the kernel as a function of its tensors, and makes the first run. */
+enum outcome run_on_cpu(const struct runner *runner, void (*whole)(void), struct operands *operands,
+                        struct poolc_error *error);
+
+/* Makes fatal signals name `job`, which may be NULL. */
+void blame_crashes_on(const struct job *job);
+
+/* Runs a program to its end. Returns its exit status, or -1 with the reason in `error`. */
+int run_program(char *const *argv, struct poolc_error *error);
+
+/* A private folder under $TMPDIR. Removing it takes its files too, and passes over an empty path. */
+enum { FOLDER_PATH_SIZE = 2048, FOLDER_FILE_SIZE = FOLDER_PATH_SIZE + 64 };
+enum poolc_status folder_create(char path[FOLDER_PATH_SIZE], struct poolc_error *error);
+void folder_remove(char path[FOLDER_PATH_SIZE]);
+
+#endif

@@ -1,0 +1,142 @@
+#include "cli/files/cases.h"
+
+#include "cli/files/spec_keys.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static json_t *case_at(const struct named_spec *spec, int index)
+{
+    return json_array_get(json_object_get(spec->json, "cases"), index);
+}
+
+const char *spec_expected_error(const struct named_spec *spec)
+{
+    return json_string_value(json_object_get(spec->json, "error"));
+}
+
+int case_count(const struct named_spec *spec)
+{
+    return (int)json_array_size(json_object_get(spec->json, "cases"));
+}
+
+void case_name(const struct named_spec *spec, int index, char name[CASE_NAME_SIZE])
+{
+    const char *own = json_string_value(json_object_get(case_at(spec, index), "name"));
+    if (own && *own)
+        copy_printable(name, CASE_NAME_SIZE, own);
+    else
+        snprintf(name, CASE_NAME_SIZE, "case %d", index + 1);
+}
+
+static bool read_float(const json_t *value, const struct array *array, int64_t i)
+{
+    double number = json_number_value(value);
+    if (json_is_string(value)) {
+        char *end;
+        number = strtod(json_string_value(value), &end);
+        if (*end || isfinite(number))
+            return false;
+    }
+    array_set(array, i, number);
+    return json_is_number(value) || json_is_string(value);
+}
+
+static bool read_whole_number(const json_t *value, const struct array *array, int64_t i)
+{
+    double number = json_number_value(value);
+    bool whole = json_is_real(value) && number == floor(number) && fabs(number) < 0x1p63;
+    if (!whole && !json_is_integer(value))
+        return false;
+    int64_t integer = whole ? (int64_t)number : json_integer_value(value);
+    array_set_integer(array, i, integer);
+    return array_get_integer(array, i) == integer;
+}
+
+static enum poolc_status read_array(const json_t *list, int index, const char *name,
+                                    const struct array *array, struct poolc_error *error)
+{
+    if (json_array_size(list) != (size_t)array->count)
+        return error_refuse(error, "cases",
+                            "entry %d has %zu numbers in \"%s\"; give a flat list of %" PRId64, index + 1,
+                            json_array_size(list), name, array->count);
+    for (int64_t i = 0; i < array->count; i++) {
+        const json_t *value = json_array_get(list, i);
+        char quoted[JSON_QUOTE_SIZE];
+        if (!(dtype_is_float(array->dtype) ? read_float : read_whole_number)(value, array, i))
+            return error_refuse(error, "cases", "entry %d has %s in \"%s\", which is no value of %s",
+                                index + 1, json_quote(value, quoted), name, dtype_name(array->dtype));
+    }
+    return POOLC_OK;
+}
+
+enum poolc_status case_read(const struct named_spec *spec, int index, const struct operands *operands,
+                            int tensors, struct poolc_error *error)
+{
+    json_t *object = case_at(spec, index);
+    const char *names[POOLC_MAX_TENSORS + 3] = {"name", "note"};
+    for (int i = 0; i < operands->count; i++)
+        names[2 + i] = operands->signature.tensors[i].name;
+    enum poolc_status status = check_key_names(object, names, "cases", error) ? POOLC_OK : POOLC_REFUSED;
+    for (int i = 0; status == POOLC_OK && i < tensors; i++)
+        status = read_array(json_object_get(object, names[2 + i]), index, names[2 + i], &operands->arrays[i],
+                            error);
+    return status;
+}
+
+static void end_spec(const struct case_writer *writer)
+{
+    if (writer->specs)
+        fputs(writer->cases ? "\n   ]}" : "}", writer->stream);
+}
+
+void case_writer_add_spec(struct case_writer *writer, const struct named_spec *spec)
+{
+    json_t *keys = spec->json ? json_copy(spec->json) : spec_with_defaults(spec);
+    if (!spec_expected_error(spec))
+        json_object_del(keys, "cases");
+    end_spec(writer);
+    fputs(writer->specs++ ? ",\n  {" : "[\n  {", writer->stream);
+    json_dumpf(keys, writer->stream, JSON_EMBED);
+    json_decref(keys);
+    writer->cases = 0;
+}
+
+static void write_element(FILE *stream, const struct array *array, int64_t i)
+{
+    double value = array_get(array, i);
+    if (!dtype_is_float(array->dtype))
+        fprintf(stream, "%" PRId64, array_get_integer(array, i));
+    else if (!isfinite(value))
+        fputs(isnan(value) ? "\"NaN\"" : value > 0 ? "\"Infinity\"" : "\"-Infinity\"", stream);
+    else if (value == 0 && signbit(value))
+        fputs("-0.0", stream);
+    else
+        fprintf(stream, "%.*g", dtype_digits(array->dtype), value);
+}
+
+void case_writer_add_case(struct case_writer *writer, const char *name, const struct operands *operands)
+{
+    FILE *stream = writer->stream;
+    fputs(writer->cases++ ? ",\n    {\"name\": " : ",\n   \"cases\": [\n    {\"name\": ", stream);
+    json_t *text = json_string(name);
+    json_dumpf(text, stream, JSON_ENCODE_ANY);
+    json_decref(text);
+    for (int tensor = 0; tensor < operands->count; tensor++) {
+        const struct array *array = &operands->arrays[tensor];
+        fprintf(stream, ",\n     \"%s\": [", operands->signature.tensors[tensor].name);
+        for (int64_t i = 0; i < array->count; i++) {
+            write_element(stream, array, i);
+            fputs(i + 1 < array->count ? ", " : "]", stream);
+        }
+    }
+    fputc('}', stream);
+}
+
+void case_writer_finish(struct case_writer *writer)
+{
+    end_spec(writer);
+    fputs(writer->specs ? "\n]\n" : "[]\n", writer->stream);
+}

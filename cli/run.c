@@ -1,0 +1,148 @@
+/* poolc run: one kernel, from the cache or the JIT, on .npy files. */
+#include "cli/commands.h"
+#include "cli/files/file.h"
+#include "cli/files/npy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct run {
+    const struct named_spec *spec;
+    struct problem problem; /* the files hold a slice alone, so the kernel is the one for dense tensors */
+    struct operands operands;
+    const char *output_paths[POOLC_MAX_TENSORS];
+    int threads;
+};
+
+static enum exit_status check_file_counts(struct run *run, const struct arguments *arguments)
+{
+    struct signature signature = problem_signature(&run->problem);
+    int outputs = flag_list(arguments, "output", run->output_paths, POOLC_MAX_TENSORS);
+    if (outputs == 2 && strcmp(run->output_paths[0], run->output_paths[1]) == 0)
+        return usage_error(arguments, "both outputs go to %s", run->output_paths[0]);
+    if (arguments->operand_count - 1 == signature.inputs && outputs == signature.outputs)
+        return STATUS_DONE;
+    char wanted[64];
+    for (int i = 0, length = 0; i < signature.inputs + signature.outputs; i++)
+        length += snprintf(wanted + length, sizeof wanted - length, " %s%s.npy",
+                           i < signature.inputs ? "" : "-o ", signature.tensors[i].name);
+    return usage_error(arguments, "%s: spec \"%s\" takes the files%s", run->spec->path, run->spec->name,
+                       wanted);
+}
+
+/* A kernel takes any batch, so the first input's counts. If that makes no sense, its shape is refused. */
+static int64_t batch_of(const struct run *run, const struct npy_header *header)
+{
+    bool usable = header->axes == run->problem.rank + 2 && header->shape[0] > 0 &&
+                  problem_check_batch(&run->problem, header->shape[0], NULL) == POOLC_OK;
+    return usable ? header->shape[0] : run->spec->batch;
+}
+
+static enum poolc_status read_inputs(struct run *run, char *const *paths, struct poolc_error *error)
+{
+    FILE *stream = file_open(paths[0], error);
+    if (!stream)
+        return POOLC_BAD_ARGUMENT;
+    struct npy_header header;
+    enum poolc_status status = npy_read_header(stream, paths[0], &header, error);
+    if (status == POOLC_OK)
+        status = operands_create(&run->operands, &run->problem, batch_of(run, &header), error);
+    if (status == POOLC_OK)
+        status = npy_read_data(stream, paths[0], &header, &run->operands, 0, error);
+    fclose(stream);
+    for (int i = 1; status == POOLC_OK && i < run->operands.signature.inputs; i++)
+        status = npy_load(paths[i], &run->operands, i, error);
+    return status;
+}
+
+static enum poolc_status compute(const struct run *run, const char *cpu, struct poolc_error *error)
+{
+    struct poolc_runtime *runtime =
+        poolc_open(&(struct poolc_options){sizeof(struct poolc_options), .cpu = cpu}, error);
+    struct poolc_spec spec = problem_to_spec(&run->problem);
+    const struct poolc_kernel *kernel = runtime ? poolc_find(runtime, &spec, error) : NULL;
+    enum poolc_status status = kernel ? POOLC_OK : (enum poolc_status)error->status;
+    if (kernel) {
+        void *tensors[POOLC_MAX_TENSORS];
+        for (int i = 0; i < POOLC_MAX_TENSORS; i++)
+            tensors[i] = run->operands.arrays[i].data;
+        struct poolc_run_options options = {.struct_size = sizeof options, .threads = run->threads};
+        status = poolc_run(kernel, run->operands.batch, (const void *const *)tensors,
+                           tensors + run->operands.signature.inputs, &options, error);
+    }
+    poolc_close(runtime);
+    return status;
+}
+
+static enum poolc_status write_outputs(const struct run *run, struct poolc_error *error)
+{
+    const struct signature *signature = &run->operands.signature;
+    struct output_file files[POOLC_MAX_TENSORS] = {0};
+    for (int i = 0; i < signature->outputs; i++) {
+        if (output_open(&files[i], run->output_paths[i], error) != POOLC_OK) {
+            output_discard(files, i);
+            return POOLC_FAILED;
+        }
+        npy_write(files[i].stream, &run->operands, signature->inputs + i);
+    }
+    return output_commit(files, signature->outputs, error);
+}
+
+static enum exit_status run_spec(const struct arguments *arguments, const struct named_spec *spec,
+                                 int threads)
+{
+    struct run run = {.spec = spec, .problem = spec->problem, .threads = threads};
+    run.problem.x_channels = run.problem.y_channels = run.problem.channels;
+    enum exit_status status = check_file_counts(&run, arguments);
+    struct poolc_error error;
+    if (status == STATUS_DONE && (read_inputs(&run, arguments->operands + 1, &error) != POOLC_OK ||
+                                  compute(&run, flag_text(arguments, "cpu"), &error) != POOLC_OK ||
+                                  write_outputs(&run, &error) != POOLC_OK))
+        status = report_spec_error(spec, &error);
+    operands_free(&run.operands);
+    return status;
+}
+
+static enum exit_status run_files(const struct arguments *arguments)
+{
+    int64_t threads = 1;
+    if (!flag_integer(arguments, "threads", 1, MOST_THREADS, &threads))
+        return STATUS_USAGE;
+    const char *device = flag_text(arguments, "device");
+    if (device && strcmp(device, "cpu") != 0)
+        return usage_error(arguments, "--device is \"%s\"; give cpu", device);
+
+    struct spec_list specs = {0};
+    enum exit_status status =
+        load_specs(arguments, arguments->operands, arguments->operand_count > 0, &specs);
+    if (specs.count > 1)
+        status = usage_error(arguments, "%s: %d specs could be meant; choose one, as in --name %s",
+                             specs.specs[0].path, specs.count, specs.specs[0].name);
+    else if (status == STATUS_DONE)
+        status = run_spec(arguments, &specs.specs[0], (int)threads);
+    spec_list_free(&specs);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {"output", 'o', "OUT.npy", "an output file; give one for each output of the pass"},
+    {"name", 0, "NAME", "the spec to run, if the file holds several"},
+    {"threads", 0, "N", "use up to N threads (default 1)"},
+    {"device", 0, "NAME", "cpu"},
+    {"cpu", 0, "NAME", "compile for this CPU rather than the best that the machine runs"},
+    {0},
+};
+
+const struct command run_command = {
+    .name = "run",
+    .usage = "FILE IN.npy... -o OUT.npy [-o OUT.npy] [OPTIONS]",
+    .summary = "Run a spec on .npy files, compiling its kernel unless it is cached",
+    .details = "The inputs may have any batch size. The files of each pass, in order:\n"
+               "  forward                    x            -o y  [-o indices]\n"
+               "  backward avg               dy           -o dx\n"
+               "  backward max with indices  dy indices   -o dx\n"
+               "  backward max or lp         dy x         -o dx\n"
+               "  unpool                     y indices    -o x",
+    .flags = flags,
+    .run = run_files,
+};

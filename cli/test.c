@@ -1,0 +1,247 @@
+/* poolc test: judges a backend on stored cases and on seeded data. */
+#include "cli/backends/backend.h"
+#include "cli/commands.h"
+#include "cli/files/cases.h"
+#include "cli/files/file.h"
+#include "cli/timing/timing.h"
+#include "cli/trials.h"
+#include "verify/random_spec.h"
+#include "verify/reference.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_RANDOM_SPECS = 1000000 };
+enum report { REPORT_JUNIT, REPORT_FAILURES, REPORT_COUNT };
+
+struct test_run {
+    struct runner runner;
+    uint64_t seed;
+    bool verbose;
+    int counts[OUTCOME_COUNT];
+    bool met_refusal;
+
+    struct output_file reports[REPORT_COUNT]; /* zeroed unless asked for */
+    struct case_writer failures;
+    FILE *junit_cases;
+    char *junit_text;
+    size_t junit_size;
+};
+
+static enum outcome check_refusal(const struct named_spec *spec, const char *key, struct poolc_error *error)
+{
+    struct poolc_error refusal;
+    if (spec_check_cases(spec, true, &refusal) == POOLC_OK) {
+        error_set(error, POOLC_FAILED, NULL, "was accepted, but must be refused for \"%s\"", key);
+        return OUTCOME_FAILED;
+    }
+    char quoted[sizeof refusal.message];
+    snprintf(quoted, sizeof quoted, "\"%s\"", key);
+    if (strstr(refusal.message, quoted))
+        return OUTCOME_PASSED;
+    error_set(error, POOLC_FAILED, NULL, "must be refused for \"%s\", but the message is: %s", key,
+              refusal.message);
+    return OUTCOME_FAILED;
+}
+
+static void save_failure(struct test_run *test, const struct named_spec *spec, struct trial *trial)
+{
+    if (!test->failures.stream || reference_run(&trial->operands, NULL) != POOLC_OK)
+        return;
+    case_writer_add_spec(&test->failures, spec);
+    case_writer_add_case(&test->failures, trial->name, &trial->operands);
+}
+
+/* Stops at the first failure. A spec is skipped only if all its trials are. */
+static enum outcome run_trials(struct test_run *test, struct trial *trial, struct poolc_error *error)
+{
+    enum outcome overall = OUTCOME_SKIPPED;
+    for (int i = 0; i < trial->count; i++) {
+        struct poolc_error fault;
+        if (trial_load(trial, i, true, error) != POOLC_OK)
+            return OUTCOME_FAILED;
+        enum outcome outcome = test->runner.backend->run(&test->runner, &trial->operands, &fault);
+        if (outcome == OUTCOME_PASSED && trial_judge(trial, &fault) != POOLC_OK)
+            outcome = OUTCOME_FAILED;
+        if (outcome == OUTCOME_PASSED)
+            overall = OUTCOME_PASSED;
+        else
+            error_set(error, POOLC_FAILED, NULL, "%s: %s", trial->name, fault.message);
+        if (outcome == OUTCOME_FAILED) {
+            save_failure(test, trial->spec, trial);
+            return OUTCOME_FAILED;
+        }
+    }
+    return overall;
+}
+
+static enum outcome run_job(struct test_run *test, const struct job *job, struct poolc_error *error)
+{
+    const char *key = spec_expected_error(job->spec);
+    if (key)
+        return check_refusal(job->spec, key, error);
+    if (spec_check_cases(job->spec, true, error) != POOLC_OK) {
+        test->met_refusal |= report_spec_error(job->spec, error) == STATUS_USAGE;
+        return OUTCOME_FAILED;
+    }
+    if (runner_load(&test->runner, job, error) != POOLC_OK)
+        return OUTCOME_FAILED;
+    struct trial trial;
+    enum outcome outcome = OUTCOME_FAILED;
+    if (trial_open(&trial, job->spec, test->seed, error) == POOLC_OK)
+        outcome = run_trials(test, &trial, error);
+    trial_close(&trial);
+    return outcome;
+}
+
+static void print_outcome(const struct job *job, enum outcome outcome, const char *message)
+{
+    static const char *const labels[OUTCOME_COUNT] = {"ok  ", "FAIL", "skip"};
+    const struct named_spec *spec = job->spec;
+    progress_clear();
+    printf("%s %s: spec \"%s\"%s%s\n", labels[outcome], spec->path, spec->name, outcome ? ": " : "",
+           outcome ? message : "");
+    if (job->schedule[0])
+        printf("     schedule: %s\n", job->schedule);
+    if (outcome == OUTCOME_FAILED && !spec->json) {
+        char json[SPEC_JSON_SIZE];
+        problem_json(&spec->problem, spec->batch, json);
+        printf("     %s\n", json);
+    }
+    fflush(stdout);
+}
+
+static void run_jobs(struct test_run *test)
+{
+    for (int i = 0; i < test->runner.job_count; i++) {
+        const struct job *job = &test->runner.jobs[i];
+        progress_show("testing", job->spec->name, i, test->runner.job_count);
+        struct poolc_error error = {0};
+        double start = clock_seconds();
+        enum outcome outcome = run_job(test, job, &error);
+        test->counts[outcome]++;
+        if (outcome == OUTCOME_FAILED || test->verbose)
+            print_outcome(job, outcome, error.message);
+        if (test->junit_cases)
+            junit_write_case(test->junit_cases, job->spec->path, job->spec->name, outcome, error.message,
+                             clock_seconds() - start);
+    }
+    progress_clear();
+    if (test->counts[OUTCOME_SKIPPED])
+        printf("%d skipped\n", test->counts[OUTCOME_SKIPPED]);
+    printf("%d passed, %d failed\n", test->counts[OUTCOME_PASSED], test->counts[OUTCOME_FAILED]);
+}
+
+/* Before the work, so that a bad path does not cost a long run. */
+static enum exit_status open_reports(struct test_run *test, const struct arguments *arguments)
+{
+    const char *paths[REPORT_COUNT] = {flag_text(arguments, "junit"), flag_text(arguments, "save")};
+    struct poolc_error error;
+    for (int i = 0; i < REPORT_COUNT; i++)
+        if (paths[i] && output_open(&test->reports[i], paths[i], &error) != POOLC_OK)
+            return report_error(&error);
+    test->failures.stream = test->reports[REPORT_FAILURES].stream;
+    if (paths[REPORT_JUNIT])
+        test->junit_cases = open_memstream(&test->junit_text, &test->junit_size);
+    return paths[REPORT_JUNIT] && !test->junit_cases ? failure("out of memory") : STATUS_DONE;
+}
+
+static enum exit_status commit_reports(struct test_run *test)
+{
+    struct poolc_error error;
+    if (test->junit_cases) {
+        if (fflush(test->junit_cases) != 0)
+            return failure("out of memory");
+        struct output_file *file = &test->reports[REPORT_JUNIT];
+        junit_write_suite(file->stream, test->runner.backend->name, test->counts, test->junit_text);
+        if (output_commit(file, 1, &error) != POOLC_OK)
+            return report_error(&error);
+    }
+    if (test->failures.specs) {
+        case_writer_finish(&test->failures);
+        if (output_commit(&test->reports[REPORT_FAILURES], 1, &error) != POOLC_OK)
+            return report_error(&error);
+    }
+    return STATUS_DONE;
+}
+
+static enum exit_status test_specs(const struct arguments *arguments, const struct spec_list *specs,
+                                   uint64_t seed)
+{
+    struct test_run test = {.seed = seed, .verbose = flag_given(arguments, "verbose")};
+    enum exit_status status = runner_open(&test.runner, arguments, specs);
+    if (status == STATUS_DONE)
+        status = open_reports(&test, arguments);
+    if (status == STATUS_DONE) {
+        run_jobs(&test);
+        status = commit_reports(&test);
+    }
+    if (test.counts[OUTCOME_FAILED])
+        status = test.met_refusal ? STATUS_USAGE : STATUS_FAILED;
+    output_discard(test.reports, REPORT_COUNT);
+    if (test.junit_cases)
+        fclose(test.junit_cases);
+    free(test.junit_text);
+    runner_close(&test.runner);
+    return status;
+}
+
+static enum exit_status gather_specs(const struct arguments *arguments, uint64_t seed, int64_t random_count,
+                                     struct spec_list *specs)
+{
+    struct poolc_error error;
+    for (int i = 0; i < arguments->operand_count; i++)
+        if (spec_list_read_tree(specs, arguments->operands[i], &error) != POOLC_OK)
+            return report_error(&error);
+    for (int64_t i = 0; i < random_count; i++) {
+        int64_t batch;
+        struct poolc_spec spec = random_spec(seed, i, &batch);
+        if (spec_list_add(specs, "random", &spec, batch, &error) != POOLC_OK)
+            return report_error(&error);
+    }
+    return specs->count ? select_specs(arguments, specs) : usage_error(arguments, "no spec file is given");
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    int64_t seed = 0, random_count = 0;
+    if (!flag_integer(arguments, "seed", 0, INT64_MAX, &seed) ||
+        !flag_integer(arguments, "random", 1, MOST_RANDOM_SPECS, &random_count))
+        return STATUS_USAGE;
+    const char *record = flag_text(arguments, "record");
+    if (record &&
+        (flag_given(arguments, "backend") || flag_given(arguments, "junit") || flag_given(arguments, "save")))
+        return usage_error(arguments, "--record runs no test, so --backend, --junit and --save do not apply");
+
+    struct spec_list specs = {0};
+    enum exit_status status = gather_specs(arguments, seed, random_count, &specs);
+    if (status == STATUS_DONE)
+        status = record ? record_cases(&specs, seed, record) : test_specs(arguments, &specs, seed);
+    spec_list_free(&specs);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {"backend", 0, "NAME", "jit (the default), c, reference or exec"},
+    {"seed", 0, "N", "the seed of random data and specs (default 0)"},
+    {"random", 0, "N", "also check N random specs"},
+    RUNNER_FLAGS,
+    {"junit", 0, "FILE", "write the results as JUnit XML"},
+    {"save", 0, "FILE", "write the data of each failure as a case"},
+    {"record", 0, "FILE", "in place of testing, write the specs with cases from the reference"},
+    {"verbose", 'v', NULL, "also list the specs that pass or are skipped"},
+    {0},
+};
+
+const struct command test_command = {
+    .name = "test",
+    .usage = "FILE_OR_DIR... [OPTIONS] [-- COMMAND...]",
+    .summary = "Check kernels, or your own pooling code, against cases and the reference",
+    .details =
+        "A spec without cases is checked on seeded data: plain, negative, tied, infinite, NaN and more.\n"
+        "The c backend builds the emitted C with $CC and $CFLAGS. The exec backend runs\n"
+        "COMMAND SPEC.json IN.npy... OUT.npy...; exit status 77 skips.",
+    .flags = flags,
+    .takes_program = true,
+    .run = run,
+};

@@ -1,0 +1,31 @@
+/* The streaming limit: the fastest vector loop that reads each input byte and writes each output byte once.
+ */
+#ifndef POOLC_CLI_LIMIT_H
+#define POOLC_CLI_LIMIT_H
+
+#include "cli/timing/timing.h"
+
+/* Which style is fastest depends on the level of memory that the buffers fit in. */
+struct limit_style {
+    int step;          /* bytes of the longest stream between turns; 0: one tensor after the other */
+    int ways;          /* each input is walked as this many streams */
+    int prefetch;      /* bytes ahead; 0: none */
+    bool non_temporal; /* stores bypass the caches */
+};
+
+struct limit {
+    struct timing_buffers buffers; /* borrowed; tensors must be aligned to 64 bytes */
+    struct limit_style style;
+    int threads;
+};
+
+/* Tries every style, on one thread and on `threads`, for about `budget` seconds, and keeps the fastest. */
+struct limit limit_choose(const struct timing_buffers *buffers, int threads, double budget);
+
+/* Runs a struct limit once, as a contender. It overwrites the outputs. */
+void limit_run(void *limit);
+
+/* The same, returning the exclusive or of all input bytes, which shows that each was read once. */
+unsigned char limit_stream(const struct limit *limit);
+
+#endif
