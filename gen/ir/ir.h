@@ -53,7 +53,8 @@ enum ir_op {
     IR_CONVERT, /* same lanes, as a C cast; floats round to nearest even and are in range for an integer */
     IR_BITCAST, /* same total size; the lanes may differ */
     IR_SPLAT,   /* scalar a in every lane */
-    IR_SHUFFLE, /* `picks` from the lanes of vectors a then b, which have one type; the result may be a scalar */
+    IR_SHUFFLE, /* `picks` from the lanes of vectors a then b, which have one type; the result may be a scalar
+                 */
 
     /* Memory, at element a of `buffer`, aligned only as one element. The value has the buffer's scalar.
      * `count` is below its lanes only if the target has masked_memory: the other lanes then load as zero,
@@ -89,7 +90,11 @@ struct ir_variable {
 struct ir_block {
     struct ir_node *first, *last;
     struct ir_block *parent;
-    bool open; /* still being built */
+
+    /* The builder's own. */
+    int depth;
+    bool open;        /* still being built */
+    bool conditional; /* nothing is hoisted out of it */
 };
 
 struct ir_node {
@@ -113,7 +118,10 @@ struct ir_node {
     /* The builder's own. */
     struct ir_block *block;
     struct ir_node *same_hash;
-    int64_t low, high; /* bounds of a scalar of the index type */
+    struct ir_node *tally; /* an IR_SET that follows this node wherever it is placed */
+    int64_t low, high;     /* bounds of a scalar of the index type */
+    int version;           /* IR_LOAD: the stores to its buffer before it */
+    bool placed;
 };
 
 struct ir_kernel {

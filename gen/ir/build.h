@@ -1,0 +1,129 @@
+/* Builds kernel IR.
+ *
+ * Asking twice for a value gives the same node, constants fold, and a comparison that the bounds of its
+ * indices decide is a constant. So a lowering states each output on its own, with every guard, and what is
+ * shared or certain costs nothing. A value is placed where it is first needed, outside the loops that it does
+ * not depend on. Only statements keep the order in which they were built: stores, prefetches, ir_get, ir_set,
+ * loops and branches. Values may therefore be built in nested calls. */
+#ifndef POOLC_IR_BUILD_H
+#define POOLC_IR_BUILD_H
+
+#include "gen/ir/ir.h"
+#include "gen/target.h"
+
+#include <stddef.h>
+
+struct ir;
+
+enum ir_outcome { IR_BUILT, IR_OUT_OF_MEMORY, IR_OVER_BUDGET };
+
+/* Runs `build` and returns what it built, or NULL. No builder call fails: want of memory, or more than about
+ * `budget` nodes, abandons `build` at once, so it must own nothing but what ir_allocate gave it. */
+struct ir_kernel *ir_build(const struct target *target, int budget, void (*build)(struct ir *, const void *),
+                           const void *context, enum ir_outcome *outcome);
+
+struct ir_kernel *ir_kernel_of(struct ir *ir);
+const struct target *ir_target(const struct ir *ir);
+
+/* Zeroed memory that lives as long as the kernel. */
+void *ir_allocate(struct ir *ir, size_t count, size_t size);
+
+/* Types and constants */
+
+struct ir_type ir_vector(enum ir_scalar scalar, int lanes);
+enum ir_scalar ir_signed_like(enum ir_scalar scalar);
+
+struct ir_node *ir_ints(struct ir *ir, struct ir_type type, const int64_t *lanes);
+struct ir_node *ir_floats(struct ir *ir, struct ir_type type, const double *lanes);
+struct ir_node *ir_int(struct ir *ir, struct ir_type type, int64_t value); /* of a float type too */
+struct ir_node *ir_float(struct ir *ir, struct ir_type type, double value);
+struct ir_node *ir_index(struct ir *ir, int64_t value);
+
+/* IR_FIRST or IR_LAST. */
+struct ir_node *ir_unit_bound(struct ir *ir, enum ir_op op);
+
+bool ir_is_true(const struct ir_node *mask);
+bool ir_is_false(const struct ir_node *mask);
+
+/* Arithmetic */
+
+struct ir_node *ir_binary(struct ir *ir, enum ir_op op, struct ir_node *a, struct ir_node *b);
+struct ir_node *ir_binary_int(struct ir *ir, enum ir_op op, struct ir_node *a, int64_t b);
+struct ir_node *ir_binary_float(struct ir *ir, enum ir_op op, struct ir_node *a, double b);
+struct ir_node *ir_sqrt(struct ir *ir, struct ir_node *a);
+struct ir_node *ir_any(struct ir *ir, struct ir_node *mask);
+struct ir_node *ir_select(struct ir *ir, struct ir_node *mask, struct ir_node *a, struct ir_node *b);
+struct ir_node *ir_convert(struct ir *ir, enum ir_scalar to, struct ir_node *a);
+struct ir_node *ir_bitcast(struct ir *ir, enum ir_scalar to, struct ir_node *a);
+
+static inline struct ir_node *ir_add(struct ir *ir, struct ir_node *a, struct ir_node *b)
+{
+    return ir_binary(ir, IR_ADD, a, b);
+}
+
+static inline struct ir_node *ir_sub(struct ir *ir, struct ir_node *a, struct ir_node *b)
+{
+    return ir_binary(ir, IR_SUB, a, b);
+}
+
+static inline struct ir_node *ir_mul(struct ir *ir, struct ir_node *a, struct ir_node *b)
+{
+    return ir_binary(ir, IR_MUL, a, b);
+}
+
+static inline struct ir_node *ir_plus(struct ir *ir, struct ir_node *a, int64_t b)
+{
+    return ir_binary_int(ir, IR_ADD, a, b);
+}
+
+static inline struct ir_node *ir_times(struct ir *ir, struct ir_node *a, int64_t b)
+{
+    return ir_binary_int(ir, IR_MUL, a, b);
+}
+
+/* For indices: a / b rounded up, with a >= 0; and a held within [low, high]. */
+struct ir_node *ir_divide_up(struct ir *ir, struct ir_node *a, int64_t b);
+struct ir_node *ir_clamp(struct ir *ir, struct ir_node *a, int64_t low, int64_t high);
+
+/* Gives `node` a name for readers of the output, unless it has one. */
+struct ir_node *ir_named(const char *name, struct ir_node *node);
+
+/* Lanes */
+
+struct ir_node *ir_splat(struct ir *ir, struct ir_node *scalar, int lanes);
+
+/* `picks` number the lanes of a, then those of b; -1 is any value. */
+struct ir_node *ir_shuffle(struct ir *ir, struct ir_node *a, struct ir_node *b, const int *picks, int lanes);
+
+/* Lanes first, first + step, ... of a then b. */
+struct ir_node *ir_slice(struct ir *ir, struct ir_node *a, struct ir_node *b, int first, int step, int lanes);
+
+/* Memory */
+
+const struct ir_buffer *ir_add_buffer(struct ir *ir, struct ir_buffer buffer);
+
+/* Reads `count` elements. The other lanes hold zeros or copies of them. A statement must use the value before
+ * the buffer is stored to again. */
+struct ir_node *ir_load(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset, int lanes,
+                        int count);
+void ir_store(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset, struct ir_node *value,
+              int count);
+void ir_prefetch(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset);
+
+/* Variables and control */
+
+struct ir_variable *ir_declare(struct ir *ir, const char *name, struct ir_node *initial);
+struct ir_node *ir_get(struct ir *ir, struct ir_variable *variable);
+void ir_set(struct ir *ir, struct ir_variable *variable, struct ir_node *value);
+
+/* Adds `value` to `total` at the place where it is computed, so that it is not kept in a register for that.
+ * Returns false, and does nothing, if `value` is already tallied. */
+bool ir_tally(struct ir *ir, struct ir_variable *total, struct ir_node *value);
+
+/* Each of these opens a block that ir_end closes. A loop returns its counter. */
+struct ir_node *ir_begin_loop(struct ir *ir, const char *name, struct ir_node *first, struct ir_node *end);
+void ir_begin_if(struct ir *ir, struct ir_node *condition);
+void ir_begin_rare(struct ir *ir, struct ir_node *condition);
+void ir_end(struct ir *ir);
+
+#endif

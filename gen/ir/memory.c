@@ -1,0 +1,69 @@
+/* Loads and stores. Where a target cannot mask lanes, part of a vector is two pieces that overlap. */
+#include "gen/ir/builder.h"
+
+#include <assert.h>
+
+const struct ir_buffer *ir_add_buffer(struct ir *ir, struct ir_buffer buffer)
+{
+    struct ir_kernel *kernel = ir->kernel;
+    assert(kernel->buffer_count < IR_MAX_BUFFERS);
+    kernel->buffers[kernel->buffer_count] = buffer;
+    return &kernel->buffers[kernel->buffer_count++];
+}
+
+static int largest_piece(int count)
+{
+    return 1 << (31 - __builtin_clz((unsigned)count));
+}
+
+struct ir_node *ir_load(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset, int lanes,
+                        int count)
+{
+    assert(count > 0 && count <= lanes);
+    if (count == lanes || (count > 1 && ir->target->masked_memory)) {
+        struct ir_node load = {.op = IR_LOAD, .type = ir_vector(buffer->scalar, lanes), .a = offset};
+        load.buffer = buffer;
+        load.count = count;
+        load.version = ir->versions[buffer - ir->kernel->buffers];
+        return ir_intern(ir, load);
+    }
+
+    int piece = largest_piece(count);
+    struct ir_node *head = ir_load(ir, buffer, offset, piece, piece);
+    struct ir_node *tail = ir_load(ir, buffer, ir_plus(ir, offset, count - piece), piece, piece);
+    int picks[IR_MAX_LANES];
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = lane >= piece && lane < count ? lane + 2 * piece - count : lane % (2 * piece);
+    return ir_shuffle(ir, head, tail, picks, lanes);
+}
+
+static void store_lanes(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset,
+                        struct ir_node *value, int count)
+{
+    ir_statement(
+        ir,
+        (struct ir_node){
+            .op = IR_STORE, .type = value->type, .a = offset, .b = value, .buffer = buffer, .count = count});
+}
+
+void ir_store(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset, struct ir_node *value,
+              int count)
+{
+    assert(count > 0 && count <= value->type.lanes && value->type.scalar == buffer->scalar);
+    int piece = largest_piece(count);
+    if (piece < count && ir->target->masked_memory) {
+        store_lanes(ir, buffer, offset, ir_slice(ir, value, value, 0, 1, 2 * piece), count);
+    } else {
+        store_lanes(ir, buffer, offset, ir_slice(ir, value, value, 0, 1, piece), piece);
+        int rest = count > piece ? largest_piece(2 * (count - piece) - 1) : 0;
+        if (rest)
+            store_lanes(ir, buffer, ir_plus(ir, offset, count - rest),
+                        ir_slice(ir, value, value, count - rest, 1, rest), rest);
+    }
+    ir->versions[buffer - ir->kernel->buffers]++;
+}
+
+void ir_prefetch(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset)
+{
+    ir_statement(ir, (struct ir_node){.op = IR_PREFETCH, .a = offset, .buffer = buffer});
+}

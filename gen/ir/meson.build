@@ -1,0 +1,11 @@
+gen_sources += files(
+  'arena.c',
+  'builder.c',
+  'constant.c',
+  'control.c',
+  'index.c',
+  'ir.c',
+  'memory.c',
+  'place.c',
+  'value.c',
+)

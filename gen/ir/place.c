@@ -1,0 +1,77 @@
+/* Turns the builder's statements, and the graph of values under them, into ordered blocks. */
+#include "gen/ir/builder.h"
+
+static void use(struct ir_node *node);
+
+static void use_operands(struct ir_node *node)
+{
+    use(node->a);
+    use(node->b);
+    use(node->c);
+}
+
+static void use(struct ir_node *node)
+{
+    if (!node || node->uses++)
+        return;
+    if (node->op == IR_GET)
+        node->variable->live = true;
+    use_operands(node);
+    use(node->tally);
+}
+
+/* Marks the statements that a store depends on, as far as is known yet, and returns their number. */
+static int mark_needed(struct ir_block *block)
+{
+    int needed = 0;
+    for (struct ir_node *node = block->first; node; node = node->next) {
+        int nested = node->body ? mark_needed(node->body) : 0;
+        bool matters =
+            node->op == IR_SET ? node->variable->live : node->op != IR_GET && (!node->body || nested);
+        if (matters && !node->uses)
+            use(node);
+        needed += nested + (node->uses > 0);
+    }
+    return needed;
+}
+
+static void place_block(struct ir_kernel *kernel, struct ir_block *block);
+
+/* A value of an outer block lands before the loop or branch that needs it, since that is appended last. */
+static void place(struct ir_kernel *kernel, struct ir_node *node)
+{
+    if (!node || node->placed)
+        return;
+    place(kernel, node->a);
+    place(kernel, node->b);
+    place(kernel, node->c);
+    if (node->body)
+        place_block(kernel, node->body);
+    node->placed = true;
+    node->id = kernel->node_count++;
+    if (node->block && node->op != IR_COUNTER)
+        ir_append(node->block, node);
+    place(kernel, node->tally);
+}
+
+static void place_block(struct ir_kernel *kernel, struct ir_block *block)
+{
+    struct ir_node *statement = block->first;
+    block->first = block->last = NULL;
+    while (statement) {
+        struct ir_node *next = statement->next;
+        if (statement->uses)
+            place(kernel, statement);
+        statement = next;
+    }
+}
+
+void ir_place(struct ir_kernel *kernel)
+{
+    int needed = 0;
+    for (int before = -1; needed != before;) {
+        before = needed;
+        needed = mark_needed(&kernel->body);
+    }
+    place_block(kernel, &kernel->body);
+}
