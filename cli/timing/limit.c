@@ -7,72 +7,81 @@
 #include <immintrin.h>
 #endif
 
-enum { LINE = 64, BLOCK = 4 * LINE, MOST_WAYS = 4, FRACTION_BITS = 16, FILLER = 0x3c };
+enum { LINE = 64, BLOCK = 4 * LINE, PREFETCH_AHEAD = 2048, FILLER = 0x3c };
 
 static const struct limit_style styles[] = {
-    {0, 1, 0, false},     {1024, 1, 0, false},   {4096, 1, 0, false},   {1024, 1, 2048, false},
-    {512, 2, 0, false},   {512, 4, 0, false},    {512, 4, 1024, false}, {0, 1, 0, true},
-    {1024, 1, 0, true},   {1024, 1, 2048, true}, {512, 2, 0, true},     {512, 4, 0, true},
-    {512, 4, 1024, true},
+    {0, false, false, false}, {1, false, false, false}, {16, false, false, false}, {1, true, false, false},
+    {1, false, true, false},  {1, true, true, false},   {0, false, false, true},   {1, false, false, true},
+    {1, true, false, true},   {1, false, true, true},   {1, true, true, true},
 };
 
-/* Streams advance in proportion, so that they all end together. */
-struct stream {
-    char *start;
-    uint64_t blocks;
-    uint64_t pace; /* blocks to a turn, in fixed point */
+/* A block is four lines. Those of an input lie `gap` apart, and the next block is `step` further on. */
+struct cursor {
+    const char *in;
+    char *out;
+    size_t gap, step;
+    uint64_t parity;
 };
 
-struct walk {
-    struct stream streams[MOST_WAYS * POOLC_MAX_TENSORS];
-    int reads, count; /* the streams that read come first */
-    uint64_t turns;
-    struct limit_style style;
+/* `turns` times: reads so many blocks, then writes so many. */
+struct rhythm {
+    size_t turns, reads, writes;
 };
 
-static inline char *stream_at(const struct stream *stream, uint64_t turn)
-{
-    return stream->start + MIN(turn * stream->pace >> FRACTION_BITS, stream->blocks) * BLOCK;
-}
+#define UNROLLED _Pragma("GCC unroll 16")
+#define PLAIN_STORE(address, value) (*(volatile vector *)(address) = (value))
 
-/* Compilers lower a vector wider than their target badly, so there is one function for each width. */
+/* Compilers lower a vector wider than their target badly, so there is one function for each width. The style
+ * is made constant by inlining, since a test in these loops would cost more than their loads. */
 #define DEFINE_WALK(name, features, width, store_past_caches)                                                \
-    __attribute__((features)) static uint64_t name(const struct walk *walk)                                  \
+    __attribute__((features, always_inline)) static inline void name##_in_style(                             \
+        struct cursor *cursor, struct rhythm rhythm, bool prefetch, bool non_temporal)                       \
     {                                                                                                        \
         typedef long long vector __attribute__((vector_size(width), may_alias));                             \
         const vector filler = (vector){0} + 0x0101010101010101 * FILLER;                                     \
-        const struct limit_style style = walk->style;                                                        \
-        vector even = {0}, odd = {0};                                                                        \
-        for (uint64_t turn = 0; turn < walk->turns; turn++) {                                                \
-            for (int i = 0; i < walk->count; i++) {                                                          \
-                char *at = stream_at(&walk->streams[i], turn),                                               \
-                     *end = stream_at(&walk->streams[i], turn + 1);                                          \
-                for (char *line = at;                                                                        \
-                     style.prefetch && line < end && (i < walk->reads || !style.non_temporal); line += LINE) \
-                    __builtin_prefetch(line + style.prefetch);                                               \
-                vector *v = (vector *)at;                                                                    \
-                if (i < walk->reads) {                                                                       \
-                    for (; v < (vector *)end; v += 4) {                                                      \
-                        even ^= v[0] ^ v[1];                                                                 \
-                        odd ^= v[2] ^ v[3];                                                                  \
-                    }                                                                                        \
-                } else if (style.non_temporal) {                                                             \
-                    for (; v < (vector *)end; v++)                                                           \
-                        store_past_caches(v, filler);                                                        \
-                } else {                                                                                     \
-                    for (volatile vector *out = v; out < (vector *)end; out += 4) {                          \
-                        out[0] = filler;                                                                     \
-                        out[1] = filler;                                                                     \
-                        out[2] = filler;                                                                     \
-                        out[3] = filler;                                                                     \
-                    }                                                                                        \
+        const size_t gap = cursor->gap, step = cursor->step;                                                 \
+        const char *in = cursor->in;                                                                         \
+        char *out = cursor->out;                                                                             \
+        vector sums[4] = {{0}};                                                                              \
+        for (size_t turn = 0; turn < rhythm.turns; turn++) {                                                 \
+            for (const char *end = in + rhythm.reads * step; in != end; in += step) {                        \
+                UNROLLED for (int at = 0; at < BLOCK; at += (width))                                         \
+                {                                                                                            \
+                    const char *address = in + at / LINE * gap + at % LINE;                                  \
+                    if (prefetch && at % LINE == 0)                                                          \
+                        __builtin_prefetch(address + PREFETCH_AHEAD);                                        \
+                    sums[at / (width) % 4] ^= *(const vector *)address;                                      \
+                }                                                                                            \
+            }                                                                                                \
+            for (const char *end = out + rhythm.writes * BLOCK; out != end; out += BLOCK) {                  \
+                UNROLLED for (int at = 0; at < BLOCK; at += (width))                                         \
+                {                                                                                            \
+                    if (prefetch && !non_temporal && at % LINE == 0)                                         \
+                        __builtin_prefetch(out + at + PREFETCH_AHEAD);                                       \
+                    if (non_temporal)                                                                        \
+                        store_past_caches((vector *)(out + at), filler);                                     \
+                    else                                                                                     \
+                        PLAIN_STORE(out + at, filler);                                                       \
                 }                                                                                            \
             }                                                                                                \
         }                                                                                                    \
-        uint64_t parity = 0;                                                                                 \
+        vector sum = sums[0] ^ sums[1] ^ sums[2] ^ sums[3];                                                  \
         for (int lane = 0; lane < (width) / 8; lane++)                                                       \
-            parity ^= even[lane] ^ odd[lane];                                                                \
-        return parity;                                                                                       \
+            cursor->parity ^= sum[lane];                                                                     \
+        cursor->in = in;                                                                                     \
+        cursor->out = out;                                                                                   \
+    }                                                                                                        \
+    __attribute__((features)) static void name(struct cursor *cursor, struct rhythm rhythm,                  \
+                                               struct limit_style style)                                     \
+    {                                                                                                        \
+        if (style.prefetch && style.non_temporal)                                                            \
+            name##_in_style(cursor, rhythm, true, true);                                                     \
+        else if (style.prefetch)                                                                             \
+            name##_in_style(cursor, rhythm, true, false);                                                    \
+        else if (style.non_temporal)                                                                         \
+            name##_in_style(cursor, rhythm, false, true);                                                    \
+        else                                                                                                 \
+            name##_in_style(cursor, rhythm, false, false);                                                   \
     }
 
 #ifdef __x86_64__
@@ -80,43 +89,72 @@ DEFINE_WALK(walk_64, target("avx512f"), 64, _mm512_stream_si512)
 DEFINE_WALK(walk_32, target("avx2"), 32, _mm256_stream_si256)
 DEFINE_WALK(walk_16, target("sse2"), 16, _mm_stream_si128)
 
-static uint64_t walk_widest(const struct walk *walk)
+static void walk(struct cursor *cursor, struct rhythm rhythm, struct limit_style style)
 {
-    uint64_t parity = __builtin_cpu_supports("avx512f") ? walk_64(walk)
-                      : __builtin_cpu_supports("avx2")  ? walk_32(walk)
-                                                        : walk_16(walk);
-    if (walk->style.non_temporal)
+    if (rhythm.turns == 0 || rhythm.reads + rhythm.writes == 0)
+        return;
+    (__builtin_cpu_supports("avx512f") ? walk_64
+     : __builtin_cpu_supports("avx2")  ? walk_32
+                                       : walk_16)(cursor, rhythm, style);
+    if (style.non_temporal)
         _mm_sfence();
-    return parity;
 }
 #else
-#define PLAIN_STORE(address, value) (*(address) = (value))
-DEFINE_WALK(walk_widest, noinline, 16, PLAIN_STORE)
+DEFINE_WALK(walk, nothrow, 16, PLAIN_STORE)
 #endif
 
-/* One thread's part of every tensor's whole blocks. */
+struct stretch {
+    char *start;
+    size_t blocks;
+};
+
+/* Reads one stretch and writes the other, at paces that end together. */
+static uint64_t stream_pair(struct stretch in, struct stretch out, struct limit_style style)
+{
+    struct cursor cursor = {in.start, out.start, LINE, BLOCK, 0};
+    if (style.four_streams)
+        cursor = (struct cursor){in.start, out.start, in.blocks * LINE, LINE, 0};
+    size_t turns = style.burst ? MAX(1, MIN(in.blocks, out.blocks) / style.burst) : 1;
+    size_t reads = in.blocks / turns, longer_reads = in.blocks % turns;
+    size_t writes = out.blocks / turns, longer_writes = out.blocks % turns;
+    size_t both = MIN(longer_reads, longer_writes), either = MAX(longer_reads, longer_writes);
+    walk(&cursor, (struct rhythm){both, reads + 1, writes + 1}, style);
+    walk(&cursor,
+         (struct rhythm){either - both, reads + (longer_reads > both), writes + (longer_writes > both)},
+         style);
+    walk(&cursor, (struct rhythm){turns - either, reads, writes}, style);
+    return cursor.parity;
+}
+
+/* Takes `blocks` from the front of a stretch. */
+static struct stretch split(struct stretch *stretch, size_t blocks)
+{
+    struct stretch front = {stretch->start, blocks};
+    *stretch = (struct stretch){stretch->start + blocks * BLOCK, stretch->blocks - blocks};
+    return front;
+}
+
+/* One thread's part of every tensor's whole blocks. Of three tensors, the one that is alone on its side is
+ * shared between the other two. */
 static uint64_t stream_share(const struct limit *limit, int share)
 {
     const struct timing_buffers *buffers = &limit->buffers;
-    struct walk walk;
-    walk.count = walk.reads = 0;
-    walk.style = limit->style;
-    uint64_t longest = 0;
+    struct stretch parts[POOLC_MAX_TENSORS] = {0};
     for (int i = 0; i < buffers->count; i++) {
-        int ways = i < buffers->inputs ? limit->style.ways : 1, parts = ways * limit->threads;
-        uint64_t blocks = buffers->bytes[i] / BLOCK;
-        for (int part = share * ways; part < (share + 1) * ways; part++) {
-            uint64_t first = blocks * part / parts, count = blocks * (part + 1) / parts - first;
-            walk.streams[walk.count++] =
-                (struct stream){(char *)buffers->tensors[i] + first * BLOCK, count, 0};
-            walk.reads += i < buffers->inputs;
-            longest = MAX(longest, count);
-        }
+        size_t blocks = buffers->bytes[i] / BLOCK, first = blocks * share / limit->threads;
+        parts[i] = (struct stretch){(char *)buffers->tensors[i] + first * BLOCK,
+                                    blocks * (share + 1) / limit->threads - first};
     }
-    walk.turns = limit->style.step ? MAX(1, howmany(longest * BLOCK, limit->style.step)) : 1;
-    for (struct stream *stream = walk.streams; stream < walk.streams + walk.count; stream++)
-        stream->pace = howmany(stream->blocks << FRACTION_BITS, walk.turns);
-    return walk_widest(&walk);
+    if (buffers->count == 2)
+        return stream_pair(parts[0], parts[1], limit->style);
+
+    bool one_input = buffers->inputs == 1;
+    struct stretch *alone = &parts[one_input ? 0 : 2], *other = &parts[one_input ? 2 : 0];
+    double fraction = (double)parts[1].blocks / (double)MAX(1, parts[1].blocks + other->blocks);
+    struct stretch front = split(alone, (size_t)(fraction * (double)alone->blocks));
+    uint64_t parity =
+        one_input ? stream_pair(front, parts[1], limit->style) : stream_pair(parts[1], front, limit->style);
+    return parity ^ stream_pair(parts[0], parts[2], limit->style);
 }
 
 /* What is left of each tensor after its whole blocks. */

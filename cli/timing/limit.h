@@ -7,9 +7,9 @@
 
 /* Which style is fastest depends on the level of memory that the buffers fit in. */
 struct limit_style {
-    int step;          /* bytes of the longest stream between turns; 0: one tensor after the other */
-    int ways;          /* each input is walked as this many streams */
-    int prefetch;      /* bytes ahead; 0: none */
+    int burst;         /* blocks of the shorter side between turns; 0: all reads, then all writes */
+    bool four_streams; /* the four quarters of an input are read side by side */
+    bool prefetch;
     bool non_temporal; /* stores bypass the caches */
 };
 
