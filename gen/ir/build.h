@@ -85,6 +85,9 @@ static inline struct ir_node *ir_times(struct ir *ir, struct ir_node *a, int64_t
 struct ir_node *ir_divide_up(struct ir *ir, struct ir_node *a, int64_t b);
 struct ir_node *ir_clamp(struct ir *ir, struct ir_node *a, int64_t low, int64_t high);
 
+/* Returns an index less its constant term, and writes that to `constant`. */
+struct ir_node *ir_split_constant(struct ir *ir, struct ir_node *index, int64_t *constant);
+
 /* Gives `node` a name for readers of the output, unless it has one. */
 struct ir_node *ir_named(const char *name, struct ir_node *node);
 

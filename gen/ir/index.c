@@ -176,3 +176,10 @@ struct ir_node *ir_clamp(struct ir *ir, struct ir_node *a, int64_t low, int64_t 
 {
     return ir_binary_int(ir, IR_MIN, ir_binary_int(ir, IR_MAX, a, low), high);
 }
+
+struct ir_node *ir_split_constant(struct ir *ir, struct ir_node *index, int64_t *constant)
+{
+    struct ir_node *rest = index->op == IR_CONSTANT ? ir_index(ir, 0) : variable_part(index);
+    *constant = ir_sub(ir, index, rest)->low;
+    return rest;
+}

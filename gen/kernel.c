@@ -1,0 +1,76 @@
+#include "gen/kernel.h"
+
+#include "gen/lower/lower.h"
+
+/* Bounds the time that any back end takes, and the code that it makes. */
+enum { NODE_BUDGET = 6000 };
+
+static int64_t scratch_limit(const struct kernel_request *request)
+{
+    return request->max_scratch ? request->max_scratch : DEFAULT_MAX_SCRATCH;
+}
+
+/* Returns the kernel, or NULL and in `fault` why the plan does not fit. With no fault, memory ran out. */
+static struct ir_kernel *try_plan(const struct kernel_request *request, struct plan *plan, const char **fault)
+{
+    *fault = plan_complete(plan, request->target, scratch_limit(request));
+    if (*fault)
+        return NULL;
+    enum ir_outcome outcome = IR_BUILT;
+    struct ir_kernel *kernel = ir_build(request->target, NODE_BUDGET, lower_plan, plan, &outcome);
+    if (outcome == IR_OVER_BUDGET)
+        *fault = "it unrolls too much";
+    return kernel;
+}
+
+static void describe(const struct plan *plan, struct schedule_report *report)
+{
+    schedule_format(&plan->schedule, report->text);
+    report->reason = plan_reason(plan);
+}
+
+struct ir_kernel *kernel_build(const struct kernel_request *request, struct schedule_report *report,
+                               struct poolc_error *error)
+{
+    struct plan plan = {.nest = nest_of(request->problem)};
+    struct choices choices = {.count = 1};
+    if (!request->schedule) {
+        plan_choices(&plan.nest, request->target, &choices);
+    } else if (!schedule_parse(request->schedule, &choices.schedules[0])) {
+        error_set(error, POOLC_BAD_ARGUMENT, NULL, "cannot read the schedule \"%s\"", request->schedule);
+        return NULL;
+    }
+
+    const char *fault = NULL;
+    for (int i = 0; i < choices.count; i++) {
+        plan.schedule = choices.schedules[i];
+        struct ir_kernel *kernel = try_plan(request, &plan, &fault);
+        if (kernel && report)
+            describe(&plan, report);
+        if (kernel)
+            return kernel;
+        if (!fault) {
+            error_set(error, POOLC_NO_MEMORY, NULL, "out of memory while building a kernel");
+            return NULL;
+        }
+    }
+    error_set(error, POOLC_BAD_ARGUMENT, NULL, "the schedule does not fit: %s", fault);
+    return NULL;
+}
+
+int kernel_candidates(const struct kernel_request *request, struct schedule_report *candidates, int capacity)
+{
+    struct plan plan = {.nest = nest_of(request->problem)};
+    struct choices choices;
+    plan_choices(&plan.nest, request->target, &choices);
+    int count = 0;
+    for (int i = 0; i < choices.count && count < capacity; i++) {
+        plan.schedule = choices.schedules[i];
+        const char *fault = NULL;
+        struct ir_kernel *kernel = try_plan(request, &plan, &fault);
+        if (kernel)
+            describe(&plan, &candidates[count++]);
+        ir_kernel_free(kernel);
+    }
+    return count;
+}

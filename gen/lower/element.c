@@ -1,0 +1,137 @@
+#include "gen/lower/element.h"
+
+#include "gen/lower/half.h"
+
+#include <math.h>
+
+enum ir_scalar stored_scalar(enum poolc_dtype dtype)
+{
+    static const enum ir_scalar scalars[] = {
+        [POOLC_F32] = IR_F32, [POOLC_F64] = IR_F64, [POOLC_F16] = IR_U16, [POOLC_BF16] = IR_U16,
+        [POOLC_I8] = IR_I8,   [POOLC_U8] = IR_U8,   [POOLC_I32] = IR_I32, [POOLC_I64] = IR_I64,
+    };
+    return scalars[dtype];
+}
+
+struct ir_node *view_offset(const struct pass *pass, const struct view *view, const struct place *place)
+{
+    struct ir_node *offset = view->origin;
+    for (int i = 0; i < SIDE_COUNT; i++) {
+        int side = sides_outside_in[i];
+        offset = ir_add(pass->ir, offset, ir_times(pass->ir, place->at[side], view->pitch[side]));
+    }
+    return offset;
+}
+
+struct ir_node *load_bits(const struct pass *pass, const struct view *view, const struct place *place)
+{
+    struct ir_node *offset = view_offset(pass, view, place);
+    return ir_named(view->buffer->name,
+                    ir_load(pass->ir, view->buffer, offset, pass->schedule.lanes, place->count));
+}
+
+void store_bits(const struct pass *pass, const struct view *view, const struct place *place,
+                struct ir_node *bits)
+{
+    ir_store(pass->ir, view->buffer, view_offset(pass, view, place), bits, place->count);
+}
+
+static bool is_half(enum poolc_dtype dtype)
+{
+    return dtype == POOLC_F16 || dtype == POOLC_BF16;
+}
+
+struct ir_node *load_number(const struct pass *pass, const struct view *view, const struct place *place)
+{
+    struct ir_node *number = load_bits(pass, view, place);
+    if (is_half(view->dtype))
+        number = half_to_float(pass->ir, view->dtype, number);
+    else if (!dtype_is_float(view->dtype))
+        number = ir_convert(pass->ir, IR_I32, number);
+    return ir_convert(pass->ir, pass->nest->scalar, number);
+}
+
+void store_number(const struct pass *pass, const struct view *view, const struct place *place,
+                  struct ir_node *number)
+{
+    struct ir *ir = pass->ir;
+    if (is_half(view->dtype))
+        number = half_from_float(ir, view->dtype, ir_convert(ir, IR_F32, number));
+    else if (!dtype_is_float(view->dtype))
+        number = ir_convert(ir, IR_I32, number);
+    store_bits(pass, view, place, ir_convert(ir, view->buffer->scalar, number));
+}
+
+/* Whether a vector of the view's elements would be wider than the target's, and goes in two halves. */
+static bool is_double_width(const struct pass *pass, const struct view *view)
+{
+    int lanes = pass->schedule.lanes;
+    return lanes > 1 && lanes * dtype_size(view->dtype) > ir_target(pass->ir)->vector_bytes;
+}
+
+/* 64-bit indices as 32-bit codes. */
+static struct ir_node *load_long_index(const struct pass *pass, const struct view *view,
+                                       const struct place *place)
+{
+    struct ir *ir = pass->ir;
+    struct ir_node *offset = view_offset(pass, view, place);
+    int lanes = pass->schedule.lanes;
+    int half = (int)larger(lanes / 2, 1);
+    struct ir_node *head = ir_load(ir, view->buffer, offset, half, (int)smaller(place->count, half));
+    if (lanes == 1) {
+        struct ir_node *fits = ir_binary_int(ir, IR_LE, ir_bitcast(ir, IR_U64, head), INT32_MAX);
+        return ir_convert(ir, IR_I32, ir_select(ir, fits, head, ir_int(ir, head->type, -1)));
+    }
+
+    struct ir_node *tail = head;
+    if (place->count > half)
+        tail = ir_load(ir, view->buffer, ir_plus(ir, offset, half), half, place->count - half);
+    head = ir_bitcast(ir, IR_I32, head);
+    tail = ir_bitcast(ir, IR_I32, tail);
+    struct ir_node *low_words = ir_slice(ir, head, tail, 0, 2, lanes);
+    struct ir_node *fits = ir_binary_int(ir, IR_EQ, ir_slice(ir, head, tail, 1, 2, lanes), 0);
+    return ir_select(ir, fits, low_words, ir_int(ir, low_words->type, -1));
+}
+
+struct ir_node *load_index(const struct pass *pass, const struct view *view, const struct place *place)
+{
+    enum ir_scalar code = code_type(pass).scalar;
+    if (view->dtype == POOLC_I64 && code == IR_I32)
+        return load_long_index(pass, view, place);
+    return ir_convert(pass->ir, code, load_bits(pass, view, place));
+}
+
+void store_index(const struct pass *pass, const struct view *view, const struct place *place,
+                 struct ir_node *index)
+{
+    struct ir *ir = pass->ir;
+    int lanes = pass->schedule.lanes;
+    if (!is_double_width(pass, view)) {
+        store_bits(pass, view, place, ir_convert(ir, view->buffer->scalar, index));
+        return;
+    }
+    for (int first = 0; first < place->count; first += lanes / 2) {
+        /* An index is not negative, so its high word is zero. */
+        int picks[IR_MAX_LANES];
+        for (int lane = 0; lane < lanes; lane++)
+            picks[lane] = lane % 2 ? lanes + first + lane / 2 : first + lane / 2;
+        struct ir_node *words = ir_shuffle(ir, index, ir_int(ir, index->type, 0), picks, lanes);
+        ir_store(ir, view->buffer, ir_plus(ir, view_offset(pass, view, place), first),
+                 ir_bitcast(ir, IR_I64, words), (int)smaller(place->count - first, lanes / 2));
+    }
+}
+
+static struct ir_node *bound(struct ir *ir, struct ir_type type, double value)
+{
+    return ir_is_float(type.scalar) ? ir_float(ir, type, value) : ir_int(ir, type, (int64_t)value);
+}
+
+struct ir_node *clamp_result(const struct pass *pass, struct ir_node *value)
+{
+    const struct problem *problem = pass->nest->problem;
+    if (problem->clamp_low > -INFINITY)
+        value = ir_binary(pass->ir, IR_MAX, bound(pass->ir, value->type, problem->clamp_low), value);
+    if (problem->clamp_high < INFINITY)
+        value = ir_binary(pass->ir, IR_MIN, bound(pass->ir, value->type, problem->clamp_high), value);
+    return value;
+}

@@ -1,0 +1,141 @@
+#include "gen/lower/lower.h"
+
+#include "gen/lower/element.h"
+#include "gen/lower/position.h"
+#include "gen/lower/walk.h"
+
+/* `lengths` are those of the three axes; `pixel` is the distance between neighbours along W. */
+static void set_pitches(struct view *view, const int64_t *lengths, int64_t pixel)
+{
+    view->pitch[SIDE_INNER] = 1;
+    view->pitch[AXIS_W] = pixel;
+    view->pitch[AXIS_H] = view->pitch[AXIS_W] * lengths[AXIS_W];
+    view->pitch[AXIS_D] = view->pitch[AXIS_H] * lengths[AXIS_H];
+    view->pitch[SIDE_OUTER] = view->pitch[AXIS_D] * lengths[AXIS_D];
+}
+
+/* Every pass reads its source first, and writes its target first. */
+static struct view *role_of(struct pass *pass, const struct signature *signature, int tensor)
+{
+    if (tensor == 0)
+        return &pass->source;
+    if (tensor == signature->inputs)
+        return &pass->target;
+    return signature->tensors[tensor].pooled ? &pass->aside : &pass->x;
+}
+
+struct pass declare_pass(struct ir *ir, const struct nest *nest)
+{
+    const struct problem *problem = nest->problem;
+    struct pass pass = {.ir = ir, .nest = nest, .reduction = reduction_of(nest)};
+    struct signature signature = problem_signature(problem);
+    for (int i = 0; i < signature.inputs + signature.outputs; i++) {
+        const struct tensor *tensor = &signature.tensors[i];
+        struct view *view = role_of(&pass, &signature, i);
+        view->dtype = tensor->dtype;
+        view->buffer =
+            ir_add_buffer(ir, (struct ir_buffer){.name = tensor->name,
+                                                 .kind = i < signature.inputs ? IR_INPUT : IR_OUTPUT,
+                                                 .scalar = stored_scalar(tensor->dtype)});
+        int64_t lengths[AXIS_COUNT];
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            lengths[axis] = tensor->pooled ? nest->maps[axis].axis.out : nest->maps[axis].axis.size;
+        set_pitches(view, lengths, nest->inner_has_gaps ? tensor->buffer_channels : nest->inner);
+    }
+    return pass;
+}
+
+void select_sample(struct pass *pass, struct ir_node *sample)
+{
+    const struct problem *problem = pass->nest->problem;
+    struct signature signature = problem_signature(problem);
+    for (int i = 0; i < signature.inputs + signature.outputs; i++) {
+        const struct tensor *tensor = &signature.tensors[i];
+        int64_t pitch = tensor_elements(problem, tensor, 1) / problem->channels * tensor->buffer_channels;
+        role_of(pass, &signature, i)->origin = ir_times(pass->ir, sample, pitch);
+    }
+}
+
+struct pass forward_pass(const struct pass *backward, const struct nest *forward, struct schedule schedule)
+{
+    return (struct pass){.ir = backward->ir,
+                         .nest = forward,
+                         .reduction = reduction_of(forward),
+                         .schedule = schedule,
+                         .source = backward->x,
+                         .aside = backward->aside};
+}
+
+/* Takes a unit's number apart into its box, and returns its sample. */
+static struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_node *unit,
+                                   struct box *box)
+{
+    for (int i = SIDE_COUNT - 1; i >= 0; i--) {
+        int side = sides_outside_in[i];
+        int64_t count = units_along(units, side);
+        struct ir_node *first = ir_times(ir, ir_binary_int(ir, IR_REM, unit, count), units->size[side]);
+        box->sides[side] = (struct range){
+            first, ir_binary_int(ir, IR_MIN, ir_plus(ir, first, units->size[side]), units->length[side])};
+        unit = ir_binary_int(ir, IR_DIV, unit, count);
+    }
+    return ir_named("sample", unit);
+}
+
+/* Runs the forward pass over the windows that the box reaches, and leaves the results as the pass's `aside`.
+ */
+static void stage_forward(struct pass *pass, const struct plan *plan, const struct box *box)
+{
+    struct ir *ir = pass->ir;
+    const struct nest *nest = pass->nest;
+    bool wide = nest->scalar == IR_F64;
+    struct view *scratch = &pass->aside;
+    if (nest->reduction == REDUCE_MAX_GRADIENT)
+        scratch->dtype = wide ? POOLC_I64 : POOLC_I32;
+    else
+        scratch->dtype = wide ? POOLC_F64 : POOLC_F32;
+    scratch->buffer = ir_add_buffer(ir, (struct ir_buffer){.name = "staged",
+                                                           .kind = IR_SCRATCH,
+                                                           .scalar = stored_scalar(scratch->dtype),
+                                                           .elements = plan->units.scratch_elements});
+    struct box windows = *box;
+    int64_t lengths[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        lengths[axis] = unit_sources(nest, &plan->units, axis);
+        windows.sides[axis] = units_along(&plan->units, axis) == 1
+                                  ? (struct range){ir_index(ir, 0), ir_index(ir, lengths[axis])}
+                                  : windows_reached(ir, &nest->maps[axis], box->sides[axis]);
+    }
+    set_pitches(scratch, lengths, plan->units.size[SIDE_INNER]);
+    scratch->pitch[SIDE_OUTER] = 0;
+    scratch->origin = ir_index(ir, 0);
+    for (int side = 0; side < SIDE_OUTER; side++)
+        scratch->origin =
+            ir_sub(ir, scratch->origin, ir_times(ir, windows.sides[side].first, scratch->pitch[side]));
+
+    struct nest forward = nest_forward(nest);
+    struct pass stage = forward_pass(pass, &forward, plan->stage);
+    walk_box(&stage, &windows);
+}
+
+void lower_plan(struct ir *ir, const void *context)
+{
+    const struct plan *plan = context;
+    struct pass pass = declare_pass(ir, &plan->nest);
+    pass.schedule = plan->schedule;
+    ir_kernel_of(ir)->units_per_sample = 1;
+    for (int side = 0; side < SIDE_COUNT; side++)
+        ir_kernel_of(ir)->units_per_sample *= units_along(&plan->units, side);
+
+    struct ir_node *unit = ir_begin_loop(ir, "unit", ir_unit_bound(ir, IR_FIRST), ir_unit_bound(ir, IR_LAST));
+    struct box box;
+    select_sample(&pass, locate_unit(ir, &plan->units, unit, &box));
+
+    struct nest forward = nest_forward(&plan->nest);
+    struct pass on_demand = forward_pass(&pass, &forward, general_schedule(pass.schedule.lanes));
+    if (plan->units.staged)
+        stage_forward(&pass, plan, &box);
+    else if (nest_needs_forward(&plan->nest))
+        pass.forward = &on_demand;
+    walk_box(&pass, &box);
+    ir_end(ir);
+}

@@ -1,0 +1,16 @@
+gen_sources += files(
+  'element.c',
+  'fold.c',
+  'half.c',
+  'lower.c',
+  'max.c',
+  'position.c',
+  'power.c',
+  'reduction.c',
+  'route.c',
+  'row.c',
+  'strip.c',
+  'sum.c',
+  'taps.c',
+  'walk.c',
+)

@@ -1,0 +1,66 @@
+/* What the parts of the lowering share: one pass over a nest, its tensors, and places in them. */
+#ifndef POOLC_LOWER_PASS_H
+#define POOLC_LOWER_PASS_H
+
+#include "gen/ir/build.h"
+#include "gen/plan/integer.h"
+#include "gen/plan/units.h"
+
+/* A tensor, or part of one in scratch, as the nest sees it. */
+struct view {
+    const struct ir_buffer *buffer; /* NULL: the pass has no such tensor */
+    enum poolc_dtype dtype;
+    struct ir_node *origin;
+    int64_t pitch[SIDE_COUNT];
+};
+
+/* The elements of one vector. Along a row, `at[SIDE_INNER]` is a constant and runs on into later positions of
+ * W. */
+struct place {
+    struct ir_node *at[SIDE_COUNT];
+    int count;
+    bool along_row;
+};
+
+struct range {
+    struct ir_node *first, *end;
+};
+
+/* Targets. Each side begins where a tile or a strip does. */
+struct box {
+    struct range sides[SIDE_COUNT];
+};
+
+enum { PROBE_TOTALS = 3 };
+
+/* Sums of all that a plain max reads. It may lose a NaN, but they keep it. */
+struct probe {
+    struct ir_variable *totals[PROBE_TOTALS];
+    int count, next;
+};
+
+struct pass {
+    struct ir *ir;
+    const struct nest *nest;
+    const struct reduction *reduction;
+    struct schedule schedule;
+
+    struct view source, target;
+    struct view aside; /* shaped as y: indices, or each window's sum of powers */
+    struct view x;     /* of a backward pass that reads it */
+
+    struct probe *probe;        /* NULL: reductions mind NaN themselves */
+    const struct pass *forward; /* if not NULL, computes what `aside` would hold */
+};
+
+static inline struct ir_type value_type(const struct pass *pass)
+{
+    return ir_vector(pass->nest->scalar, pass->schedule.lanes);
+}
+
+static inline struct ir_type code_type(const struct pass *pass)
+{
+    return ir_vector(ir_signed_like(pass->nest->scalar), pass->schedule.lanes);
+}
+
+#endif

@@ -1,0 +1,138 @@
+#include "gen/lower/power.h"
+
+#include <math.h>
+
+struct format {
+    int fraction_bits, bias;
+    int log_terms, exp_terms; /* of the series, for an error below the last place */
+};
+
+static struct format format_of(struct ir_type type)
+{
+    return type.scalar == IR_F32 ? (struct format){23, 127, 5, 8} : (struct format){52, 1023, 11, 14};
+}
+
+static struct ir_node *bits_of(struct ir *ir, struct ir_node *x)
+{
+    return ir_bitcast(ir, ir_signed_like(x->type.scalar), x);
+}
+
+struct ir_node *magnitude_of(struct ir *ir, struct ir_node *x)
+{
+    int64_t all_but_sign = x->type.scalar == IR_F32 ? INT32_MAX : INT64_MAX;
+    return ir_bitcast(ir, x->type.scalar, ir_binary_int(ir, IR_AND, bits_of(ir, x), all_but_sign));
+}
+
+struct ir_node *rounding_offset(struct ir *ir, struct ir_type type)
+{
+    return ir_float(ir, type, ldexp(1.5, format_of(type).fraction_bits));
+}
+
+static struct ir_node *polynomial(struct ir *ir, struct ir_node *x, const double *coefficients, int count)
+{
+    struct ir_node *sum = ir_float(ir, x->type, coefficients[count - 1]);
+    for (int i = count - 2; i >= 0; i--)
+        sum = ir_binary_float(ir, IR_ADD, ir_mul(ir, sum, x), coefficients[i]);
+    return sum;
+}
+
+/* A base-2 logarithm in two parts, since their sum would lose the fraction's last bits. */
+struct logarithm {
+    struct ir_node *whole, *fraction;
+};
+
+static struct logarithm logarithm_of(struct ir *ir, struct ir_node *x)
+{
+    struct ir_type type = x->type;
+    struct format format = format_of(type);
+    struct ir_node *subnormal = ir_binary_float(ir, IR_LT, x, ldexp(1, 1 - format.bias));
+    struct ir_node *bits = bits_of(ir, ir_select(ir, subnormal, ir_binary_float(ir, IR_MUL, x, 0x1p64), x));
+
+    /* x = m * 2^e, with m between the square roots of 1/2 and 2. */
+    struct ir_node *above = ir_sub(ir, bits, bits_of(ir, ir_float(ir, type, M_SQRT1_2)));
+    struct ir_node *e = ir_binary_int(ir, IR_SHR, above, format.fraction_bits);
+    struct ir_node *e_bits = ir_binary_int(ir, IR_AND, above, -(INT64_C(1) << format.fraction_bits));
+    struct ir_node *m = ir_bitcast(ir, type.scalar, ir_sub(ir, bits, e_bits));
+    struct ir_node *whole = ir_convert(ir, type.scalar, ir_convert(ir, IR_I32, e));
+
+    double odd_terms[16];
+    for (int i = 0; i < format.log_terms; i++)
+        odd_terms[i] = 2 * M_LOG2E / (2 * i + 1);
+    struct ir_node *s = ir_binary(ir, IR_DIV, ir_plus(ir, m, -1), ir_plus(ir, m, 1));
+    return (struct logarithm){ir_select(ir, subnormal, ir_plus(ir, whole, -64), whole),
+                              ir_mul(ir, s, polynomial(ir, ir_mul(ir, s, s), odd_terms, format.log_terms))};
+}
+
+static struct ir_node *within(struct ir *ir, struct ir_node *x, double limit)
+{
+    return ir_binary_float(ir, IR_MIN, ir_binary_float(ir, IR_MAX, x, -limit), limit);
+}
+
+static struct ir_node *two_to_fraction(struct ir *ir, struct ir_node *x)
+{
+    int count = format_of(x->type).exp_terms;
+    double terms[16] = {1};
+    for (int i = 1; i < count; i++)
+        terms[i] = terms[i - 1] * M_LN2 / i;
+    return polynomial(ir, x, terms, count);
+}
+
+static struct ir_node *two_to_integer(struct ir *ir, struct ir_type type, struct ir_node *n)
+{
+    struct format format = format_of(type);
+    return ir_bitcast(ir, type.scalar,
+                      ir_binary_int(ir, IR_SHL, ir_plus(ir, n, format.bias), format.fraction_bits));
+}
+
+/* So few bits of `exponent` that their product with a logarithm's whole part is exact. */
+static double leading_bits(double exponent, struct format format)
+{
+    int scale = 0;
+    double fraction = frexp(exponent, &scale);
+    int kept = format.fraction_bits - 11;
+    return ldexp(trunc(ldexp(fraction, kept)), scale - kept);
+}
+
+struct ir_node *scaled_powers(struct ir *ir, struct ir_node *scale, const struct factor *factors, int count)
+{
+    struct ir_type type = scale->type;
+    struct format format = format_of(type);
+    struct ir_node *exact = ir_int(ir, type, 0);
+    struct ir_node *rest = exact;
+    for (int i = 0; i < count; i++) {
+        /* Beyond this every power is 0, 1 or infinite anyway. */
+        double exponent = fmax(fmin(factors[i].exponent, 0x1p80), -0x1p80);
+        double leading = leading_bits(exponent, format);
+        struct logarithm log = logarithm_of(ir, factors[i].base);
+        exact = ir_add(ir, exact, ir_binary_float(ir, IR_MUL, log.whole, leading));
+        rest = ir_add(ir, rest,
+                      ir_add(ir, ir_binary_float(ir, IR_MUL, log.whole, exponent - leading),
+                             ir_binary_float(ir, IR_MUL, log.fraction, exponent)));
+    }
+
+    struct ir_node *offset = rounding_offset(ir, type);
+    struct ir_node *rounded = ir_add(ir, within(ir, ir_add(ir, exact, rest), 2 * (format.bias - 1)), offset);
+    struct ir_node *fraction =
+        within(ir, ir_add(ir, ir_sub(ir, exact, ir_sub(ir, rounded, offset)), rest), 1);
+
+    /* 2^n goes in as two factors, as it may lie outside the type's range where the result does not. */
+    struct ir_node *n = ir_sub(ir, bits_of(ir, rounded), bits_of(ir, offset));
+    struct ir_node *half = ir_binary_int(ir, IR_SHR, n, 1);
+    struct ir_node *result = ir_mul(ir, two_to_fraction(ir, fraction), two_to_integer(ir, type, half));
+    return ir_mul(ir, ir_mul(ir, result, scale), two_to_integer(ir, type, ir_sub(ir, n, half)));
+}
+
+struct ir_node *power_of(struct ir *ir, struct ir_node *x, double exponent)
+{
+    if (exponent == 1)
+        return x;
+    if (exponent == 0.5)
+        return ir_sqrt(ir, x);
+    if (exponent == floor(exponent) && exponent <= 16)
+        return ir_mul(ir, power_of(ir, x, floor(exponent / 2)), power_of(ir, x, ceil(exponent / 2)));
+
+    struct ir_node *power = scaled_powers(ir, ir_int(ir, x->type, 1), &(struct factor){x, exponent}, 1);
+    struct ir_node *ordinary = ir_binary(ir, IR_AND, ir_binary(ir, IR_LT, ir_int(ir, x->type, 0), x),
+                                         ir_binary_float(ir, IR_LT, x, INFINITY));
+    return ir_select(ir, ordinary, power, x);
+}

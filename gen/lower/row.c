@@ -1,0 +1,257 @@
+/* Reduces along a row whose elements lie in lanes, by shuffles that are fixed while generating.
+ *
+ * A long window is put together from blocks that its neighbours share. Level 0 is the row itself. Each
+ * further level is a shorter row, in which an element is the reduction of a block of the level below. */
+#include "gen/lower/strip.h"
+
+#include <assert.h>
+
+enum { MAX_LEVELS = 12, UNUSED = -1 };
+
+struct level {
+    int64_t block, step; /* element i reduces `block` positions from origin + i * step on */
+    struct partial vectors[2 * MAX_COLUMNS]; /* made when first needed */
+};
+
+struct row {
+    const struct pass *pass;
+    const struct strip *strip;
+    int lanes;
+    int64_t group;
+    struct interval reach; /* of the strip, padding included; it begins at the origin */
+    bool in_order;
+    struct level levels[MAX_LEVELS];
+    int level_count;
+};
+
+/* What one vector is to hold: in each lane that is used, a channel at a position. */
+struct wanted {
+    bool used[IR_MAX_LANES];
+    int64_t position[IR_MAX_LANES];
+    int64_t channel[IR_MAX_LANES];
+};
+
+static void push_level(struct row *row, int64_t block, int64_t step)
+{
+    struct level *level = &row->levels[row->level_count++];
+    level->block = block;
+    level->step = step;
+}
+
+/* Blocks first grow by the factors of the stride, which thins the row out, and then by doubling. */
+static void choose_levels(struct row *row)
+{
+    const struct axis_map *map = &row->strip->map;
+    push_level(row, 1, 1);
+    if (map->period > 1 || map->step > 1 || map->advance == 0 || row->pass->reduction->term)
+        return;
+
+    int64_t block = 1;
+    for (int64_t factor = 2; block * factor <= map->most_taps;) {
+        if (map->advance / block % factor) {
+            factor++;
+            continue;
+        }
+        block *= factor;
+        push_level(row, block, block);
+    }
+    int64_t step = block;
+    bool worth_doubling = map->advance == step && map->most_taps > 5 * step;
+    for (; worth_doubling && 3 * block <= map->most_taps; block *= 2)
+        push_level(row, 2 * block, step);
+}
+
+static struct partial level_vector(struct row *row, int level, int vector);
+
+/* Which vector of a level holds an element, and in which lane. */
+struct seat {
+    int vector, lane;
+};
+
+/* The last vector of the row may overlap the one before; it is preferred if it saves a shuffle. */
+static struct seat seat_of(const struct row *row, int level, int64_t element, int64_t least)
+{
+    struct seat seat = {(int)(element / row->lanes), (int)(element % row->lanes)};
+    if (level > 0)
+        return seat;
+    int64_t length = (row->strip->sources.end - row->strip->sources.first) * row->group;
+    int last = (int)((length - 1) / row->lanes);
+    int64_t last_start = vector_run(row->pass, length, last).first;
+    return seat.vector == last || least >= last_start ? (struct seat){last, (int)(element - last_start)}
+                                                      : seat;
+}
+
+/* Brings elements of a level into their lanes, with one shuffle for each vector that they come from but the
+ * first. */
+static struct partial gather(struct row *row, int level, const int64_t *elements)
+{
+    int64_t least = INT64_MAX;
+    for (int lane = 0; lane < row->lanes; lane++)
+        if (elements[lane] != UNUSED)
+            least = smaller(least, elements[lane]);
+    struct seat seats[IR_MAX_LANES];
+    bool needed[2 * MAX_COLUMNS] = {false};
+    for (int lane = 0; lane < row->lanes; lane++) {
+        seats[lane] =
+            elements[lane] == UNUSED ? (struct seat){UNUSED, 0} : seat_of(row, level, elements[lane], least);
+        if (elements[lane] != UNUSED)
+            needed[seats[lane].vector] = true;
+    }
+
+    struct partial gathered = {0};
+    int picks[IR_MAX_LANES];
+    for (int lane = 0; lane < row->lanes; lane++)
+        picks[lane] = UNUSED;
+    for (int vector = 0; vector < 2 * MAX_COLUMNS; vector++) {
+        if (!needed[vector])
+            continue;
+        struct partial next = level_vector(row, level, vector);
+        for (int lane = 0; lane < row->lanes; lane++)
+            if (seats[lane].vector == vector)
+                picks[lane] = seats[lane].lane + (gathered.value ? row->lanes : 0);
+        if (!gathered.value) {
+            gathered = next;
+            continue;
+        }
+        gathered = shuffle_partials(row->pass, gathered, next, picks);
+        for (int lane = 0; lane < row->lanes; lane++)
+            picks[lane] = picks[lane] == UNUSED ? UNUSED : lane;
+    }
+    return shuffle_partials(row->pass, gathered, gathered, picks);
+}
+
+/* The wanted elements of the row itself. Padding is the identity or, where that is as good, the nearest
+ * element. */
+static struct partial read_row(struct row *row, const struct wanted *wanted, const struct place *target)
+{
+    const struct pass *pass = row->pass;
+    struct interval valid = row->strip->sources;
+    bool repeats_edges = pass->reduction->idempotent && row->strip->map.step == 1;
+    int64_t elements[IR_MAX_LANES];
+    bool keep[IR_MAX_LANES];
+    bool any = false;
+    for (int lane = 0; lane < row->lanes; lane++) {
+        int64_t position = clamped(wanted->position[lane], valid.first, valid.end - 1);
+        bool read = wanted->used[lane] && valid.first < valid.end &&
+                    (repeats_edges || position == wanted->position[lane]);
+        elements[lane] = read ? (position - valid.first) * row->group + wanted->channel[lane] : UNUSED;
+        keep[lane] = read || !wanted->used[lane];
+        any = any || read;
+    }
+    if (!any)
+        return pass->reduction->identity(pass);
+    struct partial taps = gather(row, 0, elements);
+    return keep_lanes(pass, keep, pass->reduction->term ? pass->reduction->term(pass, taps, target) : taps);
+}
+
+/* The blocks of a level that begin `offset` after the wanted positions. */
+static struct partial read_blocks(struct row *row, int level, struct wanted wanted, int64_t offset)
+{
+    int64_t elements[IR_MAX_LANES];
+    for (int lane = 0; lane < row->lanes; lane++) {
+        wanted.position[lane] += offset;
+        int64_t block = (wanted.position[lane] - row->reach.first) / row->levels[level].step;
+        elements[lane] = wanted.used[lane] ? block * row->group + wanted.channel[lane] : UNUSED;
+    }
+    return level ? gather(row, level, elements) : read_row(row, &wanted, NULL);
+}
+
+/* Reduces `length` positions from each wanted one on, from the largest blocks that fit, up to level `top`. */
+static struct partial reduce_runs(struct row *row, int top, const struct wanted *wanted, int64_t length)
+{
+    const struct pass *pass = row->pass;
+    struct partial *pieces =
+        ir_allocate(pass->ir, length / row->levels[top].block + MAX_COLUMNS, sizeof *pieces);
+    struct partial result = {0};
+    int64_t done = 0;
+    for (int level = top; done < length; level--) {
+        const struct level *blocks = &row->levels[level];
+        int count = 0;
+        for (; done + blocks->block <= length; done += blocks->block)
+            pieces[count++] = read_blocks(row, level, *wanted, done);
+        if (done < length && pass->reduction->idempotent && length % blocks->step == 0) {
+            pieces[count++] = read_blocks(row, level, *wanted, length - blocks->block);
+            done = length;
+        }
+        if (count) {
+            struct partial more = combine_all(pass, pieces, count, row->in_order);
+            result = result.value ? pass->reduction->combine(pass, result, more, row->in_order) : more;
+        }
+    }
+    return result;
+}
+
+static struct partial level_vector(struct row *row, int level, int vector)
+{
+    struct level *blocks = &row->levels[level];
+    if (blocks->vectors[vector].value)
+        return blocks->vectors[vector];
+    assert(level > 0);
+    struct wanted wanted;
+    for (int lane = 0; lane < row->lanes; lane++) {
+        int64_t element = (int64_t)vector * row->lanes + lane;
+        wanted.position[lane] = row->reach.first + element / row->group * blocks->step;
+        wanted.channel[lane] = element % row->group;
+        wanted.used[lane] = wanted.position[lane] + blocks->block <= row->reach.end;
+    }
+    blocks->vectors[vector] = reduce_runs(row, level - 1, &wanted, blocks->block);
+    return blocks->vectors[vector];
+}
+
+/* For any map: each lane's first tap, then each lane's second, and so on. */
+static struct partial reduce_taps(struct row *row, struct wanted wanted, const struct taps *taps,
+                                  const struct place *target)
+{
+    const struct pass *pass = row->pass;
+    const struct axis_map *map = &row->strip->map;
+    struct partial *pieces = ir_allocate(pass->ir, map->most_taps, sizeof *pieces);
+    for (int64_t j = 0; j < map->most_taps; j++) {
+        for (int lane = 0; lane < row->lanes; lane++) {
+            int64_t tap = pass->reduction->idempotent ? smaller(j, taps[lane].count - 1) : j;
+            wanted.position[lane] = tap < taps[lane].count ? taps[lane].first + tap * map->step : -1;
+        }
+        pieces[j] = read_row(row, &wanted, target);
+    }
+    return combine_all(pass, pieces, (int)map->most_taps, row->in_order);
+}
+
+static struct partial target_vector(struct row *row, const struct place *target)
+{
+    const struct axis_map *map = &row->strip->map;
+    struct wanted wanted;
+    struct taps taps[IR_MAX_LANES];
+    for (int lane = 0; lane < row->lanes; lane++) {
+        int64_t element = ir_lane_int(target->at[SIDE_INNER], 0) + smaller(lane, target->count - 1);
+        taps[lane] = map_taps(map, element / row->group);
+        wanted.used[lane] = lane < target->count;
+        wanted.position[lane] = taps[lane].first;
+        wanted.channel[lane] = element % row->group;
+    }
+    if (row->level_count > 1)
+        return reduce_runs(row, row->level_count - 1, &wanted, map->most_taps);
+    return reduce_taps(row, wanted, taps, target);
+}
+
+void reduce_along_row(const struct pass *pass, const struct strip *strip, const struct place *target,
+                      struct columns *columns)
+{
+    const struct axis_map *maps = pass->nest->maps;
+    bool taps_are_single = pass->schedule.lanes_first || maps[AXIS_D].most_taps * maps[AXIS_H].most_taps == 1;
+    struct row row = {
+        .pass = pass,
+        .strip = strip,
+        .lanes = pass->schedule.lanes,
+        .group = pass->nest->inner,
+        .reach = map_reach(&strip->map, strip->targets),
+        .in_order = taps_are_single && strip->map.step == 1,
+    };
+    choose_levels(&row);
+    for (int i = 0; i < columns->count; i++)
+        row.levels[0].vectors[i] = columns->at[i];
+
+    columns->count = (int)divide_up((strip->targets.end - strip->targets.first) * row.group, row.lanes);
+    for (int i = 0; i < columns->count; i++) {
+        struct place place = strip_target(pass, strip, target, i);
+        columns->at[i] = target_vector(&row, &place);
+    }
+}

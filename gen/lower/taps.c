@@ -1,0 +1,93 @@
+/* Long windows, such as a whole plane: lanes share one window's taps and meet only at the end. */
+#include "gen/lower/strip.h"
+
+enum { UNROLLED_VECTORS = 8, CHAINS = 4 };
+
+/* The vector that begins `tap` into a window. */
+static struct partial read_vector(const struct pass *pass, struct place window, struct ir_node *tap)
+{
+    window.at[AXIS_W] = ir_add(pass->ir, window.at[AXIS_W], tap);
+    return pass->reduction->load(pass, &window);
+}
+
+/* Reduces the first `rounds` * CHAINS vectors in a loop, as chains that do not wait for one another. */
+static void read_rounds(const struct pass *pass, struct place window, int64_t rounds, struct partial *chains)
+{
+    struct ir *ir = pass->ir;
+    struct slot slots[CHAINS];
+    for (int i = 0; i < CHAINS; i++)
+        slots[i] = slot_declare(pass, "chain", pass->reduction->identity(pass));
+    struct ir_node *round = ir_begin_loop(ir, "round", ir_index(ir, 0), ir_index(ir, rounds));
+    for (int i = 0; i < CHAINS; i++) {
+        struct ir_node *tap = ir_times(ir, ir_plus(ir, ir_times(ir, round, CHAINS), i), window.count);
+        slot_accumulate(pass, slots[i], read_vector(pass, window, tap));
+    }
+    ir_end(ir);
+    for (int i = 0; i < CHAINS; i++)
+        chains[i] = slot_get(pass, slots[i]);
+}
+
+/* The window's last vector, less the `repeated` taps that it shares with the one before. */
+static struct partial read_tail(const struct pass *pass, struct place window, int64_t length, int repeated)
+{
+    struct partial tail = read_vector(pass, window, ir_index(pass->ir, length - window.count));
+    bool keep[IR_MAX_LANES];
+    for (int lane = 0; lane < window.count; lane++)
+        keep[lane] = lane >= repeated || pass->reduction->idempotent;
+    return keep_lanes(pass, keep, tail);
+}
+
+static struct partial read_window(const struct pass *pass, struct place window, int64_t length)
+{
+    int lanes = window.count;
+    struct partial pieces[UNROLLED_VECTORS + CHAINS];
+    int count = 0;
+    int64_t done = 0;
+    if (length > (int64_t)UNROLLED_VECTORS * lanes) {
+        int64_t rounds = length / lanes / CHAINS;
+        read_rounds(pass, window, rounds, pieces);
+        count = CHAINS;
+        done = rounds * CHAINS * lanes;
+    }
+    for (; done + lanes <= length; done += lanes)
+        pieces[count++] = read_vector(pass, window, ir_index(pass->ir, done));
+    if (done < length)
+        pieces[count++] = read_tail(pass, window, length, (int)(done + lanes - length));
+    return combine_all(pass, pieces, count, false);
+}
+
+void read_windows(const struct pass *pass, const struct strip *strip, const struct place *source,
+                  struct columns *columns)
+{
+    struct place window = *source;
+    window.at[SIDE_INNER] = ir_index(pass->ir, 0);
+    window.count = pass->schedule.lanes;
+    window.along_row = true;
+    columns->count = (int)(strip->targets.end - strip->targets.first);
+    for (int i = 0; i < columns->count; i++) {
+        struct taps taps = map_taps(&strip->map, strip->targets.first + i);
+        window.at[AXIS_W] = ir_plus(pass->ir, strip->source_shift, taps.first);
+        columns->at[i] = read_window(pass, window, taps.count);
+    }
+}
+
+/* Each round merges the vectors in pairs, and leaves each window `width` lanes. */
+void reduce_across_lanes(const struct pass *pass, struct columns *columns)
+{
+    int lanes = pass->schedule.lanes;
+    for (int width = lanes / 2; width >= 1; width /= 2) {
+        int firsts[IR_MAX_LANES];
+        int seconds[IR_MAX_LANES];
+        for (int lane = 0; lane < lanes; lane++) {
+            firsts[lane] = lane / width * 2 * width + lane % width;
+            seconds[lane] = firsts[lane] + width;
+        }
+        for (int i = 0; i < columns->count; i += 2) {
+            struct partial a = columns->at[i];
+            struct partial b = columns->at[smaller(i + 1, columns->count - 1)];
+            columns->at[i / 2] = pass->reduction->combine(pass, shuffle_partials(pass, a, b, firsts),
+                                                          shuffle_partials(pass, a, b, seconds), false);
+        }
+        columns->count = (columns->count + 1) / 2;
+    }
+}

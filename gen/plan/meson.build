@@ -1,0 +1,9 @@
+gen_sources += files(
+  'axis_map.c',
+  'cost.c',
+  'nest.c',
+  'planner.c',
+  'schedule.c',
+  'schedule_text.c',
+  'units.c',
+)

@@ -1,0 +1,169 @@
+#include "gen/plan/nest.h"
+
+#include "gen/plan/integer.h"
+
+enum {
+    NARROW_CODE_LIMIT = 1 << 30,
+    EXACT_F32_TAPS = 1 << 16,  /* sums of this many 8-bit values stay below 2^24 */
+    EXACT_TIES_TAPS = 1 << 10, /* f32 still tells a mean of this many from a half */
+};
+
+struct axis_list {
+    struct axis axes[AXIS_COUNT];
+    int count;
+};
+
+static enum reduction_kind reduction_kind_of(const struct problem *problem)
+{
+    if (problem->pass == POOLC_UNPOOL)
+        return REDUCE_UNPOOL;
+    bool forward = problem->pass == POOLC_FORWARD;
+    if (problem->op == POOLC_AVG)
+        return forward ? REDUCE_AVERAGE : REDUCE_AVERAGE_GRADIENT;
+    if (problem->op == POOLC_LP)
+        return forward ? REDUCE_NORM : REDUCE_NORM_GRADIENT;
+    if (!forward)
+        return REDUCE_MAX_GRADIENT;
+    return problem->indices == POOLC_NO_INDICES ? REDUCE_MAX : REDUCE_ARGMAX;
+}
+
+static bool has_plane_indices(const struct problem *problem)
+{
+    return problem->indices == POOLC_INDICES_I64 || problem->indices == POOLC_INDICES_I32;
+}
+
+static struct axis whole_axis(int64_t size)
+{
+    return (struct axis){.size = size, .out = 1, .kernel = size, .stride = size, .dilation = 1};
+}
+
+/* Drops unit axes and joins whole ones. Axes that are not pooled join `outer` or `inner`, unless indices
+ * count them. */
+static struct axis_list pooled_axes(struct nest *nest)
+{
+    const struct problem *problem = nest->problem;
+    bool may_join = !has_plane_indices(problem);
+    struct axis_list list = {0};
+    for (int i = 0; i < AXIS_COUNT; i++) {
+        const struct axis *axis = &problem->axes[i];
+        struct axis *last = list.count ? &list.axes[list.count - 1] : NULL;
+        if (axis_is_identity(axis) && (axis->size == 1 || (may_join && !last)))
+            nest->outer *= axis->size;
+        else if (last && axis_is_whole(last) && axis_is_whole(axis))
+            *last = whole_axis(last->size * axis->size);
+        else
+            list.axes[list.count++] = *axis;
+    }
+    while (may_join && !nest->inner_has_gaps && list.count && axis_is_identity(&list.axes[list.count - 1]))
+        nest->inner *= list.axes[--list.count].size;
+    return list;
+}
+
+/* Planes that are one row of windows, end to end, are one long row: a vector then spans several. */
+static void join_planes(struct nest *nest, struct axis_list *list)
+{
+    struct axis *row = &list->axes[0];
+    if (list->count != 1 || nest->problem->pass != POOLC_FORWARD || nest->inner_has_gaps || row->adaptive)
+        return;
+    if (axis_is_whole(row))
+        nest->codes.relative = true;
+    else if (has_plane_indices(nest->problem) || row->before || row->dilation > 1 ||
+             row->kernel != row->stride || row->out * row->stride != row->size)
+        return;
+    row->stride = row->kernel;
+    row->after = 0;
+    row->size *= nest->outer;
+    row->out *= nest->outer;
+    nest->outer = 1;
+}
+
+/* Sets the weights, and returns whether 32 bits hold every code. */
+static bool weigh_codes(struct nest *nest)
+{
+    int64_t weight = 1;
+    double largest = 0;
+    for (int i = AXIS_COUNT - 1; i >= 0; i--) {
+        const struct axis *axis = &nest->maps[i].axis;
+        nest->codes.weight[i] = weight;
+        largest += (double)weight * (double)(axis->size + (nest->codes.relative ? axis->before : 0));
+        weight *= nest->codes.relative ? axis->kernel : axis->size;
+    }
+    return largest < NARROW_CODE_LIMIT;
+}
+
+static enum ir_scalar scalar_of(const struct nest *nest, bool narrow_codes)
+{
+    const struct problem *problem = nest->problem;
+    if (problem->dtype == POOLC_F64)
+        return IR_F64;
+    if (nest->reduction == REDUCE_MAX) {
+        static const enum ir_scalar ordered[] = {[POOLC_F32] = IR_F32,
+                                                 [POOLC_F16] = IR_I16,
+                                                 [POOLC_BF16] = IR_I16,
+                                                 [POOLC_I8] = IR_I8,
+                                                 [POOLC_U8] = IR_U8};
+        return ordered[problem->dtype];
+    }
+    if (problem->op == POOLC_MAX)
+        return narrow_codes ? IR_F32 : IR_F64;
+    int64_t exact_taps = problem->rounding == POOLC_ROUND_TFLITE ? EXACT_TIES_TAPS : EXACT_F32_TAPS;
+    return dtype_is_float(problem->dtype) || nest_taps(nest) <= exact_taps ? IR_F32 : IR_F64;
+}
+
+struct nest nest_of(const struct problem *problem)
+{
+    bool last = problem->layout == POOLC_CHANNELS_LAST;
+    struct nest nest = {
+        .problem = problem,
+        .reduction = reduction_kind_of(problem),
+        .outer = last ? 1 : problem->channels,
+        .inner = last ? problem->channels : 1,
+        .inner_has_gaps = last && larger(problem->x_channels, problem->y_channels) > problem->channels,
+        .codes.relative = problem->indices == POOLC_INDICES_TAP,
+    };
+    struct axis_list list = pooled_axes(&nest);
+    join_planes(&nest, &list);
+    for (int i = 0; i < AXIS_COUNT; i++) {
+        int listed = i - (AXIS_COUNT - list.count);
+        nest.maps[i] =
+            axis_map_of(listed < 0 ? identity_axis(1) : list.axes[listed], problem->pass != POOLC_FORWARD);
+    }
+    nest.scalar = scalar_of(&nest, weigh_codes(&nest));
+    return nest;
+}
+
+bool nest_has_terms(const struct nest *nest)
+{
+    return nest->reduction >= REDUCE_MAX_GRADIENT;
+}
+
+bool nest_can_lose_nan(const struct nest *nest)
+{
+    return (nest->reduction == REDUCE_MAX || nest->reduction == REDUCE_ARGMAX) && ir_is_float(nest->scalar) &&
+           dtype_is_float(nest->problem->dtype) && !nest->problem->nan_unspecified;
+}
+
+bool nest_needs_forward(const struct nest *nest)
+{
+    if (nest->reduction == REDUCE_NORM_GRADIENT)
+        return nest->problem->p != 1;
+    return nest->reduction == REDUCE_MAX_GRADIENT && nest->problem->indices == POOLC_NO_INDICES;
+}
+
+struct nest nest_forward(const struct nest *nest)
+{
+    struct nest forward = *nest;
+    forward.reduction = nest->reduction == REDUCE_MAX_GRADIENT ? REDUCE_ARGMAX : REDUCE_NORM;
+    for (int i = 0; i < AXIS_COUNT; i++)
+        forward.maps[i] = axis_map_of(nest->maps[i].axis, false);
+    return forward;
+}
+
+int64_t nest_taps(const struct nest *nest)
+{
+    int64_t taps = 1;
+    for (int i = 0; i < AXIS_COUNT; i++)
+        if (__builtin_mul_overflow(taps, nest->maps[i].most_taps, &taps))
+            return INT64_MAX;
+    return taps;
+}

@@ -1,0 +1,52 @@
+/* A problem as a loop nest: both layouts and all ranks become [outer][D][H][W][inner], and all passes become
+ * a reduction over the taps of three axis maps. */
+#ifndef POOLC_PLAN_NEST_H
+#define POOLC_PLAN_NEST_H
+
+#include "gen/ir/ir.h"
+#include "gen/plan/axis_map.h"
+
+enum reduction_kind {
+    REDUCE_MAX,
+    REDUCE_ARGMAX,
+    REDUCE_AVERAGE,
+    REDUCE_NORM,
+    REDUCE_AVERAGE_GRADIENT,
+    /* In the rest a term depends on its target as well as on its tap, so targets share no partial results. */
+    REDUCE_MAX_GRADIENT,
+    REDUCE_NORM_GRADIENT,
+    REDUCE_UNPOOL,
+};
+
+/* A tap's code names it as an index does: the sum over the axes of its position times a weight. A relative
+ * code counts positions in taps, and becomes an index once its window's first code is taken away. */
+struct codes {
+    int64_t weight[AXIS_COUNT];
+    bool relative;
+};
+
+struct nest {
+    const struct problem *problem;
+    enum reduction_kind reduction;
+    enum ir_scalar scalar; /* of partial results */
+    int64_t outer, inner;
+    bool inner_has_gaps; /* a channels-last slice */
+    struct axis_map maps[AXIS_COUNT];
+    struct codes codes;
+};
+
+struct nest nest_of(const struct problem *problem);
+
+bool nest_has_terms(const struct nest *nest);
+
+/* Whether the taps may hold a NaN that IR_MAX would drop. */
+bool nest_can_lose_nan(const struct nest *nest);
+
+/* Whether the pass reads x and must first find each window's winner or norm, and the nest that does so. */
+bool nest_needs_forward(const struct nest *nest);
+struct nest nest_forward(const struct nest *nest);
+
+/* The most taps of one target, saturating. */
+int64_t nest_taps(const struct nest *nest);
+
+#endif

@@ -1,0 +1,173 @@
+#include "gen/plan/planner.h"
+
+#include "gen/plan/cost.h"
+#include "gen/plan/integer.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_UNROLLED_TAPS = 32 };
+
+struct search {
+    const struct nest *nest;
+    const struct target *target;
+    bool single_targets; /* tiles must begin anywhere */
+    struct choices *choices;
+    double costs[MAX_CHOICES];
+};
+
+/* Keeps the cheapest, in order, and a place for the general schedule. */
+static void offer(struct search *search, const struct schedule *schedule)
+{
+    if (schedule_fault(search->nest, search->target, schedule))
+        return;
+    struct choices *choices = search->choices;
+    double cost = schedule_cost(search->nest, search->target, schedule);
+    int place = choices->count;
+    if (choices->count < MAX_CHOICES - 1)
+        choices->count++;
+    for (; place > 0 && search->costs[place - 1] > cost; place--) {
+        choices->schedules[place] = choices->schedules[place - 1];
+        search->costs[place] = search->costs[place - 1];
+    }
+    choices->schedules[place] = *schedule;
+    search->costs[place] = cost;
+}
+
+static void offer_variants(struct search *search, struct schedule schedule)
+{
+    const struct nest *nest = search->nest;
+    bool may_carry = map_overlap(&nest->maps[tiled_axes(&schedule) - 1]) > 0;
+    bool may_reorder = schedule.mode == LANES_ROW && !nest_has_terms(nest) && nest->maps[AXIS_H].sources > 1;
+    for (int carry = 0; carry <= may_carry; carry++) {
+        for (int lanes_first = 0; lanes_first <= may_reorder; lanes_first++) {
+            schedule.carry = carry;
+            schedule.lanes_first = lanes_first;
+            offer(search, &schedule);
+        }
+    }
+}
+
+/* Tries each tile along `axis` and the axes after it. Tiles beyond one period pay only by sharing taps. */
+static void offer_tiles(struct search *search, struct schedule schedule, int axis)
+{
+    if (axis == tiled_axes(&schedule)) {
+        offer_variants(search, schedule);
+        return;
+    }
+    const struct axis_map *map = &search->nest->maps[axis];
+    int64_t period = smaller(map->period, map->targets);
+    bool unrolls =
+        map->most_taps <= MOST_UNROLLED_TAPS && period <= (search->single_targets ? 1 : MOST_UNROLLED_TAPS);
+    if (!unrolls || map->most_taps > 4 || period > 4) {
+        schedule.tile[axis] = LOOPED;
+        offer_tiles(search, schedule, axis + 1);
+    }
+    int64_t longest =
+        search->single_targets || !map_overlap(map) ? period : smaller(8 * period, map->targets);
+    for (int64_t length = period; unrolls && length <= longest;
+         length += length < 4 * period ? period : length) {
+        schedule.tile[axis] = (int)length;
+        offer_tiles(search, schedule, axis + 1);
+    }
+    if (unrolls && !search->single_targets && map->targets > longest && map->targets <= MOST_UNROLLED_TAPS) {
+        schedule.tile[axis] = (int)map->targets;
+        offer_tiles(search, schedule, axis + 1);
+    }
+}
+
+/* Tries strips of a few vectors, and the whole axis. */
+static void offer_strips(struct search *search, enum lane_mode mode, int lanes)
+{
+    static const int vectors[] = {1, 2, 3, 4, 6, 8, 12, 16};
+    struct schedule schedule = general_schedule(lanes);
+    schedule.mode = mode;
+    struct axis_map map = lane_map(search->nest, &schedule);
+    int64_t group = lane_group(search->nest, &schedule);
+    int64_t last = 0;
+    for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++) {
+        int64_t strip = (int64_t)vectors[i] * lanes / group / map.period * map.period;
+        if (mode == LANES_TAPS)
+            strip = (int64_t)lanes >> i;
+        if (strip > 0 && strip < map.targets && strip != last) {
+            last = schedule.strip = (int)strip;
+            offer_tiles(search, schedule, 0);
+        }
+    }
+    if (map.targets <= (int64_t)MAX_COLUMNS * lanes) {
+        schedule.strip = (int)map.targets;
+        offer_tiles(search, schedule, 0);
+    }
+}
+
+static void offer_modes(struct search *search, bool channels, bool rows)
+{
+    const struct nest *nest = search->nest;
+    const struct axis_map *row = &nest->maps[AXIS_W];
+    int64_t widest = widest_lanes(nest, search->target);
+    if (channels)
+        offer_strips(search, LANES_CHANNELS, (int)smaller(widest, power_of_two_above(nest->inner)));
+    if (channels && !search->target->masked_memory && nest->inner < widest && nest->inner & (nest->inner - 1))
+        offer_strips(search, LANES_CHANNELS, (int)power_of_two_below(nest->inner));
+    if (!rows || nest->inner >= 2 * widest || nest->inner % widest == 0)
+        return;
+    int64_t row_lanes = smaller(widest, power_of_two_above(larger(row->sources, row->targets) * nest->inner));
+    for (int64_t lanes = row_lanes; lanes >= larger(row_lanes / 4, 2); lanes /= 2)
+        offer_strips(search, LANES_ROW, (int)lanes);
+    offer_strips(search, LANES_TAPS, (int)smaller(widest, power_of_two_below(row->most_taps)));
+}
+
+void plan_choices(const struct nest *nest, const struct target *target, struct choices *choices)
+{
+    struct search search = {.nest = nest, .target = target, .choices = choices};
+    choices->count = 0;
+    offer_modes(&search, true, true);
+    int64_t lanes = smaller(widest_lanes(nest, target), power_of_two_below(nest->inner));
+    choices->schedules[choices->count++] = general_schedule((int)lanes);
+}
+
+/* A stage's box is whatever the unit reaches. It spans whole rows or one strip of channels, as the unit does.
+ */
+static struct schedule plan_stage(const struct plan *plan, const struct target *target)
+{
+    struct nest forward = nest_forward(&plan->nest);
+    struct choices choices = {0};
+    struct search search = {.nest = &forward, .target = target, .single_targets = true, .choices = &choices};
+    struct schedule general = general_schedule(1);
+    if (plan->schedule.mode == LANES_CHANNELS) {
+        general.lanes = plan->schedule.lanes;
+        general.strip = plan->schedule.strip;
+        offer_tiles(&search, general, 0);
+    } else {
+        offer_modes(&search, true, true);
+    }
+    return choices.count ? choices.schedules[0] : general;
+}
+
+const char *plan_complete(struct plan *plan, const struct target *target, int64_t max_scratch)
+{
+    const char *fault = schedule_fault(&plan->nest, target, &plan->schedule);
+    if (fault)
+        return fault;
+    if (!plan_units(&plan->nest, &plan->schedule, max_scratch, &plan->units))
+        return "a row of windows does not fit the stack";
+    if (plan->units.staged)
+        plan->stage = plan_stage(plan, target);
+    return NULL;
+}
+
+const char *plan_reason(const struct plan *plan)
+{
+    const struct schedule *schedule = &plan->schedule;
+    if (schedule->mode == LANES_TAPS)
+        return "Windows are long runs, so lanes share a window's taps and one tree of shuffles ends several "
+               "windows.";
+    if (schedule->mode == LANES_ROW)
+        return schedule->carry
+                   ? "Lanes lie along the row, and the rows that windows share stay in registers."
+                   : "Lanes lie along the row, and fixed shuffles bring each window's taps together.";
+    if (schedule->lanes == 1)
+        return "No axis fills a vector at a cost that pays, so the code is scalar.";
+    return schedule->carry ? "Lanes are channels, and the columns that windows share stay in registers."
+                           : "Lanes are channels, so memory is met in order and nothing is shuffled.";
+}

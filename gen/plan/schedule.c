@@ -1,0 +1,98 @@
+#include "gen/plan/schedule.h"
+
+#include "gen/plan/integer.h"
+
+struct schedule general_schedule(int lanes)
+{
+    return (struct schedule){.mode = LANES_CHANNELS, .lanes = lanes, .strip = lanes, .unit_kib = 32};
+}
+
+int tiled_axes(const struct schedule *schedule)
+{
+    return schedule->mode == LANES_CHANNELS ? AXIS_COUNT : AXIS_W;
+}
+
+int tile_length(const struct nest *nest, const struct schedule *schedule, int axis)
+{
+    return (int)clamped(schedule->tile[axis], 1, nest->maps[axis].targets);
+}
+
+struct axis_map lane_map(const struct nest *nest, const struct schedule *schedule)
+{
+    return schedule->mode == LANES_CHANNELS ? axis_map_of(identity_axis(nest->inner), false)
+                                            : nest->maps[AXIS_W];
+}
+
+int64_t lane_group(const struct nest *nest, const struct schedule *schedule)
+{
+    return schedule->mode == LANES_CHANNELS ? 1 : nest->inner;
+}
+
+int widest_lanes(const struct nest *nest, const struct target *target)
+{
+    return (int)larger(target->vector_bytes / ir_scalar_size(nest->scalar), 1);
+}
+
+static bool repeats(const struct axis_map *map, int64_t length)
+{
+    return length >= map->targets || length % map->period == 0;
+}
+
+static const char *tile_fault(const struct nest *nest, const struct schedule *schedule)
+{
+    int64_t targets = 1;
+    for (int axis = 0; axis < tiled_axes(schedule); axis++) {
+        if (schedule->tile[axis] != LOOPED && !repeats(&nest->maps[axis], schedule->tile[axis]))
+            return "a tile is no multiple of its axis's period";
+        targets *= tile_length(nest, schedule, axis);
+        if (targets > MAX_TILE_TARGETS)
+            return "the tile is too large";
+    }
+    if (!schedule->carry)
+        return NULL;
+
+    int slide = tiled_axes(schedule) - 1;
+    if (nest_has_terms(nest) || schedule->tile[slide] == LOOPED ||
+        schedule->tile[slide] >= nest->maps[slide].targets)
+        return "there is nothing to carry";
+    struct interval reach = map_reach(&nest->maps[slide], (struct interval){0, schedule->tile[slide]});
+    return reach.end - reach.first > MAX_CARRY_REACH ? "there is too much to carry" : NULL;
+}
+
+static const char *strip_fault(const struct nest *nest, const struct schedule *schedule)
+{
+    struct axis_map map = lane_map(nest, schedule);
+    int64_t group = lane_group(nest, schedule);
+    int64_t strip = smaller(schedule->strip, map.targets);
+    if (schedule->mode != LANES_CHANNELS && (nest->inner_has_gaps || schedule->lanes == 1))
+        return "only whole rows of vectors can be read along W";
+    if (schedule->mode == LANES_TAPS) {
+        const struct axis *axis = &map.axis;
+        bool inside = axis->before == 0 && (axis->out - 1) * axis->stride + axis->kernel <= axis->size;
+        bool plain = !map.transposed && !axis->adaptive && map.step == 1 && group == 1;
+        if (!plain || !inside || axis->kernel < schedule->lanes)
+            return "the windows are not runs of at least one vector";
+        return strip > smaller(schedule->lanes, MAX_COLUMNS) ? "the strip is too wide" : NULL;
+    }
+    if (schedule->mode == LANES_CHANNELS && strip < map.targets && strip % schedule->lanes)
+        return "the strip is no whole number of vectors";
+    if (nest->codes.relative && map.axis.dilation > 1)
+        return "tap numbers do not repeat along a dilated row";
+    if (!repeats(&map, strip))
+        return "the strip is no multiple of its axis's period";
+    int64_t widest = larger(strip, map_most_sources(&map, strip));
+    int64_t room = (int64_t)MAX_COLUMNS * schedule->lanes / group;
+    return widest > room || map.most_taps > room ? "the strip is too wide" : NULL;
+}
+
+const char *schedule_fault(const struct nest *nest, const struct target *target,
+                           const struct schedule *schedule)
+{
+    if (schedule->lanes < 1 || schedule->lanes > widest_lanes(nest, target) ||
+        schedule->lanes != power_of_two_below(schedule->lanes))
+        return "the target has no such vector";
+    if (schedule->strip < 1 || schedule->unit_kib < 1)
+        return "a strip or a work unit is empty";
+    const char *fault = strip_fault(nest, schedule);
+    return fault ? fault : tile_fault(nest, schedule);
+}

@@ -1,0 +1,53 @@
+/* A schedule says how a nest is walked. It is plain data with a one-line text form. */
+#ifndef POOLC_PLAN_SCHEDULE_H
+#define POOLC_PLAN_SCHEDULE_H
+
+#include "gen/kernel.h"
+#include "gen/plan/nest.h"
+
+enum {
+    LOOPED = 0,
+    MAX_COLUMNS = 48, /* vectors across a strip */
+    MAX_TILE_TARGETS = 256,
+    MAX_CARRY_REACH = 64,
+};
+
+/* What the lanes of a vector are. */
+enum lane_mode {
+    LANES_CHANNELS, /* neighbours along `inner`, which never meet */
+    LANES_ROW,      /* neighbours along W and `inner` as one axis; shuffles bring a window's taps together */
+    LANES_TAPS,     /* taps of one long window along W, reduced across lanes at the end */
+};
+
+struct schedule {
+    enum lane_mode mode;
+    int lanes;
+    int strip;            /* targets along the lanes' axis that are computed together */
+    int tile[AXIS_COUNT]; /* the same along the other axes, with taps unrolled; or LOOPED: one, in a loop */
+    bool carry;           /* what a tile shares with the next along the last of them stays in registers */
+    bool lanes_first;     /* LANES_ROW: reduce along W before the other axes */
+    int prefetch;         /* bytes to ask for ahead of each load and store; 0: none */
+    int unit_kib;         /* the memory that a work unit should move */
+};
+
+/* Loops over everything, one vector of channels at a time. It fits every nest. */
+struct schedule general_schedule(int lanes);
+
+/* The axes that tiles cover come first; the last of them is the one that slides. */
+int tiled_axes(const struct schedule *schedule);
+int tile_length(const struct nest *nest, const struct schedule *schedule, int axis);
+
+/* The map of the axis that the lanes lie along, and the elements at each of its positions. */
+struct axis_map lane_map(const struct nest *nest, const struct schedule *schedule);
+int64_t lane_group(const struct nest *nest, const struct schedule *schedule);
+
+int widest_lanes(const struct nest *nest, const struct target *target);
+
+/* Returns why the lowering cannot follow the schedule, or NULL if it can. */
+const char *schedule_fault(const struct nest *nest, const struct target *target,
+                           const struct schedule *schedule);
+
+void schedule_format(const struct schedule *schedule, char text[SCHEDULE_TEXT_SIZE]);
+bool schedule_parse(const char *text, struct schedule *schedule);
+
+#endif

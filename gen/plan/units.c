@@ -1,0 +1,121 @@
+#include "gen/plan/units.h"
+
+#include "gen/plan/integer.h"
+
+/* A band that starts afresh reads its overlap with the last one again; this keeps that share small. */
+enum { BAND_PER_OVERLAP = 12 };
+
+const int sides_outside_in[SIDE_COUNT] = {SIDE_OUTER, AXIS_D, AXIS_H, AXIS_W, SIDE_INNER};
+
+int64_t units_along(const struct units *units, int side)
+{
+    return divide_up(units->length[side], units->size[side]);
+}
+
+/* A unit begins where a tile or a strip does. */
+static int64_t granule(const struct nest *nest, const struct schedule *schedule, int side)
+{
+    if (side == SIDE_OUTER)
+        return 1;
+    if (side < tiled_axes(schedule))
+        return tile_length(nest, schedule, side);
+    if (schedule->mode == LANES_CHANNELS)
+        return schedule->strip;
+    if (side == SIDE_INNER)
+        return nest->inner;
+    return nest_needs_forward(nest) ? nest->maps[AXIS_W].targets : schedule->strip;
+}
+
+/* Cuts a side into pieces of about `wanted`, as even as its granule allows. */
+static void cut(const struct nest *nest, const struct schedule *schedule, struct units *units, int side,
+                int64_t wanted)
+{
+    int64_t length = units->length[side];
+    int64_t even = divide_up(length, divide_up(length, larger(wanted, 1)));
+    units->size[side] = smaller(round_up(even, granule(nest, schedule, side)), length);
+}
+
+int64_t unit_sources(const struct nest *nest, const struct units *units, int axis)
+{
+    const struct axis_map *map = &nest->maps[axis];
+    return units_along(units, axis) == 1 ? map->sources : map_most_sources(map, units->size[axis]);
+}
+
+static int64_t source_elements(const struct nest *nest, const struct units *units)
+{
+    int64_t elements = units->size[SIDE_INNER];
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        elements *= unit_sources(nest, units, axis);
+    return elements;
+}
+
+static int64_t unit_bytes(const struct nest *nest, const struct units *units)
+{
+    int64_t targets =
+        units->size[SIDE_INNER] * units->size[AXIS_D] * units->size[AXIS_H] * units->size[AXIS_W];
+    return (targets + source_elements(nest, units)) * units->size[SIDE_OUTER] *
+           dtype_size(nest->problem->dtype);
+}
+
+/* Cuts from the outside in, so that a unit's memory is as nearly one run as it can be. */
+static void cut_for_threads(const struct nest *nest, const struct schedule *schedule, struct units *units)
+{
+    int64_t goal = (int64_t)schedule->unit_kib * 1024;
+    for (int i = 0; i < SIDE_COUNT; i++) {
+        int side = sides_outside_in[i];
+        int64_t pieces = unit_bytes(nest, units) / goal;
+        bool enough = i > 0 && units_along(units, sides_outside_in[i - 1]) >= 8;
+        if (pieces < 2 || enough)
+            return;
+        int64_t wanted = divide_up(units->length[side], pieces);
+        if (schedule->carry && side == tiled_axes(schedule) - 1)
+            wanted = larger(wanted, BAND_PER_OVERLAP * map_overlap(&nest->maps[side]));
+        cut(nest, schedule, units, side, wanted);
+    }
+}
+
+/* Halves the longest side until the windows fit, which repeats the fewest of them. */
+static bool cut_for_scratch(const struct nest *nest, const struct schedule *schedule, int64_t elements,
+                            struct units *units)
+{
+    while (source_elements(nest, units) > elements) {
+        int longest = -1;
+        for (int side = AXIS_W; side >= 0; side--)
+            if (units->size[side] > granule(nest, schedule, side) &&
+                (longest < 0 || units->size[side] >= units->size[longest]))
+                longest = side;
+        if (longest < 0)
+            return false;
+        int64_t step = granule(nest, schedule, longest);
+        units->size[longest] = round_up(units->size[longest] / 2, step);
+    }
+    return true;
+}
+
+bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_t max_scratch,
+                struct units *units)
+{
+    *units = (struct units){.length = {[SIDE_INNER] = nest->inner, [SIDE_OUTER] = nest->outer}};
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (side < AXIS_COUNT)
+            units->length[side] = nest->maps[side].targets;
+        units->size[side] = units->length[side];
+    }
+    if (!nest_needs_forward(nest)) {
+        cut_for_threads(nest, schedule, units);
+        return true;
+    }
+
+    /* Units that shared a window would each work it out, so they are as large as the scratch allows. */
+    struct units staged = *units;
+    staged.size[SIDE_OUTER] = 1;
+    staged.size[SIDE_INNER] = smaller(granule(nest, schedule, SIDE_INNER), nest->inner);
+    if (cut_for_scratch(nest, schedule, max_scratch / ir_scalar_size(nest->scalar), &staged)) {
+        *units = staged;
+        units->staged = true;
+        units->scratch_elements = source_elements(nest, units);
+        return true;
+    }
+    cut_for_threads(nest, schedule, units);
+    return schedule->mode == LANES_CHANNELS;
+}

@@ -1,0 +1,32 @@
+/* How a sample is cut into work units: boxes of targets, all of one size but for those at the far ends. */
+#ifndef POOLC_PLAN_UNITS_H
+#define POOLC_PLAN_UNITS_H
+
+#include "gen/plan/schedule.h"
+
+/* A box has the three axes and these two sides. */
+enum { SIDE_INNER = AXIS_COUNT, SIDE_OUTER, SIDE_COUNT };
+
+/* As they lie in memory. */
+extern const int sides_outside_in[SIDE_COUNT];
+
+struct units {
+    int64_t length[SIDE_COUNT]; /* of the sample */
+    int64_t size[SIDE_COUNT];   /* of a unit */
+
+    /* For a nest that needs a forward pass: whether a unit runs it first, into scratch of this many elements.
+     * If not, each tap works out its window again. */
+    bool staged;
+    int64_t scratch_elements;
+};
+
+/* Returns false if the schedule needs more than `max_scratch` bytes. */
+bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_t max_scratch,
+                struct units *units);
+
+int64_t units_along(const struct units *units, int side);
+
+/* The most source positions that a unit reaches along an axis. */
+int64_t unit_sources(const struct nest *nest, const struct units *units, int axis);
+
+#endif
