@@ -17,15 +17,11 @@ if llvm_config.found()
   )
 endif
 
-if not import('fs').exists('ir/meson.build')
-  subdir_done()
-endif
-gen_sources = files('target.c')
-foreach stage : ['ir', 'plan', 'lower', 'emit']
-  if import('fs').exists(stage / 'meson.build')
-    subdir(stage)
-  endif
-endforeach
+gen_sources = files('kernel.c', 'target.c')
+subdir('ir')
+subdir('plan')
+subdir('lower')
+subdir('emit')
 
 # Planning, lowering and C text: all that needs no LLVM.
 gen_dep = declare_dependency(
