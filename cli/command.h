@@ -6,7 +6,7 @@
 
 enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
 
-enum { MOST_THREADS = 4096 };
+enum { MOST_THREADS = 4096, MOST_SCHEDULES = 64 };
 
 struct flag {
     const char *name;

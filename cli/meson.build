@@ -4,12 +4,14 @@ subdir('timing')
 # The top meson.build links these, so that the program lands at the top of the build folder.
 cli_sources = files(
   'backends/cpu_call.c',
+  'backends/emitted_c.c',
   'backends/exec.c',
   'backends/jit.c',
   'backends/process.c',
   'backends/reference.c',
   'backends/runner.c',
   'bench.c',
+  'explain.c',
   'flags.c',
   'load_specs.c',
   'main.c',
@@ -18,4 +20,4 @@ cli_sources = files(
   'test.c',
   'trials.c',
 )
-cli_deps = [runtime_dep, files_dep, timing_dep]
+cli_deps = [runtime_dep, gen_dep, files_dep, timing_dep]

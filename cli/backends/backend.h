@@ -17,7 +17,8 @@ struct job {
 struct runner {
     const struct backend *backend;
     struct poolc_runtime *runtime; /* set to the CPU of --cpu */
-    char **program;                /* what follows "--" */
+    const struct target *target;
+    char **program; /* what follows "--" */
     struct job *jobs;
     int job_count;
 

@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SCHEDULES = 64 };
-
-static const struct backend *const backends[] = {&jit_backend, &reference_backend, &exec_backend, NULL};
+static const struct backend *const backends[] = {&jit_backend, &c_backend, &reference_backend, &exec_backend,
+                                                 NULL};
 
 static enum exit_status choose_backend(struct runner *runner, const struct arguments *arguments)
 {
@@ -43,7 +42,10 @@ static int list_schedules(const struct runner *runner, const struct named_spec *
 {
     bool all = choice && strcmp(choice, "all") == 0;
     int count = 0;
-    (void)runner, (void)spec;
+    if (all && !spec->refusal) {
+        struct kernel_request request = {.problem = &spec->problem, .target = runner->target};
+        count = kernel_candidates(&request, schedules, MOST_SCHEDULES);
+    }
     if (count == 0)
         snprintf(schedules[count++].text, SCHEDULE_TEXT_SIZE, "%s", choice && !all ? choice : "");
     return count;
@@ -81,11 +83,15 @@ enum exit_status runner_open(struct runner *runner, const struct arguments *argu
     if (!runner->backend || status != STATUS_DONE)
         return status;
 
-    struct poolc_options options = {.struct_size = sizeof options, .cpu = flag_text(arguments, "cpu")};
+    /* Plain C is no CPU that the runtime knows, but any machine runs it. */
+    const char *cpu = flag_text(arguments, "cpu");
+    bool plain_c = runner->backend == &c_backend && cpu && strcmp(cpu, "c99") == 0;
+    struct poolc_options options = {.struct_size = sizeof options, .cpu = plain_c ? NULL : cpu};
     struct poolc_error error;
     runner->runtime = poolc_open(&options, &error);
     if (!runner->runtime)
         return report_error(&error);
+    runner->target = target_find(plain_c || !runner->runtime->cpu ? "c99" : runner->runtime->cpu);
     runner->state = calloc(1, runner->backend->state_size + 1);
     return runner->state ? make_jobs(runner, specs, flag_text(arguments, "schedule"))
                          : failure("out of memory");

@@ -1,0 +1,120 @@
+/* poolc explain: what a spec means, and how its kernel will work. */
+#include "cli/commands.h"
+#include "gen/kernel.h"
+#include "runtime/store.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static void print_tensors(const struct named_spec *spec)
+{
+    const struct problem *problem = &spec->problem;
+    struct signature signature = problem_signature(problem);
+    int64_t read = 0, written = 0;
+    for (int i = 0; i < signature.inputs + signature.outputs; i++) {
+        const struct tensor *tensor = &signature.tensors[i];
+        bool input = i < signature.inputs;
+        int64_t shape[POOLC_MAX_RANK + 2];
+        int axes = tensor_shape(problem, tensor, spec->batch, shape);
+        printf("  %-10s %s: %s ", input ? "input" : "output", tensor->name, dtype_name(tensor->dtype));
+        for (int axis = 0; axis < axes; axis++)
+            printf("%s%" PRId64, axis ? ", " : "[", shape[axis]);
+        if (tensor->buffer_channels > problem->channels)
+            printf("], a slice of %" PRId64 " channels\n", tensor->buffer_channels);
+        else
+            printf("]\n");
+        *(input ? &read : &written) +=
+            tensor_elements(problem, tensor, spec->batch) * dtype_size(tensor->dtype);
+    }
+    printf("  %-10s %" PRId64 " (%" PRId64 " read, %" PRId64 " written)\n", "bytes", read + written, read,
+           written);
+}
+
+static void print_candidates(const struct kernel_request *request)
+{
+    struct schedule_report candidates[MOST_SCHEDULES];
+    int count = kernel_candidates(request, candidates, MOST_SCHEDULES);
+    for (int i = 0; i < count; i++)
+        printf("  %-10s %s\n", i ? "" : "candidates", candidates[i].text);
+}
+
+static enum exit_status explain(const struct named_spec *spec, const struct poolc_runtime *runtime,
+                                const struct target *target, const char *choice)
+{
+    char key[POOLC_KEY_SIZE], tuned[TUNING_SIZE];
+    problem_key(&spec->problem, key);
+    bool all = choice && strcmp(choice, "all") == 0;
+    struct kernel_request request = {
+        .problem = &spec->problem, .target = target, .schedule = all ? NULL : choice};
+    struct schedule_report report;
+    struct poolc_error error;
+    struct ir_kernel *kernel = kernel_build(&request, &report, &error);
+    if (!kernel)
+        return report_spec_error(spec, &error);
+
+    printf("%s\n  %-10s %s\n", spec->name, "key", key);
+    print_tensors(spec);
+    printf("  %-10s %s\n  %-10s %s\n  %-10s %s\n", "cpu", target->name, "schedule", report.text, "why",
+           report.reason);
+    printf("  %-10s %" PRId64 " per sample\n", "work units", kernel->units_per_sample);
+    if (tuning_get(runtime, key, target->name, tuned))
+        printf("  %-10s %s (the JIT uses this one)\n", "tuned", tuned);
+    if (all)
+        print_candidates(&request);
+    ir_kernel_free(kernel);
+    return STATUS_DONE;
+}
+
+static enum exit_status refuse_cpu(const struct arguments *arguments, const char *cpu)
+{
+    char names[1024] = "native";
+    for (int i = 0; target_at(i); i++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), ", %s", target_at(i)->name);
+    return usage_error(arguments, "--cpu is \"%s\"; give one of %s", cpu, names);
+}
+
+static enum exit_status explain_all(const struct arguments *arguments, const struct spec_list *specs)
+{
+    struct poolc_error error;
+    struct poolc_runtime *runtime = poolc_open(NULL, &error);
+    if (!runtime)
+        return report_error(&error);
+    const char *cpu = flag_text(arguments, "cpu");
+    if (!cpu || strcmp(cpu, "native") == 0)
+        cpu = runtime->cpu ? runtime->cpu : "c99";
+    const struct target *target = target_find(cpu);
+    enum exit_status status = target ? STATUS_DONE : refuse_cpu(arguments, cpu);
+    for (int i = 0; target && status == STATUS_DONE && i < specs->count; i++) {
+        if (i > 0)
+            putchar('\n');
+        status = explain(&specs->specs[i], runtime, target, flag_text(arguments, "schedule"));
+    }
+    poolc_close(runtime);
+    return status;
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    struct spec_list specs = {0};
+    enum exit_status status = load_specs(arguments, arguments->operands, arguments->operand_count, &specs);
+    if (status == STATUS_DONE)
+        status = explain_all(arguments, &specs);
+    spec_list_free(&specs);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {"name", 0, "PATTERN", "only the specs whose names match, as in a shell"},
+    {"cpu", 0, "NAME", "plan for this CPU, which this machine need not run"},
+    {"schedule", 0, "TEXT", "explain this schedule, or with \"all\" list those worth timing"},
+    {0},
+};
+
+const struct command explain_command = {
+    .name = "explain",
+    .usage = "FILE... [OPTIONS]",
+    .summary = "Show a spec's shapes, its key, the bytes it moves, and its schedule with the reason",
+    .flags = flags,
+    .run = run,
+};
