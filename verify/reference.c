@@ -249,6 +249,8 @@ static void pool_plane(struct plane *plane)
     }
     for (int64_t i = 0; !forward && i < plane->size; i++) {
         struct sum *sum = &plane->sums[i];
+        /* Below p = 1 a slope has no bound, so terms can overflow where no dy does. */
+        sum->unspecified |= plane->problem->p < 1 && sum->magnitude > plane->accumulator.highest;
         report(plane, plane->operands->signature.inputs, i,
                around(plane, sum->value, gradient_tolerance(plane, sum),
                       sum->unspecified || overflows(plane, sum)));
