@@ -1,0 +1,16 @@
+# Emitted C is tried with each of GCC and Clang that is here.
+c_compilers = []
+foreach names : [['gcc'], ['clang-19', 'clang']]
+  compiler = find_program(names, required: false)
+  if compiler.found()
+    c_compilers += '"@0@"'.format(compiler.full_path())
+  endif
+endforeach
+emit_args = ['-DC_COMPILERS=' + ','.join(c_compilers), '-DHAVE_LLVM=@0@'.format(llvm.found().to_int())]
+
+suites += {
+  'name': 'emit/operations',
+  'sources': files('test_operations.c', 'trials.c'),
+  'dependencies': [machine_code_dep, system_deps],
+  'c_args': emit_args,
+}
