@@ -5,6 +5,7 @@
 #include "cli/command.h"
 
 extern const struct command bench_command;
+extern const struct command compile_command;
 extern const struct command explain_command;
 extern const struct command run_command;
 extern const struct command test_command;

@@ -69,7 +69,7 @@ static enum poolc_status build(struct job *job, struct poolc_error *error)
         return status;
     job->bundle.functions = calloc(job->specs.count + 1, sizeof *job->bundle.functions);
     if (!job->bundle.functions)
-        return error_set(error, POOLC_NO_MEMORY, NULL, "out of memory");
+        return error_no_memory(error);
     for (; job->bundle.count < job->specs.count; job->bundle.count++) {
         const struct named_spec *spec = &job->specs.specs[job->bundle.count];
         job->bundle.functions[job->bundle.count] =
@@ -146,11 +146,11 @@ static enum exit_status run(const struct arguments *arguments)
 const struct command compile_command = {
     .name = "compile",
     .usage = "FILE... --emit FORMAT -o DIR/STEM [OPTIONS]",
-    .summary = "write kernels ahead of time, as C or an object",
+    .summary = "Write kernels ahead of time, as C or an object",
     .details =
         "Writes STEM.h, and STEM.c, STEM.o, STEM.ll or STEM.s. They hold a function for each spec, and\n"
         "STEM_table for poolc_register. Without --cpu the code runs on every CPU of the target; on\n"
-        "x86-64 it picks baseline, AVX2 or AVX-512 kernels at run time.\n",
+        "x86-64 it picks baseline, AVX2 or AVX-512 kernels at run time.",
     .flags =
         (const struct flag[]){
             {"emit", 0, "FORMAT", "c, obj, llvm or asm"},

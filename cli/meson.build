@@ -12,6 +12,8 @@ cli_sources = files(
   'backends/runner.c',
   'bench.c',
   'explain.c',
+  'compile.c',
+  'compile_target.c',
   'flags.c',
   'load_specs.c',
   'main.c',

@@ -47,34 +47,39 @@ static bool find_nearby(char path[PATH_MAX])
 
 /* Threads may race here, since dlopen gives them all one library. It stays loaded: LLVM cannot be unloaded.
  */
-static enum poolc_status open_generator(struct poolc_runtime *runtime, struct poolc_error *error)
+void *runtime_generator_symbol(const struct poolc_runtime *runtime, const char *name,
+                               struct poolc_error *error)
 {
     char nearby[PATH_MAX];
     const char *path = runtime->generator_path;
-    if (runtime->generator_off)
-        return error_set(error, POOLC_UNAVAILABLE, NULL, "the generator is turned off");
+    if (runtime->generator_off) {
+        error_set(error, POOLC_UNAVAILABLE, NULL, "the generator is turned off");
+        return NULL;
+    }
     if (!path)
         path = find_nearby(nearby) ? nearby : LIBRARY;
 
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return error_set(error, POOLC_UNAVAILABLE, NULL, "cannot open the generator (%s)", dlerror());
+    if (!library) {
+        error_set(error, POOLC_UNAVAILABLE, NULL, "cannot open the generator (%s)", dlerror());
+        return NULL;
+    }
     const char *identity = dlsym(library, "poolc_generator_identity");
-    generator_function *generate = (generator_function *)dlsym(library, "poolc_generate");
-    if (!identity || !generate || strcmp(identity, GENERATOR_IDENTITY) != 0)
-        return error_set(error, POOLC_UNAVAILABLE, NULL, "%s is not the generator of this build of poolc",
-                         path);
-    runtime->generate = generate;
-    return POOLC_OK;
+    void *symbol = identity && strcmp(identity, GENERATOR_IDENTITY) == 0 ? dlsym(library, name) : NULL;
+    if (!symbol)
+        error_set(error, POOLC_UNAVAILABLE, NULL, "%s is not the generator of this build of poolc", path);
+    return symbol;
 }
 
 enum poolc_status runtime_generate(struct poolc_runtime *runtime, const struct generator_request *request,
                                    struct kernel_image *image, struct poolc_error *error)
 {
-    enum poolc_status status = runtime->generate ? POOLC_OK : open_generator(runtime, error);
-    if (status != POOLC_OK)
-        return status;
     generator_function *generate = runtime->generate;
+    if (!generate)
+        generate = (generator_function *)runtime_generator_symbol(runtime, "poolc_generate", error);
+    if (!generate)
+        return POOLC_UNAVAILABLE;
+    runtime->generate = generate;
     *image = (struct kernel_image){0};
     return generate(request, image, error);
 }

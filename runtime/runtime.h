@@ -24,6 +24,10 @@ struct poolc_runtime {
 enum poolc_status runtime_configure(struct poolc_runtime *runtime, const struct poolc_options *options,
                                     struct poolc_error *error);
 
+/* Opens the generator library and looks up one of its entries. Fails only as POOLC_UNAVAILABLE. */
+void *runtime_generator_symbol(const struct poolc_runtime *runtime, const char *name,
+                               struct poolc_error *error);
+
 /* Calls the generator, opening its library first if need be. Touches neither cache nor tunings. */
 enum poolc_status runtime_generate(struct poolc_runtime *runtime, const struct generator_request *request,
                                    struct kernel_image *image, struct poolc_error *error);

@@ -107,7 +107,7 @@ static enum poolc_status build_kernels(struct bundle *bundle, struct bundle_func
 {
     function->kernels = pool_allocate(&bundle->pool, bundle->variant_count * sizeof *function->kernels);
     if (!function->kernels)
-        return error_set(error, POOLC_NO_MEMORY, NULL, "out of memory");
+        return error_no_memory(error);
 
     int64_t max_scratch = DEFAULT_MAX_SCRATCH;
     if (bundle->max_stack && bundle->max_stack - SPILL_ALLOWANCE < max_scratch)
@@ -145,7 +145,7 @@ static enum poolc_status build_function(struct bundle *bundle, struct bundle_fun
     function->key = pool_printf(&bundle->pool, "%s", key);
     struct bundle_function **first = (struct bundle_function **)tsearch(function, built, compare_kernels);
     if (!first)
-        return error_set(error, POOLC_NO_MEMORY, NULL, "out of memory");
+        return error_no_memory(error);
     if (*first == function)
         return build_kernels(bundle, function, error);
     function->kernels = (*first)->kernels;
@@ -174,7 +174,7 @@ enum poolc_status bundle_build(struct bundle *bundle, struct poolc_error *error)
     }
     tdestroy(built, leave_alone);
     if (status == POOLC_OK && bundle->pool.failed)
-        return error_set(error, POOLC_NO_MEMORY, NULL, "out of memory");
+        return error_no_memory(error);
     return status;
 }
 

@@ -10,21 +10,28 @@ enum { INDENT = 4, LONGEST_INLINE = 44 };
 
 struct note {
     struct c_value value;
+    const struct ir_block *block;
     int uses;
-    int made, used; /* stretches of the kernel between two effects: its own, and that of its last use */
+    int changes;    /* those that had happened to its inputs when it was made */
+    bool must_stay; /* some use is in another block, or after such a change */
     bool is_index;  /* computed from counters and constants alone */
+};
+
+struct variable_note {
+    const char *name;
+    int sets;
 };
 
 struct kernel_printer {
     struct c_printer *printer;
     struct text_pool *pool;
     const struct ir_kernel *kernel;
-    struct note *notes;     /* by node */
-    const char **variables; /* their names */
+    struct note *notes; /* by node */
+    struct variable_note *variables;
     const char *buffers[IR_MAX_BUFFERS];
     bool buffer_used[IR_MAX_BUFFERS];
     bool range_used[2];
-    int stretch, names, depth;
+    int effects, names, depth;
 };
 
 static bool has_effect(const struct ir_node *node)
@@ -32,12 +39,21 @@ static bool has_effect(const struct ir_node *node)
     return (UINT64_C(1) << node->op) & (OP(STORE) | OP(PREFETCH) | OP(SET) | OP(LOOP) | OP(IF));
 }
 
-static void note_use(struct kernel_printer *k, const struct ir_node *operand)
+/* Counts the statements so far that the value of `node` might not survive. */
+static int changes(const struct kernel_printer *k, const struct ir_node *node)
+{
+    if (node->op == IR_GET)
+        return k->variables[node->variable->id].sets;
+    return k->notes[node->id].is_index ? 0 : k->effects;
+}
+
+static void note_use(struct kernel_printer *k, const struct ir_node *operand, const struct ir_block *block)
 {
     if (!operand)
         return;
-    k->notes[operand->id].uses++;
-    k->notes[operand->id].used = k->stretch;
+    struct note *note = &k->notes[operand->id];
+    note->uses++;
+    note->must_stay |= block != note->block || changes(k, operand) != note->changes;
     if (operand->op == IR_FIRST || operand->op == IR_LAST)
         k->range_used[operand->op == IR_LAST] = true;
 }
@@ -51,21 +67,21 @@ static void survey(struct kernel_printer *k, const struct ir_block *block)
 {
     for (const struct ir_node *node = block->first; node; node = node->next) {
         struct note *note = &k->notes[node->id];
-        note->made = k->stretch;
         note->is_index = node->op >= IR_ADD && node->op <= IR_MAX && node->type.lanes == 1 &&
                          node->type.scalar == k->kernel->index && is_index(k, node->a) &&
                          is_index(k, node->b);
-        note_use(k, node->a);
-        k->stretch += node->op == IR_LOOP; /* its end is tested on every pass */
-        note_use(k, node->b);
-        note_use(k, node->c);
+        note->block = block;
+        note->changes = changes(k, node);
+        note_use(k, node->a, block);
+        note_use(k, node->b, node->op == IR_LOOP ? node->body : block); /* tested on every pass */
+        note_use(k, node->c, block);
         if (node->buffer)
             k->buffer_used[node->buffer - k->kernel->buffers] = true;
-        k->stretch += has_effect(node);
-        if (node->body) {
+        if (node->op == IR_SET)
+            k->variables[node->variable->id].sets++;
+        k->effects += has_effect(node);
+        if (node->body)
             survey(k, node->body);
-            k->stretch++;
-        }
     }
 }
 
@@ -140,7 +156,7 @@ static struct c_value place(struct kernel_printer *k, const struct ir_node *acce
 static struct c_value expression(struct kernel_printer *k, const struct ir_node *node)
 {
     if (node->op == IR_GET)
-        return named(k->variables[node->variable->id], node->type);
+        return named(k->variables[node->variable->id].name, node->type);
 
     bool shifts = node->op == IR_SHL || node->op == IR_SHR;
     struct c_operation operation = {.op = node->op,
@@ -163,11 +179,9 @@ static void print_value(struct kernel_printer *k, const struct ir_node *node)
 {
     struct note *note = &k->notes[node->id];
     struct c_value value = expression(k, node);
-    bool in_time = note->made == note->used;
-    bool in_place = node->op == IR_GET
-                        ? in_time
-                        : in_time && note->uses == 1 && !node->name && strlen(value.text) <= LONGEST_INLINE;
-    note->value = in_place ? value : declare(k, node->name, value);
+    bool brief =
+        node->op == IR_GET || (note->uses == 1 && !node->name && strlen(value.text) <= LONGEST_INLINE);
+    note->value = brief && !note->must_stay ? value : declare(k, node->name, value);
 }
 
 static void print_block(struct kernel_printer *k, const struct ir_block *block);
@@ -209,7 +223,7 @@ static void print_block(struct kernel_printer *k, const struct ir_block *block)
         else if (node->op == IR_IF)
             print_branch(k, node);
         else if (node->op == IR_SET)
-            print_line(k, pool_printf(k->pool, "%s = %s;", k->variables[node->variable->id],
+            print_line(k, pool_printf(k->pool, "%s = %s;", k->variables[node->variable->id].name,
                                       operand(k, node->a).text));
         else if (has_effect(node))
             print_line(k, pool_printf(k->pool, "%s;", expression(k, node).text));
@@ -242,9 +256,9 @@ static void declare_variables(struct kernel_printer *k)
             continue;
         struct ir_type type = variable->type;
         bool scalar = type.lanes == 1 || (type.mask && k->printer->dialect->bit_masks);
-        k->variables[variable->id] = fresh_name(k, variable->name, "state");
+        k->variables[variable->id].name = fresh_name(k, variable->name, "state");
         print_line(k, pool_printf(k->pool, "%s %s = %s;", c_type(k->printer, type),
-                                  k->variables[variable->id], scalar ? "0" : "{0}"));
+                                  k->variables[variable->id].name, scalar ? "0" : "{0}"));
     }
 }
 
@@ -255,8 +269,7 @@ void c_print_body(struct c_printer *printer, const struct ir_kernel *kernel)
         .pool = &printer->pool,
         .kernel = kernel,
         .notes = pool_allocate(&printer->pool, kernel->node_count * sizeof *k.notes),
-        .variables =
-            (const char **)pool_allocate(&printer->pool, kernel->variable_count * sizeof *k.variables),
+        .variables = pool_allocate(&printer->pool, kernel->variable_count * sizeof *k.variables),
         .depth = 1,
     };
     if (!k.notes || !k.variables)

@@ -128,7 +128,7 @@ enum poolc_status image_link(const struct output *object, struct kernel_image *i
     };
     image->bytes = NULL;
     if (!linker.places)
-        return error_set(error, POOLC_NO_MEMORY, NULL, "out of memory");
+        return error_no_memory(error);
 
     enum poolc_status status = place_sections(&linker);
     if (status == POOLC_OK)

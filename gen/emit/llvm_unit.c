@@ -155,7 +155,7 @@ static enum poolc_status copy_out(const char *data, size_t size, struct output *
 {
     *output = (struct output){.data = malloc(size + 1), .size = size};
     if (!output->data)
-        return error_set(error, POOLC_NO_MEMORY, NULL, "out of memory");
+        return error_no_memory(error);
     memcpy(output->data, data, size);
     output->data[size] = '\0';
     return POOLC_OK;
@@ -197,7 +197,7 @@ static enum poolc_status compile_object(const struct ir_kernel *kernel, const st
     enum poolc_status status = llvm_open(&unit, target, model, error);
     LLVMContextSetDiscardValueNames(unit.context, true);
     if (status == POOLC_OK && !llvm_add_kernel(&unit, "kernel", kernel, target))
-        status = error_set(error, POOLC_NO_MEMORY, NULL, "out of memory");
+        status = error_no_memory(error);
     if (status == POOLC_OK)
         status = llvm_emit(&unit, LLVM_OBJECT, object, error);
     llvm_close(&unit);
