@@ -1,0 +1,1 @@
+executable('dispatch', 'dispatch.c', dependencies: [runtime_dep, files_dep])
