@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   meson_version: '>=1.0',
-  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'pkgconfig.relocatable=true'],
 )
 
 cc = meson.get_compiler('c')
@@ -20,4 +20,5 @@ subdir('gen')
 subdir('verify')
 subdir('cli')
 poolc_program = executable('poolc', cli_sources, dependencies: cli_deps, install: true)
+subdir('bench')
 subdir('tests')

@@ -70,8 +70,8 @@ static struct sample time_finds(struct poolc_runtime *runtime, const struct name
 }
 
 /* Each find is the first of a new runtime. */
-static struct sample time_first_find(const char *folder, enum poolc_cache_mode mode, const struct named_spec *spec,
-                                     int rounds)
+static struct sample time_first_find(const char *folder, enum poolc_cache_mode mode,
+                                     const struct named_spec *spec, int rounds)
 {
     struct sample samples[LOAD_ROUNDS];
     for (int round = 0; round < rounds; round++) {

@@ -117,7 +117,8 @@ static const struct family {
 static const struct family *find_family(const char *triple)
 {
     size_t length = strcspn(triple, "-");
-    for (const struct family *family = families; family < families + sizeof families / sizeof *families; family++)
+    for (const struct family *family = families; family < families + sizeof families / sizeof *families;
+         family++)
         if (strlen(family->triple_start) == length && strncmp(triple, family->triple_start, length) == 0)
             return family;
     return NULL;
@@ -128,10 +129,11 @@ static bool is_in_family(const char *cpu, const struct family *family)
     return cpu && cpu_rank(cpu) >= 0 && (!family || cpu_can_run(cpu_needs(cpu), family->cpus[0]));
 }
 
-static enum exit_status refuse_cpu(const struct arguments *arguments, const char *cpu, const struct family *family)
+static enum exit_status refuse_cpu(const struct arguments *arguments, const char *cpu,
+                                   const struct family *family)
 {
     char choices[256] = "";
-    for (int rank = 0; rank < CPU_COUNT; rank++)
+    for (int rank = 0; rank < CPU_NAME_COUNT; rank++)
         if (is_in_family(cpu_name(rank), family))
             snprintf(choices + strlen(choices), sizeof choices - strlen(choices), " %s", cpu_name(rank));
     return usage_error(arguments, "--cpu cannot be \"%s\" here; give one of:%s", cpu, choices);
@@ -163,7 +165,8 @@ static enum exit_status choose_targets(const struct arguments *arguments, const 
     return STATUS_DONE;
 }
 
-static enum exit_status warm_one(struct poolc_runtime *runtime, const struct named_spec *spec, const char *target)
+static enum exit_status warm_one(struct poolc_runtime *runtime, const struct named_spec *spec,
+                                 const char *target)
 {
     char key[POOLC_KEY_SIZE];
     problem_key(&spec->problem, key);
@@ -230,7 +233,7 @@ const struct command cache_command = {
                "  verify  checks every entry, and exits with 1 if any is damaged\n"
                "  clear   removes the kernels; tuned schedules and other files stay\n"
                "  warm    compiles the specs into the cache, by default for this machine\n\n"
-               "The cache is in $POOLC_CACHE_DIR, else $XDG_CACHE_HOME/poolc, else ~/.cache/poolc.\n",
+               "The cache is in $POOLC_CACHE_DIR, else $XDG_CACHE_HOME/poolc, else ~/.cache/poolc.",
     .flags =
         (const struct flag[]){
             {"target", 0, "TRIPLE", "warm for every CPU of x86_64 or aarch64"},

@@ -11,6 +11,7 @@ cli_sources = files(
   'backends/reference.c',
   'backends/runner.c',
   'bench.c',
+  'cache.c',
   'explain.c',
   'compile.c',
   'compile_target.c',

@@ -23,7 +23,8 @@ struct file {
 
 /* The cache's own files, the most recently used first. */
 struct listing {
-    DIR *folder;
+    int folder;
+    DIR *names; /* owns the folder's descriptor */
     struct file *files;
     size_t count, capacity;
 };
@@ -42,7 +43,7 @@ static int listing_add(struct listing *listing, const char *name)
     if (kind == FOREIGN_FILE)
         return 0;
     struct stat status;
-    if (fstatat(dirfd(listing->folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+    if (fstatat(listing->folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return errno == ENOENT ? 0 : errno;
     if (!S_ISREG(status.st_mode))
         return 0;
@@ -64,19 +65,18 @@ static int listing_add(struct listing *listing, const char *name)
 static int listing_open(const struct cache *cache, struct listing *listing)
 {
     *listing = (struct listing){0};
-    int folder;
-    int fault = folder_open(cache, false, &folder);
+    int fault = folder_open(cache, false, &listing->folder);
     if (fault)
         return fault == ENOENT ? 0 : fault;
-    listing->folder = fdopendir(folder);
-    if (!listing->folder) {
-        close(folder);
+    listing->names = fdopendir(listing->folder);
+    if (!listing->names) {
+        close(listing->folder);
         return ENOMEM;
     }
 
     while (!fault) {
         errno = 0;
-        const struct dirent *next = readdir(listing->folder);
+        const struct dirent *next = readdir(listing->names);
         fault = next ? listing_add(listing, next->d_name) : errno;
         if (!next)
             break;
@@ -90,14 +90,14 @@ static int listing_open(const struct cache *cache, struct listing *listing)
 
 static void listing_close(struct listing *listing)
 {
-    if (listing->folder)
-        closedir(listing->folder);
+    if (listing->names)
+        closedir(listing->names);
     free(listing->files);
 }
 
 static int remove_file(const struct listing *listing, const struct file *file)
 {
-    return unlinkat(dirfd(listing->folder), file->name, 0) == 0 || errno == ENOENT ? 0 : errno;
+    return unlinkat(listing->folder, file->name, 0) == 0 || errno == ENOENT ? 0 : errno;
 }
 
 int cache_visit(const struct cache *cache, void (*visit)(void *context, const struct cache_item *item),
@@ -110,7 +110,7 @@ int cache_visit(const struct cache *cache, void (*visit)(void *context, const st
         if (file->kind != ENTRY_FILE)
             continue;
         struct cache_item item = {.file = file->name, .bytes = file->bytes, .used = file->used};
-        item.fault = entry_load(dirfd(listing.folder), file->name, &item.entry);
+        item.fault = entry_load(listing.folder, file->name, &item.entry);
         if (item.fault != ENOENT)
             visit(context, &item);
         free(item.entry.storage);

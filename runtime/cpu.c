@@ -29,7 +29,7 @@ static const struct {
     {"znver4", V4 | ICE_LAKE | ZEN_4},
     {"aarch64", AARCH64},
 };
-_Static_assert(sizeof cpus / sizeof *cpus == CPU_COUNT, "CPU_COUNT counts the table");
+_Static_assert(sizeof cpus / sizeof *cpus == CPU_NAME_COUNT, "CPU_NAME_COUNT counts the table");
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -98,12 +98,12 @@ cpu_features cpu_detect(void)
 
 const char *cpu_name(int rank)
 {
-    return rank >= 0 && rank < CPU_COUNT ? cpus[rank].name : NULL;
+    return rank >= 0 && rank < CPU_NAME_COUNT ? cpus[rank].name : NULL;
 }
 
 int cpu_rank(const char *name)
 {
-    for (int rank = 0; rank < CPU_COUNT; rank++)
+    for (int rank = 0; rank < CPU_NAME_COUNT; rank++)
         if (strcmp(cpus[rank].name, name) == 0)
             return rank;
     return -1;
@@ -129,7 +129,7 @@ bool cpu_can_run(cpu_features features, const char *name)
 const char *cpu_best(cpu_features features)
 {
     int best = -1;
-    for (int rank = 0; rank < CPU_COUNT; rank++)
+    for (int rank = 0; rank < CPU_NAME_COUNT; rank++)
         if (runs(features, rank) && (best < 0 || cpus[rank].needs != cpus[best].needs))
             best = rank;
     return cpu_name(best);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { CPU_COUNT = 8 };
+enum { CPU_NAME_COUNT = 8 };
 
 /* A machine, as a set of the feature groups that tell the names apart. */
 typedef uint32_t cpu_features;

@@ -123,7 +123,7 @@ static enum poolc_status run(const struct poolc_kernel *base, int64_t batch, voi
             return error_set(error, POOLC_UNAVAILABLE, NULL,
                              "this poolc was built without OpenMP, so %d threads need a parallel_for",
                              threads);
-        threads = in_forked_child() ? 1 : MIN(threads, kernel->processors); /* libgomp hangs in a child */
+        threads = fork_lost_threads() ? 1 : MIN(threads, kernel->processors);
     }
 
     struct job job = {kernel->function, tensors, batch * kernel->units_per_sample, 0, 0};

@@ -2,6 +2,13 @@
 
 #include <pthread.h>
 
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#define NEVER_HAD_THREADS __libc_single_threaded
+#else
+#define NEVER_HAD_THREADS false
+#endif
+
 /* Holds are readers and a fork is the writer, which a stream of holds must not starve. */
 #ifdef PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
 #define OPEN_GATE PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
@@ -10,11 +17,12 @@
 #endif
 
 static pthread_rwlock_t gate = OPEN_GATE;
-static bool forked;
+static bool had_threads, lost_threads;
 
 static void before_fork(void)
 {
     pthread_rwlock_wrlock(&gate);
+    had_threads = !NEVER_HAD_THREADS;
 }
 
 static void after_fork_in_parent(void)
@@ -26,7 +34,7 @@ static void after_fork_in_parent(void)
 static void after_fork_in_child(void)
 {
     gate = (pthread_rwlock_t)OPEN_GATE;
-    forked = true;
+    lost_threads = lost_threads || had_threads;
 }
 
 /* At load time, since another library may start OpenMP's threads and fork before any runtime is opened. */
@@ -49,7 +57,7 @@ void fork_release(int hold)
     pthread_setcancelstate(hold, NULL);
 }
 
-bool in_forked_child(void)
+bool fork_lost_threads(void)
 {
-    return forked;
+    return lost_threads;
 }

@@ -10,6 +10,7 @@
 int fork_hold(void);
 void fork_release(int hold);
 
-bool in_forked_child(void);
+/* True in a child whose parent may have had other threads. libgomp would wait for them for ever. */
+bool fork_lost_threads(void);
 
 #endif

@@ -81,12 +81,13 @@ poolc_shared = shared_library(
   'poolc',
   link_whole: runtime_lib,
   dependencies: [system_deps, openmp],
-  link_args: '-Wl,--gc-sections',
+  link_args: cc.get_supported_link_arguments('-Wl,-z,noseparate-code'), # saves two pages of padding
   version: meson.project_version(),
   install: true,
 )
 install_headers('poolc.h')
 poolc_dep = declare_dependency(link_with: poolc_shared, include_directories: include_directories('.'))
+meson.override_dependency('poolc', poolc_dep)
 
 # Users get one object in which only the public names are global, so that ours cannot clash with theirs.
 merged_object = custom_target(
@@ -100,3 +101,9 @@ public_object = custom_target(
   command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],
 )
 poolc_static = static_library('poolc', public_object, dependencies: [system_deps, openmp], install: true)
+
+import('pkgconfig').generate(
+  poolc_shared,
+  description: 'Runtime for pooling kernels of fixed shape',
+  libraries_private: have_openmp ? ['-fopenmp'] : [],
+)

@@ -24,10 +24,12 @@ static enum poolc_status keep_path(const char *path, const char *suffix, char **
     char directory[PATH_MAX] = "";
     if (path[0] != '/' && !getcwd(directory, sizeof directory))
         return error_set(error, POOLC_FAILED, NULL, "cannot resolve the relative path %s: %m", path);
-    if (asprintf(kept, "%s%s%s%s", directory, *directory ? "/" : "", path, suffix) >= 0)
-        return POOLC_OK;
-    *kept = NULL;
-    return error_no_memory(error);
+    size_t size = strlen(directory) + strlen(path) + strlen(suffix) + sizeof "/";
+    *kept = malloc(size);
+    if (!*kept)
+        return error_no_memory(error);
+    snprintf(*kept, size, "%s%s%s%s", directory, *directory ? "/" : "", path, suffix);
+    return POOLC_OK;
 }
 
 static enum poolc_status choose_cpu(struct poolc_runtime *runtime, const struct poolc_options *options,

@@ -171,7 +171,7 @@ typedef void poolc_parallel_for(void *context, int64_t count, void (*task)(void 
 struct poolc_run_options {
     uint32_t struct_size;
     int32_t threads;                  /* at most this many; 0: one */
-    poolc_parallel_for *parallel_for; /* NULL: OpenMP, which a forked child does without */
+    poolc_parallel_for *parallel_for; /* NULL: OpenMP, or one thread after a fork */
     void *parallel_context;
 };
 

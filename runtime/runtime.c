@@ -19,7 +19,7 @@ const char *poolc_version(void)
 /* Without a generator, an image made for a lesser CPU is better than none. */
 static bool salvage_image(struct poolc_runtime *runtime, const char *key, struct kernel_image *image)
 {
-    for (int rank = CPU_COUNT - 1; rank >= 0; rank--)
+    for (int rank = CPU_NAME_COUNT - 1; rank >= 0; rank--)
         if (cpu_can_run(runtime->features, cpu_name(rank)) &&
             store_salvage(runtime, key, cpu_name(rank), image))
             return true;
@@ -55,7 +55,7 @@ static enum poolc_status obtain_image(struct poolc_runtime *runtime, const struc
 static struct poolc_kernel *load_from_image(struct poolc_runtime *runtime, const struct problem *problem,
                                             const char *key, struct poolc_error *error)
 {
-    struct kernel_image image;
+    struct kernel_image image = {0};
     if (obtain_image(runtime, problem, key, &image, error) != POOLC_OK)
         return NULL;
     struct poolc_kernel *kernel = kernel_from_image(problem, &image, error);

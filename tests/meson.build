@@ -17,6 +17,7 @@ harness_dep = declare_dependency(
 # `link_args` and `depends` (targets that the test runs or opens) are optional.
 suites = []
 subdir('runtime')
+subdir('jit_cache')
 subdir('emit')
 
 foreach suite : suites

@@ -1,0 +1,1 @@
+suites += {'name': 'jit_cache', 'sources': files('test_cache.c'), 'dependencies': runtime_support_dep}
