@@ -3,14 +3,21 @@ if not check.found()
   subdir_done()
 endif
 
+tree_args = [
+  '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
+  '-DBUILD_DIR="@0@"'.format(meson.project_build_root()),
+]
 harness_dep = declare_dependency(
-  link_with: static_library('harness', 'harness.c', dependencies: check, include_directories: root),
+  link_with: static_library(
+    'harness',
+    files('harness.c', 'shell.c'),
+    c_args: tree_args,
+    dependencies: check,
+    include_directories: root,
+  ),
   dependencies: [check, libm],
   include_directories: root,
-  compile_args: [
-    '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
-    '-DBUILD_DIR="@0@"'.format(meson.project_build_root()),
-  ],
+  compile_args: tree_args,
 )
 
 # Each folder appends its Check programs. `name` and `sources` are required; `dependencies`, `c_args`,
