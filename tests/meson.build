@@ -24,6 +24,8 @@ harness_dep = declare_dependency(
 # `link_args` and `depends` (targets that the test runs or opens) are optional.
 suites = []
 subdir('runtime')
+subdir('verify')
+subdir('property')
 subdir('jit_cache')
 subdir('emit')
 

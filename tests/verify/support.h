@@ -1,0 +1,25 @@
+/* Small problems with values written out. */
+#ifndef POOLC_TESTS_VERIFY_SUPPORT_H
+#define POOLC_TESTS_VERIFY_SUPPORT_H
+
+#include "tests/harness.h"
+#include "verify/operands.h"
+
+/* Zeroed operands of one sample for a shape key. Only one set may be in use at a time. */
+static inline struct operands operands_for(const char *key)
+{
+    static struct problem problem;
+    struct poolc_error error;
+    struct operands operands;
+    ck_assert_msg(problem_from_key(key, &problem, &error) == POOLC_OK, "%s", error.message);
+    ck_assert_int_eq(operands_create(&operands, &problem, 1, NULL), POOLC_OK);
+    return operands;
+}
+
+static inline void set_values(const struct operands *operands, int tensor, const double *values)
+{
+    for (int64_t i = 0; i < operands->arrays[tensor].count; i++)
+        array_set(&operands->arrays[tensor], i, values[i]);
+}
+
+#endif
