@@ -12,8 +12,9 @@
 #include "runtime/fork.h"
 #include "runtime/kernel.h"
 
-/* Starting and joining a thread costs about as much as moving a fraction of this many bytes. */
-enum { MIN_TASK_BYTES = 256 << 10 };
+/* Work is counted in bytes that a core could stream from its cache meanwhile. This much takes 2 to 4 us,
+ * which outweighs handing it to a waiting thread. */
+enum { MIN_TASK_WORK = 640 << 10, STEPS_PER_LOAD = 4 };
 
 /* Rounding and flushing are set per thread. Tasks take the caller's, or the bits would depend on who ran
  * them. */
@@ -127,7 +128,9 @@ static enum poolc_status run(const struct poolc_kernel *base, int64_t batch, voi
     }
 
     struct job job = {kernel->function, tensors, batch * kernel->units_per_sample, 0, 0};
-    job.tasks = MIN(MIN(threads, job.units), batch * kernel->bytes_per_sample / MIN_TASK_BYTES);
+    if (threads > 1)
+        job.tasks =
+            MIN(MIN(threads, job.units), saturating_product(batch, kernel->work_per_sample) / MIN_TASK_WORK);
     if (job.tasks <= 1) {
         run_units(&job, 0, job.units);
         return POOLC_OK;
@@ -149,14 +152,20 @@ static void free_kernel(struct poolc_kernel *base)
     free(kernel);
 }
 
-static int64_t bytes_per_sample(const struct poolc_kernel *kernel)
+/* A low estimate: the tensors' bytes, and the steps of a window that is reduced one axis at a time. */
+static int64_t work_per_sample(const struct poolc_kernel *kernel)
 {
-    int64_t bytes = 0;
+    const struct problem *problem = &kernel->problem;
+    int64_t bytes = 0, steps = 0;
     for (int i = 0; i < kernel->signature.inputs + kernel->signature.outputs; i++) {
         const struct tensor *tensor = &kernel->signature.tensors[i];
-        bytes += tensor_elements(&kernel->problem, tensor, 1) * dtype_size(tensor->dtype);
+        bytes += tensor_elements(problem, tensor, 1) * dtype_size(tensor->dtype);
     }
-    return bytes;
+    for (int i = 0; i < AXIS_COUNT; i++)
+        steps += MIN(problem->axes[i].kernel, problem->axes[i].size) - 1;
+    int lane_bytes = MAX(dtype_size(problem->dtype), problem->op == POOLC_MAX ? 1 : dtype_size(POOLC_F32));
+    int64_t lanes = saturating_product(steps, problem->channels * problem_plane(problem, true));
+    return bytes + saturating_product(lanes, lane_bytes) / STEPS_PER_LOAD;
 }
 
 struct poolc_kernel *kernel_from_function(const struct problem *problem, kernel_function *function,
@@ -171,7 +180,7 @@ struct poolc_kernel *kernel_from_function(const struct problem *problem, kernel_
     kernel_init(&kernel->base, &cpu_kind, problem);
     kernel->function = function;
     kernel->units_per_sample = units_per_sample;
-    kernel->bytes_per_sample = bytes_per_sample(&kernel->base);
+    kernel->work_per_sample = work_per_sample(&kernel->base);
     kernel->processors = count_processors();
     return &kernel->base;
 }

@@ -30,7 +30,7 @@ struct cpu_kernel {
     struct poolc_kernel base;
     kernel_function *function;
     int64_t units_per_sample;
-    int64_t bytes_per_sample;
+    int64_t work_per_sample;
     int processors;
     void *code; /* NULL if the function is the program's own */
     size_t code_size;

@@ -1,9 +1,8 @@
 #include "runtime/map.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "jit_cache/cache.h"
 
 enum { FIRST_CAPACITY = 64 };
 
@@ -21,6 +20,22 @@ struct map_slots {
     struct map_node *_Atomic nodes[];
 };
 
+/* Most of the cost of a find. The products are independent, unlike the rounds of xxHash. */
+static uint64_t hash_bytes(const unsigned char *bytes, size_t size)
+{
+    const uint64_t golden = 0x9e3779b97f4a7c15;
+    uint64_t sum = size, factor = golden, word;
+    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        sum += word * factor;
+        factor = factor * 9 + 2 * golden;
+    }
+    while (size > 0)
+        sum = sum * 257 + bytes[--size];
+    sum = (sum ^ sum >> 32) * golden;
+    return sum ^ sum >> 32;
+}
+
 static struct map_node *find_node(const struct map_slots *slots, uint64_t hash, const void *key, size_t size)
 {
     if (!slots)
@@ -34,7 +49,7 @@ static struct map_node *find_node(const struct map_slots *slots, uint64_t hash, 
 
 const void *map_get(const struct map *map, const void *key, size_t size)
 {
-    const struct map_node *node = find_node(map->slots, cache_hash(key, size), key, size);
+    const struct map_node *node = find_node(map->slots, hash_bytes(key, size), key, size);
     return node ? node->value : NULL;
 }
 
@@ -67,7 +82,7 @@ static bool make_room(struct map *map)
 
 bool map_put(struct map *map, const void *key, size_t size, const void *value)
 {
-    uint64_t hash = cache_hash(key, size);
+    uint64_t hash = hash_bytes(key, size);
     struct map_node *node = find_node(map->slots, hash, key, size);
     if (node) {
         node->value = value;

@@ -179,8 +179,8 @@ static bool adds_up(int size, int batch, float addend, float sum, const struct p
 static const struct {
     int size, batch, threads, tasks; /* 0 tasks: the caller's thread does it all */
 } splits[] = {
-    {1000003, 1, 7, 7}, {1000003, 1, 1, 0}, {1000003, 1, 0, 0}, {1001, 999, 16, 16},
-    {1000, 2, 16, 0},   {100003, 1, 16, 3}, {1000, 0, 4, 0},
+    {1000003, 1, 7, 7}, {1000003, 1, 1, 0}, {1000003, 1, 0, 0}, {1001, 1999, 16, 16},
+    {1000, 2, 16, 0},   {250003, 1, 16, 3}, {1000, 0, 4, 0},
 };
 
 START_TEST(a_parallel_for_gets_each_unit_once)
