@@ -18,8 +18,9 @@ struct translator {
     LLVMValueRef function;
     LLVMValueRef first, last;
     LLVMValueRef buffers[IR_MAX_BUFFERS];
-    LLVMValueRef *values;    /* by node */
-    LLVMValueRef *variables; /* their stack slots */
+    LLVMValueRef leading_lanes[2 * IR_MAX_LANES]; /* by lanes + count */
+    LLVMValueRef *values;                         /* by node */
+    LLVMValueRef *variables;                      /* their stack slots */
 };
 
 /* Types and constants */
@@ -262,13 +263,48 @@ static LLVMValueRef address(struct translator *t, const struct ir_node *node)
     return LLVMBuildGEP2(t->builder, scalar_type(t, node->buffer->scalar), base, &offset, 1, "");
 }
 
+/* Drops lanes from the end of `vector`, or adds zeros there. */
+static LLVMValueRef resize(struct translator *t, LLVMValueRef vector, int from, int to)
+{
+    if (from == to)
+        return vector;
+    int picks[IR_MAX_LANES] = {0};
+    for (int i = 0; i < to; i++)
+        picks[i] = i < from ? i : from;
+    return pick_lanes(t, vector, LLVMConstNull(LLVMTypeOf(vector)), picks, to);
+}
+
+/* The mask of the first `count` lanes, made once on entry. It passes through an empty asm, or LLVM would
+ * fill a mask register anew in every pass of the loop that uses it. */
+static LLVMValueRef leading_lanes(struct translator *t, int lanes, int count)
+{
+    enum { NARROWEST_MASK = 8 };
+    if (lanes < NARROWEST_MASK)
+        return resize(t, leading_lanes(t, NARROWEST_MASK, count), NARROWEST_MASK, lanes);
+    LLVMValueRef *known = &t->leading_lanes[lanes + count];
+    if (*known)
+        return *known;
+    LLVMValueRef bits[IR_MAX_LANES] = {0};
+    for (int i = 0; i < lanes; i++)
+        bits[i] = LLVMConstInt(integer_type(t, 1), i < count, false);
+    LLVMValueRef mask = LLVMConstVector(bits, lanes);
+
+    static const char constraints[] = "=^Yk,0";
+    LLVMTypeRef mask_type = LLVMTypeOf(mask);
+    LLVMTypeRef type = LLVMFunctionType(mask_type, &mask_type, 1, false);
+    LLVMValueRef disguise = LLVMGetInlineAsm(type, "", 0, constraints, strlen(constraints), false, false,
+                                             LLVMInlineAsmDialectATT, false);
+    LLVMBasicBlockRef current = LLVMGetInsertBlock(t->builder);
+    LLVMPositionBuilderBefore(t->builder, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(t->function)));
+    *known = LLVMBuildCall2(t->builder, type, disguise, &mask, 1, "leading");
+    LLVMPositionBuilderAtEnd(t->builder, current);
+    return *known;
+}
+
 /* Loads if `stored` is NULL. */
 static LLVMValueRef masked_access(struct translator *t, const struct ir_node *node, struct ir_type type,
                                   LLVMValueRef stored)
 {
-    LLVMValueRef lanes[IR_MAX_LANES] = {0};
-    for (int i = 0; i < type.lanes; i++)
-        lanes[i] = LLVMConstInt(integer_type(t, 1), i < node->count, false);
     LLVMValueRef pointer = address(t, node);
     LLVMTypeRef overloads[] = {value_type(t, type), LLVMTypeOf(pointer)};
     LLVMValueRef function = intrinsic(t, stored ? "llvm.masked.store" : "llvm.masked.load", overloads, 2);
@@ -280,7 +316,7 @@ static LLVMValueRef masked_access(struct translator *t, const struct ir_node *no
     arguments[count++] = pointer;
     if (LLVMCountParams(function) == 4) /* the alignment is an argument up to LLVM 21 */
         arguments[count++] = int32_constant(t, ir_scalar_size(type.scalar));
-    arguments[count++] = LLVMConstVector(lanes, type.lanes);
+    arguments[count++] = leading_lanes(t, type.lanes, node->count);
     arguments[count] = LLVMConstNull(overloads[0]);
     return call(t, function, arguments);
 }
@@ -290,17 +326,6 @@ static bool needs_mask(const struct ir_node *node, struct ir_type type)
 {
     bool power_of_two = (node->count & (node->count - 1)) == 0;
     return node->count < type.lanes && (!power_of_two || node->count * ir_scalar_size(type.scalar) < 16);
-}
-
-/* Drops lanes from the end of `vector`, or adds zeros there. */
-static LLVMValueRef resize(struct translator *t, LLVMValueRef vector, int from, int to)
-{
-    if (from == to)
-        return vector;
-    int picks[IR_MAX_LANES] = {0};
-    for (int i = 0; i < to; i++)
-        picks[i] = i < from ? i : from;
-    return pick_lanes(t, vector, LLVMConstNull(LLVMTypeOf(vector)), picks, to);
 }
 
 static LLVMValueRef load(struct translator *t, const struct ir_node *node)
