@@ -47,3 +47,12 @@ foreach name, extra : {
     'link_args': extra.get('link_args', []),
   }
 endforeach
+
+if llvm.found()
+  suites += {
+    'name': 'runtime/jit',
+    'sources': files('test_jit.c'),
+    'dependencies': runtime_support_dep,
+    'depends': [gen_library, poolc_shared],
+  }
+endif

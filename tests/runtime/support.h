@@ -5,8 +5,8 @@
 #include <sys/types.h>
 
 #include "runtime/store.h"
-#include "tests/harness.h"
 #include "tests/runtime/stand_in.h"
+#include "tests/shell.h"
 
 #define OPTIONS(...) (&(struct poolc_options){.struct_size = sizeof(struct poolc_options), __VA_ARGS__})
 #define RUN_OPTIONS(...)                                                                                     \

@@ -1,53 +1,37 @@
 /* What compiled programs rely on. A release may add to these lists, and never changes what stands in them. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "runtime/table.h"
-#include "tests/runtime/support.h"
+#include "tests/shell.h"
 
 static const char symbols[] =
     "poolc_close poolc_count poolc_find poolc_find_key poolc_format_key poolc_input_count "
     "poolc_kernel_key poolc_open poolc_output_count poolc_parse_key poolc_register poolc_run "
     "poolc_tensor_bytes poolc_tensor_dtype poolc_tensor_name poolc_tensor_shape poolc_version ";
 
-/* The command's output, with spaces for newlines. */
-static const char *output_of(const char *command)
-{
-    static char text[4096];
-    snprintf(text, sizeof text, "(%s) | tr '\\n' ' ' > output", command);
-    ck_assert_int_eq(system(text), 0);
-    load_file("output", text, sizeof text);
-    return text;
-}
-
-#define NAMES_ONLY " | awk 'NF == 3 && $3 !~ /^_/ { print $3 }' | LC_ALL=C sort"
+#define NAMES_ONLY " | awk 'NF == 3 && $3 !~ /^_/ { print $3 }' | LC_ALL=C sort | tr '\\n' ' '"
+#define DYNAMIC_SECTION "objdump -p '" SHARED_RUNTIME "'"
+#define CHECK_HEADER " -pedantic -Wall -Wextra -Werror -fsyntax-only \"$SOURCE/runtime/poolc.h\""
 
 START_TEST(both_libraries_export_exactly_the_public_functions)
 {
-    ck_assert_str_eq(output_of("nm -D --defined-only '" SHARED_RUNTIME "'" NAMES_ONLY), symbols);
-    ck_assert_str_eq(output_of("nm -g --defined-only '" STATIC_RUNTIME "'" NAMES_ONLY), symbols);
-    ck_assert_str_eq(output_of("objdump -p '" SHARED_RUNTIME "' | awk '/SONAME/ { print $2 }'"),
-                     "libpoolc.so.0 ");
+    assert_prints("nm -D --defined-only '" SHARED_RUNTIME "'" NAMES_ONLY, symbols);
+    assert_prints("nm -g --defined-only '" STATIC_RUNTIME "'" NAMES_ONLY, symbols);
+    assert_prints(DYNAMIC_SECTION " | awk '/SONAME/ { print $2 }'", "libpoolc.so.0\n");
 }
 
 START_TEST(the_runtime_is_small_and_needs_only_libc_and_openmp)
 {
-    ck_assert_str_eq(
-        output_of("objdump -p '" SHARED_RUNTIME "' | awk '/NEEDED/ && !/libg?omp|ld-linux/ { print $2 }'"),
-        "libc.so.6 ");
-    long bytes = strtol(output_of("strip -o stripped '" SHARED_RUNTIME "' && wc -c < stripped"), NULL, 10);
-    ck_assert(bytes > 0);
+    assert_prints(DYNAMIC_SECTION " | awk '/NEEDED/ && !/libg?omp|ld-linux/ { print $2 }'", "libc.so.6\n");
+    long bytes = strtol(shell("strip -o stripped '" SHARED_RUNTIME "' && wc -c < stripped"), NULL, 10);
+    ck_assert_int_gt(bytes, 0);
     ck_assert_int_le(bytes, 64 * 1024);
 }
 
 START_TEST(the_header_stands_alone_in_c99_and_cpp)
 {
-    ck_assert_int_eq(system("cc -std=c99 -pedantic -Wall -Wextra -Werror -fsyntax-only -x c '" SOURCE_DIR
-                            "/runtime/poolc.h'"),
-                     0);
-    ck_assert_int_eq(system("c++ -std=c++11 -pedantic -Wall -Wextra -Werror -fsyntax-only -x c++ '" SOURCE_DIR
-                            "/runtime/poolc.h'"),
-                     0);
+    assert_prints("cc -x c -std=c99" CHECK_HEADER, "");
+    assert_prints("c++ -x c++ -std=c++11" CHECK_HEADER, "");
 }
 
 struct fact {

@@ -1,7 +1,5 @@
 /* poolc cache, as a user runs it. */
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 
 #include "tests/runtime/support.h"
 
@@ -9,13 +7,9 @@ static void expect(const char *arguments, int status, const char *part)
 {
     static const char specs[] = "[{\"name\": \"five\", \"op\": \"max\", \"input\": [1, 1, 5], \"kernel\": 1},"
                                 " {\"name\": \"six\", \"op\": \"max\", \"input\": [1, 1, 6], \"kernel\": 1}]";
-    save_file("specs.json", specs, strlen(specs));
-    char text[4096];
-    snprintf(text, sizeof text, "'" BUILD_DIR "/poolc' cache %s > output 2>&1", arguments);
-    int result = system(text);
-    load_file("output", text, sizeof text);
-    assert_contains(text, part);
-    ck_assert_int_eq(WEXITSTATUS(result), status);
+    write_text("specs.json", specs);
+    const char *output = shell_expectf(status, "poolc cache %s", arguments);
+    assert_contains(output, part);
 }
 
 START_TEST(a_warmed_cache_serves_without_a_generator)
@@ -45,7 +39,7 @@ START_TEST(verify_names_a_damaged_entry_and_clear_removes_it)
     expect("warm specs.json --name five", 0, "compiled 1");
     expect("verify", 0, "1 kernels, 0 tuned schedules, 0 damaged");
     const char *entry = only_file("cache/*");
-    save_file(entry, "junk", 4);
+    write_text(entry, "junk");
     expect("verify", 1, entry);
 
     struct poolc_runtime *runtime = must_open(NULL);

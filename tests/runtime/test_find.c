@@ -84,11 +84,8 @@ static const char *const generator_places[] = {"tree/lib", "tree/lib/gen", "tree
 
 START_TEST(the_generator_is_found_near_the_library)
 {
-    char command[4096];
-    snprintf(command, sizeof command,
-             "mkdir -p tree/lib %s && cp '%s' tree/lib/libpoolc.so && cp '%s' %s/libpoolc_gen.so",
-             generator_places[_i], SHARED_RUNTIME, STAND_IN, generator_places[_i]);
-    ck_assert_int_eq(system(command), 0);
+    shell_expectf(0, "mkdir -p tree/lib %s && cp '%s' tree/lib/libpoolc.so && cp '%s' %s/libpoolc_gen.so",
+                  generator_places[_i], SHARED_RUNTIME, STAND_IN, generator_places[_i]);
     unsetenv("POOLC_GENERATOR");
     void *library = dlopen("tree/lib/libpoolc.so", RTLD_NOW);
     ck_assert_ptr_nonnull(library);

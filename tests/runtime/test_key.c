@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/problem.h"
-#include "tests/harness.h"
+#include "tests/shell.h"
 
 #define PLANE "channels=2 size=8,8 "
 
@@ -101,7 +101,7 @@ START_TEST(an_endless_key_is_refused)
 
 START_TEST(a_decimal_comma_in_the_locale_changes_nothing)
 {
-    ck_assert_int_eq(system("localedef -i de_DE -f ISO-8859-1 ./comma"), 0);
+    shell("localedef -i de_DE -f ISO-8859-1 ./comma");
     setenv("LOCPATH", ".", 1);
     ck_assert_ptr_nonnull(setlocale(LC_NUMERIC, "comma"));
     assert_canonical("lp channels=1 size=4 kernel=2 p=1.5", "lp f32 ncw channels=1 size=4 kernel=2 p=1.5");

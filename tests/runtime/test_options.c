@@ -160,7 +160,7 @@ START_TEST(the_log_extends_a_spec_file_and_spares_any_other)
 {
     static const char edited[] = "[\r\n{\"op\": \"max\", \"input\": [1, 1, 4], \"kernel\": 2},\r\n]\r\n",
                       other[] = "[notes]";
-    save_file("log.json", edited, strlen(edited));
+    write_text("log.json", edited);
     count_after_copy(OPTIONS(.spec_log = "log.json"), 5, POOLC_KERNELS);
     struct spec_list list;
     read_log(&list);
@@ -168,7 +168,7 @@ START_TEST(the_log_extends_a_spec_file_and_spares_any_other)
     spec_list_free(&list);
 
     char text[64];
-    save_file("notes", other, strlen(other));
+    write_text("notes", other);
     ck_assert_ptr_null(poolc_open(OPTIONS(.spec_log = "notes"), NULL));
     load_file("notes", text, sizeof text);
     ck_assert_str_eq(text, other);

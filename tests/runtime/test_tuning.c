@@ -1,6 +1,3 @@
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "tests/runtime/support.h"
 
 static void tune(int size, const char *schedule)
@@ -62,8 +59,7 @@ START_TEST(schedules_outlive_clearing_and_eviction)
 
 START_TEST(a_schedule_stored_by_the_first_release_is_read)
 {
-    ck_assert_int_eq(system("mkdir cache && cp -R '" SOURCE_DIR "/tests/runtime/first_release' cache/tuned"),
-                     0);
+    shell("mkdir cache && cp -R \"$SOURCE/tests/runtime/first_release\" cache/tuned");
     struct poolc_runtime *runtime = must_open(NULL);
     char schedule[TUNING_SIZE];
     ck_assert(tuning_get(runtime, copy_key(5), "x86-64-v3", schedule));
