@@ -25,6 +25,7 @@ harness_dep = declare_dependency(
 suites = []
 subdir('runtime')
 subdir('verify')
+subdir('cli')
 subdir('property')
 subdir('jit_cache')
 subdir('emit')

@@ -1,0 +1,194 @@
+#include "cli/files/file.h"
+#include "cli/files/spec_file.h"
+#include "cli/files/spec_keys.h"
+#include "tests/shell.h"
+#include "verify/random_spec.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Single quotes stand for double ones here. Returns the first spec's shape key, or why there is none. */
+static const char *read_text(const char *text)
+{
+    static struct poolc_error error;
+    char *json = strdup(text);
+    for (char *quote = strchr(json, '\''); quote; quote = strchr(quote, '\''))
+        *quote = '"';
+    struct spec_list list = {0};
+    if (spec_list_parse(&list, "f.json", json, strlen(json), &error) == POOLC_OK) {
+        if (list.specs->refusal)
+            error = *list.specs->refusal;
+        else
+            problem_key(&list.specs->problem, error.message);
+    }
+    spec_list_free(&list);
+    free(json);
+    return error.message;
+}
+
+#define STEM "'op': 'max', 'input': [1, 8, 8, 4], 'layout': 'nhwc', 'kernel': 3"
+
+static const char *const untidy[] = {
+    "{" STEM "}",
+    "[{" STEM "}]",
+    "\xef\xbb\xbf{" STEM "}",
+    "// caf\xe9\r\n{\r\n" STEM " // 'stride': 1\r\n}\r\n",
+    "// an old Mac\r{" STEM "}",
+    "[/* [ */ {" STEM ", /**/ }, // last\n]",
+    "{" STEM ", 'note': 'a \\' // b /* c ,] NaN \\\\'}",
+    "{'op': 'MAX', 'input': [1.0, 8e0, 8, 4,], 'layout': 'NHWC', 'kernel': 3.0, 'dtype': 'float32'}",
+    "{" STEM ", 'stride': [3, 3], 'pad': 'VALID', 'dilation': 1, 'clamp': [null, null], '$schema': 'x'}",
+};
+
+START_TEST(untidy_files_mean_the_same)
+{
+    ck_assert_str_eq(read_text(untidy[_i]), "max f32 nhwc channels=4 size=8,8 kernel=3,3");
+}
+END_TEST
+
+static const struct {
+    const char *text, *message;
+} faults[] = {
+    {"", "f.json: is empty"},
+    {"[]", "f.json: holds no spec"},
+    {"[{" STEM "}, 3]", "f.json: entry 2 is 3"},
+    {"{\n  'op': 'max'\n  'kernel': 2}", "f.json:3:3: "},
+    {"/* \xc3\xa9 */ [NaN, -Infinity, oops]", "f.json:1:26: "},
+    {"{\r\n'op': max}", "f.json:2:7: "},
+    {"{'op': 'max',\n 'op': 'avg'}", "f.json:2:2: duplicate object key near '\"op\"'"},
+    {"[{" STEM "},", "cut off"},
+    {"{'op': 'ma", "cut off"},
+    {"{" STEM "} /* and", "comment is never closed"},
+    {"{" STEM "}\n{" STEM "}", "f.json:2:1: text follows"},
+    {"[,]", "f.json:1:2: "},
+    {"{" STEM ", 'note': 'caf\xe9'}", "not UTF-8"},
+    {"[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "f.json:1:33: lists and objects nest deeper"},
+    {"{" STEM ", 'stride': 99999999999999999999}", "\"stride\" has the value 1e20"},
+    {"{" STEM ", 'clamp': [0, 1e999]}", "\"clamp\" has the value"},
+    {"{" STEM ", 'strdie': 2}", "\"strdie\" is an unknown key; did you mean \"stride\"?"},
+    {"{" STEM ", 'ceilMode': true}", "did you mean \"ceil_mode\"?"},
+    {"{" STEM ", 'padding': 1}", "did you mean \"pad\"?"},
+    {"{" STEM ", 'a\\u001b[2J': 1}", "\"a\\u001B[2J\" is an unknown key"},
+    {"{'operator': 'Conv', 'cases': [{}]}", "\"operator\" is \"Conv\""},
+};
+
+START_TEST(faults_are_located_and_named)
+{
+    assert_contains(read_text(faults[_i].text), faults[_i].message);
+}
+END_TEST
+
+START_TEST(only_clashing_names_are_refused)
+{
+    const char *const fine[] = {"max",      "avg",    "pool", "x",        "stem_t",
+                                "POOL_MAX", "logits", "self", "main_pool"};
+    const char *const clashing[] = {"",     "a b", "1a",        "new",    "exp",
+                                    "powl", "y1",  "INT32_MAX", "size_t", "NULL"};
+    for (int i = 0; i < COUNT_OF(fine); i++)
+        ck_assert_msg(!name_fault(fine[i]), "%s", fine[i]);
+    for (int i = 0; i < COUNT_OF(clashing); i++)
+        ck_assert_msg(name_fault(clashing[i]), "%s", clashing[i]);
+}
+END_TEST
+
+START_TEST(repeats_of_an_unnamed_spec_merge_but_batches_do_not)
+{
+    write_text("a.json", "[{\"op\": \"max\", \"input\": [1, 1, 4], \"kernel\": 2},"
+                         " {\"op\": \"max\", \"input\": [1, 1, 4], \"kernel\": [2], \"stride\": 2},"
+                         " {\"op\": \"max\", \"input\": [2, 1, 4], \"kernel\": 2}]");
+    struct spec_list list = {0};
+    ck_assert_int_eq(spec_list_read(&list, "a.json", NULL), POOLC_OK);
+    ck_assert_int_eq(spec_list_make_unique(&list, NULL), POOLC_OK);
+    ck_assert_int_eq(list.count, 2);
+    ck_assert_int_eq(list.specs[1].batch, 2);
+    ck_assert_ptr_null(name_fault(list.specs[0].name));
+    spec_list_free(&list);
+}
+END_TEST
+
+START_TEST(written_specs_read_back_as_the_same_problem)
+{
+    for (int i = 0; i < 1000; i++) {
+        int64_t batch;
+        struct poolc_spec spec = random_spec(3, i, &batch);
+        struct spec_list list = {0};
+        ck_assert_int_eq(spec_list_add(&list, "random", &spec, batch, NULL), POOLC_OK);
+        char key[POOLC_KEY_SIZE], brief[SPEC_JSON_SIZE];
+        problem_key(&list.specs->problem, key);
+        problem_json(&list.specs->problem, batch, brief);
+        ck_assert_str_eq(read_text(brief), key);
+        json_t *object = spec_with_defaults(list.specs);
+        char *complete = json_dumps(object, 0);
+        ck_assert_str_eq(read_text(complete), key);
+        free(complete);
+        json_decref(object);
+        spec_list_free(&list);
+    }
+}
+END_TEST
+
+START_TEST(files_past_a_limit_are_refused)
+{
+    struct spec_list list = {0};
+    struct poolc_error error;
+    shell("truncate -s 65M large.json; (echo [; yes {}, | head -n 100001; echo ]) >many.json");
+    ck_assert_int_eq(spec_list_read(&list, "large.json", &error), POOLC_REFUSED);
+    assert_contains(error.message, "limit of 64 MiB");
+    ck_assert_int_eq(spec_list_read(&list, "many.json", &error), POOLC_REFUSED);
+    assert_contains(error.message, "limit of 100000");
+}
+END_TEST
+
+static void assert_keys(json_t *object, const char *const *names)
+{
+    size_t count = 0;
+    for (; names[count]; count++)
+        ck_assert_msg(json_object_get(object, names[count]), "the schema lacks \"%s\"", names[count]);
+    ck_assert_uint_eq(json_object_size(object), count);
+}
+
+START_TEST(the_schema_has_the_readers_keys)
+{
+    json_t *schema = json_load_file(SOURCE_DIR "/docs/spec.schema.json", 0, NULL), *keys, *quant;
+    ck_assert_int_eq(json_unpack(schema, "{s{s{so}}}", "definitions", "spec", "properties", &keys), 0);
+    ck_assert_int_eq(json_unpack(keys, "{s{so}}", "quant", "properties", &quant), 0);
+    assert_keys(keys, spec_key_names);
+    assert_keys(quant, quant_key_names);
+    json_decref(schema);
+}
+END_TEST
+
+START_TEST(outputs_appear_together_or_not_at_all)
+{
+    struct output_file files[2];
+    write_text("old", "kept");
+    ck_assert_int_eq(output_open(&files[0], "old", NULL), POOLC_OK);
+    ck_assert_int_eq(output_open(&files[1], "/dev/full", NULL), POOLC_OK);
+    fputs("lost", files[0].stream);
+    fputs("lost", files[1].stream);
+    struct poolc_error error;
+    ck_assert_int_eq(output_commit(files, 2, &error), POOLC_FAILED);
+    assert_contains(error.message, "/dev/full: cannot write: No space");
+    assert_prints("ls; cat old", "old\nkept");
+
+    ck_assert_int_eq(symlink("old", "link"), 0);
+    ck_assert_int_eq(output_open(&files[0], "link", NULL), POOLC_OK);
+    ck_assert_int_eq(output_open(&files[1], "a/b/new", NULL), POOLC_OK);
+    fputs("one", files[0].stream);
+    fputs("two", files[1].stream);
+    ck_assert_int_eq(output_commit(files, 2, NULL), POOLC_OK);
+    assert_prints("cat old a/b/*", "onetwo");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    add_table_test(tests, untidy_files_mean_the_same, untidy);
+    add_table_test(tests, faults_are_located_and_named, faults);
+    tcase_add_test(tests, only_clashing_names_are_refused);
+    tcase_add_test(tests, repeats_of_an_unnamed_spec_merge_but_batches_do_not);
+    tcase_add_test(tests, written_specs_read_back_as_the_same_problem);
+    tcase_add_test(tests, files_past_a_limit_are_refused);
+    tcase_add_test(tests, the_schema_has_the_readers_keys);
+    tcase_add_test(tests, outputs_appear_together_or_not_at_all);
+}
