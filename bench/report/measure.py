@@ -1,0 +1,93 @@
+"""Runs bench/compare."""
+
+import json
+import os
+import platform
+import re
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .results import Row, Run
+
+# oneDNN is first, since it brings the newest C++ library.
+MODULES = ["onednn", "xnnpack", "onnxruntime", "pytorch"]
+
+# What holds oneDNN and PyTorch to each of poolc's CPUs. The other two peers cannot be held.
+CEILINGS = {
+    "x86-64": ("SSE41", "default"),
+    "x86-64-v2": ("SSE41", "default"),
+    "x86-64-v3": ("AVX2", "avx2"),
+    "haswell": ("AVX2", "avx2"),
+    "x86-64-v4": ("AVX512_CORE", "avx512"),
+}
+
+
+@dataclass
+class Setting:
+    program: Path
+    modules: Path
+    pattern: str
+    cpu: str
+    threads: int
+    seconds: float
+
+
+def environment(setting: Setting) -> dict[str, str]:
+    variables = {
+        "POOLC_CPU": setting.cpu,
+        "OMP_NUM_THREADS": str(setting.threads),
+        "ORT_DISABLE_TELEMETRY": "1",
+    }
+    if setting.cpu in CEILINGS:
+        variables["ONEDNN_MAX_CPU_ISA"], variables["ATEN_CPU_CAPABILITY"] = CEILINGS[
+            setting.cpu
+        ]
+    return {**os.environ, **variables}
+
+
+def processor() -> str:
+    model = re.search(
+        r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE
+    )
+    return model[1] if model else platform.machine()
+
+
+def measure(
+    setting: Setting, specs: Path, on_row: Callable[[Run], None]
+) -> tuple[Run, bool]:
+    """Returns the run, and whether every spec of it could be timed."""
+    command = [
+        str(setting.program),
+        str(specs),
+        setting.pattern,
+        str(setting.threads),
+        str(setting.seconds),
+    ]
+    command += [str(setting.modules / f"{module}.so") for module in MODULES]
+    run = Run(
+        specs.stem,
+        setting.cpu,
+        setting.threads,
+        setting.seconds,
+        processor(),
+        "",
+        {},
+        [],
+    )
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, env=environment(setting)
+    ) as process:
+        for line in process.stdout or []:
+            fields = json.loads(line)
+            if "versions" in fields:
+                run.target, run.versions = fields["target"], fields["versions"]
+            else:
+                run.rows.append(Row.parse(fields))
+                on_row(run)
+    if process.returncode < 0:
+        raise OSError(
+            f"{setting.program} was ended by signal {-process.returncode} in {specs}"
+        )
+    return run, process.returncode == 0
