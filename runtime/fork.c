@@ -1,6 +1,7 @@
 #include "runtime/fork.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #if __has_include(<sys/single_threaded.h>)
 #include <sys/single_threaded.h>
@@ -9,51 +10,55 @@
 #define NEVER_HAD_THREADS false
 #endif
 
-/* Holds are readers and a fork is the writer, which a stream of holds must not starve. */
-#ifdef PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
-#define OPEN_GATE PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
-#else
-#define OPEN_GATE PTHREAD_RWLOCK_INITIALIZER
-#endif
+enum { POLL_MICROSECONDS = 500 };
 
-static pthread_rwlock_t gate = OPEN_GATE;
+/* A hold passes through the gate, and a fork keeps it shut. */
+static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic int holds;
 static bool had_threads, lost_threads;
 
+/* Polls, because a thread that signalled the last release could still be inside that call at the fork. */
 static void before_fork(void)
 {
-    pthread_rwlock_wrlock(&gate);
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&gate);
+    while (holds > 0)
+        usleep(POLL_MICROSECONDS);
     had_threads = !NEVER_HAD_THREADS;
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
-static void after_fork_in_parent(void)
+static void open_gate(void)
 {
-    pthread_rwlock_unlock(&gate);
+    pthread_mutex_unlock(&gate);
 }
 
-/* The threads that were waiting at the gate do not exist here. */
 static void after_fork_in_child(void)
 {
-    gate = (pthread_rwlock_t)OPEN_GATE;
     lost_threads = lost_threads || had_threads;
+    open_gate();
 }
 
 /* At load time, since another library may start OpenMP's threads and fork before any runtime is opened. */
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    pthread_atfork(before_fork, open_gate, after_fork_in_child);
 }
 
 int fork_hold(void)
 {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_rwlock_rdlock(&gate);
+    pthread_mutex_lock(&gate);
+    holds++;
+    open_gate();
     return cancel_state;
 }
 
 void fork_release(int hold)
 {
-    pthread_rwlock_unlock(&gate);
+    holds--;
     pthread_setcancelstate(hold, NULL);
 }
 

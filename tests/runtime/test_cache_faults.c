@@ -141,9 +141,12 @@ START_TEST(processes_race_on_one_key_while_another_clears)
 {
     enum { RACERS = 32 };
     pid_t clearer = fork(), racers[RACERS];
-    for (int64_t removed; clearer == 0;)
-        if (cache_clear(&(struct cache){.folder = "cache"}, &removed) != 0)
-            _exit(1);
+    if (clearer == 0) {
+        int64_t removed;
+        while (cache_clear(&(struct cache){.folder = "cache"}, &removed) == 0)
+            sched_yield();
+        _exit(1);
+    }
     for (int i = 0; i < RACERS; i++) {
         racers[i] = fork();
         if (racers[i] == 0)

@@ -13,7 +13,7 @@ enum { THREADS = 16, SHAPES = 200, SLOW_SIZE = 1000 };
 
 static struct poolc_runtime *runtime;
 static _Atomic int compiles[SHAPES + 1];
-static sem_t compile_began, compile_may_end;
+static sem_t compile_began, compile_may_end, thread_may_end;
 
 static enum poolc_status count_compile(const struct generator_request *request)
 {
@@ -69,14 +69,16 @@ static enum poolc_status stall_slow_size(const struct generator_request *request
     if (request->problem->axes[AXIS_W].size == SLOW_SIZE) {
         sem_post(&compile_began);
         sem_wait(&compile_may_end);
+        usleep(50000); /* long enough for a fork to begin */
     }
     return POOLC_OK;
 }
 
 static void *find_slow_size(void *unused)
 {
-    (void)unused;
-    return (void *)try_copy(runtime, SLOW_SIZE, NULL);
+    try_copy(runtime, SLOW_SIZE, NULL);
+    sem_wait(&thread_may_end);
+    return unused;
 }
 
 static pthread_t start_slow_compile(void)
@@ -84,6 +86,7 @@ static pthread_t start_slow_compile(void)
     pthread_t thread;
     sem_init(&compile_began, 0, 0);
     sem_init(&compile_may_end, 0, 0);
+    sem_init(&thread_may_end, 0, 0);
     set_compile_hook(stall_slow_size);
     ck_assert_int_eq(pthread_create(&thread, NULL, find_slow_size, NULL), 0);
     sem_wait(&compile_began);
@@ -100,29 +103,23 @@ START_TEST(no_find_waits_for_another_keys_compile)
         must_copy(runtime, size);
     ck_assert_int_eq(poolc_count(runtime, POOLC_KERNELS), 3);
     sem_post(&compile_may_end);
+    sem_post(&thread_may_end);
     pthread_join(slow, NULL);
     ck_assert_int_eq(poolc_count(runtime, POOLC_KERNELS), 4);
     poolc_close(runtime);
 }
 
-static void *end_compile_soon(void *unused)
-{
-    usleep(50000);
-    sem_post(&compile_may_end);
-    return unused;
-}
-
 START_TEST(a_child_forked_during_a_compile_has_its_kernel)
 {
     runtime = must_open(NULL);
-    pthread_t slow = start_slow_compile(), ender;
-    pthread_create(&ender, NULL, end_compile_soon, NULL);
+    pthread_t slow = start_slow_compile();
+    sem_post(&compile_may_end);
     pid_t child = fork();
     if (child == 0)
         _exit(!try_copy(runtime, SLOW_SIZE, NULL) || !try_copy(runtime, 7, NULL));
     ck_assert_int_eq(wait_for(child), 0);
+    sem_post(&thread_may_end);
     pthread_join(slow, NULL);
-    pthread_join(ender, NULL);
     must_copy(runtime, 8);
     poolc_close(runtime);
 }
