@@ -12,7 +12,14 @@
 #include <string.h>
 
 enum { MOST_RANDOM_SPECS = 1000000 };
-enum report { REPORT_JUNIT, REPORT_FAILURES, REPORT_COUNT };
+
+/* Gathered in memory, so that an interrupted run leaves no file behind. */
+struct report {
+    const char *path; /* NULL if it is not asked for */
+    FILE *stream;
+    char *text;
+    size_t size;
+};
 
 struct test_run {
     struct runner runner;
@@ -21,11 +28,8 @@ struct test_run {
     int counts[OUTCOME_COUNT];
     bool met_refusal;
 
-    struct output_file reports[REPORT_COUNT]; /* zeroed unless asked for */
+    struct report junit, saved;
     struct case_writer failures;
-    FILE *junit_cases;
-    char *junit_text;
-    size_t junit_size;
 };
 
 static enum outcome check_refusal(const struct named_spec *spec, const char *key, struct poolc_error *error)
@@ -122,8 +126,8 @@ static void run_jobs(struct test_run *test)
         test->counts[outcome]++;
         if (outcome == OUTCOME_FAILED || test->verbose)
             print_outcome(job, outcome, error.message);
-        if (test->junit_cases)
-            junit_write_case(test->junit_cases, job->spec->path, job->spec->name, outcome, error.message,
+        if (test->junit.stream)
+            junit_write_case(test->junit.stream, job->spec->path, job->spec->name, outcome, error.message,
                              clock_seconds() - start);
     }
     progress_clear();
@@ -132,37 +136,55 @@ static void run_jobs(struct test_run *test)
     printf("%d passed, %d failed\n", test->counts[OUTCOME_PASSED], test->counts[OUTCOME_FAILED]);
 }
 
-/* Before the work, so that a bad path does not cost a long run. */
-static enum exit_status open_reports(struct test_run *test, const struct arguments *arguments)
+/* Tries the path now, so that a bad one does not cost a long run. */
+static enum exit_status open_report(struct report *report, const char *path)
 {
-    const char *paths[REPORT_COUNT] = {flag_text(arguments, "junit"), flag_text(arguments, "save")};
+    if (!path)
+        return STATUS_DONE;
+    struct output_file file;
     struct poolc_error error;
-    for (int i = 0; i < REPORT_COUNT; i++)
-        if (paths[i] && output_open(&test->reports[i], paths[i], &error) != POOLC_OK)
-            return report_error(&error);
-    test->failures.stream = test->reports[REPORT_FAILURES].stream;
-    if (paths[REPORT_JUNIT])
-        test->junit_cases = open_memstream(&test->junit_text, &test->junit_size);
-    return paths[REPORT_JUNIT] && !test->junit_cases ? failure("out of memory") : STATUS_DONE;
+    if (output_open(&file, path, &error) != POOLC_OK)
+        return report_error(&error);
+    output_discard(&file, 1);
+    report->path = path;
+    report->stream = open_memstream(&report->text, &report->size);
+    return report->stream ? STATUS_DONE : failure("out of memory");
 }
 
-static enum exit_status commit_reports(struct test_run *test)
+static enum exit_status write_report(const struct test_run *test, const struct report *report)
 {
+    struct output_file file;
     struct poolc_error error;
-    if (test->junit_cases) {
-        if (fflush(test->junit_cases) != 0)
-            return failure("out of memory");
-        struct output_file *file = &test->reports[REPORT_JUNIT];
-        junit_write_suite(file->stream, test->runner.backend->name, test->counts, test->junit_text);
-        if (output_commit(file, 1, &error) != POOLC_OK)
-            return report_error(&error);
-    }
+    if (fflush(report->stream) != 0 || ferror(report->stream))
+        return failure("out of memory");
+    if (output_open(&file, report->path, &error) != POOLC_OK)
+        return report_error(&error);
+    if (report == &test->junit)
+        junit_write_suite(file.stream, test->runner.backend->name, test->counts, report->text);
+    else
+        fputs(report->text, file.stream);
+    return output_commit(&file, 1, &error) == POOLC_OK ? STATUS_DONE : report_error(&error);
+}
+
+static void close_report(struct report *report)
+{
+    if (report->stream)
+        fclose(report->stream);
+    free(report->text);
+}
+
+static enum exit_status run_and_report(struct test_run *test)
+{
+    test->failures.stream = test->saved.stream;
+    run_jobs(test);
+    enum exit_status status = test->junit.path ? write_report(test, &test->junit) : STATUS_DONE;
     if (test->failures.specs) {
         case_writer_finish(&test->failures);
-        if (output_commit(&test->reports[REPORT_FAILURES], 1, &error) != POOLC_OK)
-            return report_error(&error);
+        status = write_report(test, &test->saved);
     }
-    return STATUS_DONE;
+    if (test->met_refusal)
+        return STATUS_USAGE;
+    return test->counts[OUTCOME_FAILED] ? STATUS_FAILED : status;
 }
 
 static enum exit_status test_specs(const struct arguments *arguments, const struct spec_list *specs,
@@ -171,17 +193,13 @@ static enum exit_status test_specs(const struct arguments *arguments, const stru
     struct test_run test = {.seed = seed, .verbose = flag_given(arguments, "verbose")};
     enum exit_status status = runner_open(&test.runner, arguments, specs);
     if (status == STATUS_DONE)
-        status = open_reports(&test, arguments);
-    if (status == STATUS_DONE) {
-        run_jobs(&test);
-        status = commit_reports(&test);
-    }
-    if (test.counts[OUTCOME_FAILED])
-        status = test.met_refusal ? STATUS_USAGE : STATUS_FAILED;
-    output_discard(test.reports, REPORT_COUNT);
-    if (test.junit_cases)
-        fclose(test.junit_cases);
-    free(test.junit_text);
+        status = open_report(&test.junit, flag_text(arguments, "junit"));
+    if (status == STATUS_DONE)
+        status = open_report(&test.saved, flag_text(arguments, "save"));
+    if (status == STATUS_DONE)
+        status = run_and_report(&test);
+    close_report(&test.junit);
+    close_report(&test.saved);
     runner_close(&test.runner);
     return status;
 }

@@ -27,6 +27,7 @@ subdir('runtime')
 subdir('verify')
 subdir('cli')
 subdir('property')
+subdir('fuzz')
 subdir('jit_cache')
 subdir('emit')
 

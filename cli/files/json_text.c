@@ -165,6 +165,9 @@ static const char *describe(const json_error_t *fault)
         return "text follows the end of the JSON; put several specs in one list";
     case json_error_invalid_utf8:
         return "this is not UTF-8; save the file as UTF-8";
+    case json_error_null_character:
+    case json_error_null_byte_in_key:
+        return "text may not hold \\u0000";
     default:
         return fault->text;
     }
