@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { LEAST_ROUNDS = 3 };
+enum { LEAST_ROUNDS = 5 };
 
 struct bench {
     struct runner runner;
@@ -63,8 +63,15 @@ static void time_job(struct bench *bench, const struct job *job)
     struct contender contenders[] = {{.run = run_kernel, .context = bench},
                                      {.run = limit_run, .context = &bench->limit}};
     time_contenders(contenders, 2, bench->seconds * 3 / 4, LEAST_ROUNDS);
-    double seconds = contenders[0].seconds, rate = (double)bench->buffers.total_bytes / seconds;
-    double share = contenders[1].seconds / seconds;
+    double seconds = contenders[0].seconds, limit_seconds = contenders[1].seconds;
+    if (seconds < limit_seconds) {
+        /* Most likely a burst of noise misled the choice of the limit's style. */
+        bench->limit = limit_choose(&bench->buffers, bench->threads, bench->seconds / 2);
+        time_contenders(contenders, 2, bench->seconds / 2, LEAST_ROUNDS);
+        seconds = fmin(seconds, contenders[0].seconds);
+        limit_seconds = fmin(limit_seconds, contenders[1].seconds);
+    }
+    double rate = (double)bench->buffers.total_bytes / seconds, share = limit_seconds / seconds;
     print_row(bench, job->spec->name, seconds, rate, share, job->schedule);
     bench->log_seconds += log(seconds);
     bench->log_rate += log(rate);
