@@ -30,6 +30,7 @@ subdir('property')
 subdir('fuzz')
 subdir('jit_cache')
 subdir('emit')
+subdir('deploy')
 
 foreach suite : suites
   program = executable(

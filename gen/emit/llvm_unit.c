@@ -175,6 +175,7 @@ enum poolc_status llvm_emit(struct llvm_unit *unit, enum llvm_format format, str
         return status;
     }
 
+    LLVMSetTargetMachineAsmVerbosity(unit->machine, true);
     LLVMCodeGenFileType type = format == LLVM_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
     LLVMMemoryBufferRef code = NULL;
     char *message = NULL;

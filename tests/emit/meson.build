@@ -14,3 +14,12 @@ suites += {
   'dependencies': [machine_code_dep, system_deps],
   'c_args': emit_args,
 }
+suites += {
+  'name': 'emit/compile',
+  'sources': files('test_compile.c'),
+  'c_args': emit_args,
+  'depends': poolc_program,
+}
+if llvm.found()
+  suites += {'name': 'emit/image', 'sources': files('test_image.c'), 'dependencies': [machine_code_dep, files_dep]}
+endif

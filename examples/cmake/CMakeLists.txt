@@ -1,0 +1,9 @@
+cmake_minimum_required(VERSION 3.16)
+project(layers C)
+
+find_package(poolc 0.1 REQUIRED)
+poolc_add_kernels(layers SPECS layers.json)
+
+add_executable(example main.c)
+# The runtime is only for dispatch by shape key. The named functions need none.
+target_link_libraries(example PRIVATE layers poolc::runtime_static)

@@ -1,0 +1,15 @@
+/* Ahead of time: each spec is a function, and nothing of poolc is linked. */
+#include "layers.h"
+
+#include <stdio.h>
+
+int main(void)
+{
+    const float x[4][4] = {{1, 2, 5, 6}, {3, 4, 7, 8}, {-1, -2, 0, 0}, {-3, -4, 0, 9}};
+    float y[4];
+    float average;
+    halve(&x[0][0], y);
+    mean(y, &average);
+    printf("maxima %g %g %g %g, their mean %g\n", y[0], y[1], y[2], y[3], average);
+    return 0;
+}

@@ -1,0 +1,18 @@
+/* How relay.c on this machine and driver.c on another pass a call: in one file, which the driver rewrites. */
+#ifndef POOLC_TESTS_EXCHANGE_H
+#define POOLC_TESTS_EXCHANGE_H
+
+#include <stdint.h>
+
+#define EXCHANGE_FILE "exchange"
+
+enum { EXCHANGE_BYTES = 15 << 20 }; /* what the emulated board has room for */
+
+/* The tensors follow. */
+struct exchange {
+    char function[128];
+    uint32_t tensors;
+    uint32_t offsets[3]; /* from the start of the file */
+};
+
+#endif

@@ -1,0 +1,72 @@
+/* Installs poolc, moves the tree, and builds and runs each example against it. */
+#include "tests/shell.h"
+
+#include <stdlib.h>
+
+#define INSTALLED                                                                                            \
+    "export PATH=$PWD/moved/" BINDIR ":$PATH CMAKE_PREFIX_PATH=$PWD/moved "                                  \
+    "PKG_CONFIG_PATH=$PWD/moved/" LIBDIR "/pkgconfig && "
+
+static void install(void)
+{
+    unsetenv("LD_LIBRARY_PATH"); /* Meson points it at the build tree */
+    shell("meson install -C \"$BUILD\" --no-rebuild --quiet --destdir \"$PWD/staged\" && "
+          "mv 'staged" PREFIX "' moved && cp -r \"$SOURCE/examples\" .");
+}
+
+START_TEST(the_installed_tree_names_neither_source_nor_build)
+{
+    assert_prints("grep -rIlF -e \"$SOURCE\" -e \"$BUILD\" moved || true", "");
+    assert_prints("objdump -p moved/" BINDIR "/poolc moved/" LIBDIR
+                  "/*.so | grep PATH | grep -F -e ORIGIN -e \"$BUILD\" || true",
+                  "");
+    const char *manual = shell("cat moved/" MANDIR "/man1/poolc.1");
+    assert_contains(manual, ".SS poolc compile\n");
+    assert_contains(manual, "\\-\\-max\\-stack");
+}
+
+START_TEST(ahead_of_time_with_cmake)
+{
+    /* A build without LLVM, and any cross build, can take C. */
+    if (_i == 0)
+        shell("sed -i 's/SPECS layers.json/& EMIT c CPU c99 MAX_STACK 2048/' examples/cmake/CMakeLists.txt");
+    shell(INSTALLED "cmake -G Ninja -S examples/cmake -B build && cmake --build build");
+    assert_prints("rm -r moved; build/example", "by name: 3 3 3 4\nby key, second sample: 6 4 2 0\n");
+}
+
+#if HAVE_LLVM
+START_TEST(ahead_of_time_with_meson)
+{
+    shell(INSTALLED "meson setup build examples/meson && ninja -C build");
+    assert_prints("rm -r moved; build/example", "maxima 4 8 -1 9, their mean 5\n");
+}
+
+START_TEST(just_in_time_from_c)
+{
+    shell(INSTALLED "make -C examples/jit");
+    setenv("LD_LIBRARY_PATH", "moved/" LIBDIR, 1);
+    assert_prints("examples/jit/example", "corners 0 -29 -928 -957, compiled\n");
+    assert_prints("rm moved/" LIBDIR "/libpoolc_gen.so; examples/jit/example",
+                  "corners 0 -29 -928 -957, from the cache\n");
+}
+
+START_TEST(unpooling_from_java)
+{
+    assert_prints("java -cp /usr/share/java/jna.jar -Djna.library.path=moved/" LIBDIR
+                  " examples/java/Unpool.java",
+                  "y [9.0, 8.0]\nindices [5, 14]\n"
+                  "x [0.0, 0.0, 0.0, 0.0, 0.0, 9.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 8.0, 0.0]\n");
+}
+#endif
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, install, NULL);
+    tcase_add_test(tests, the_installed_tree_names_neither_source_nor_build);
+    tcase_add_loop_test(tests, ahead_of_time_with_cmake, 0, 1 + HAVE_LLVM);
+#if HAVE_LLVM
+    tcase_add_test(tests, ahead_of_time_with_meson);
+    tcase_add_test(tests, just_in_time_from_c);
+    tcase_add_test(tests, unpooling_from_java);
+#endif
+}
