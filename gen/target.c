@@ -36,6 +36,7 @@ static const struct target targets[] = {
         .cheap_permutes = true,
         .byte_permutes = true,
         .f16_conversion = true,
+        .max_keeps_nan = true,
         .architecture = ARCH_AARCH64,
         .triple = "aarch64-linux-gnu",
         .llvm_cpu = "generic",

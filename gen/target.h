@@ -16,6 +16,7 @@ struct target {
     bool byte_permutes;  /* the same for 8-bit lanes */
     bool f16_conversion; /* instructions convert between f16 and f32 */
     bool fast_int_max;   /* integer max has more throughput than float max */
+    bool max_keeps_nan;  /* one instruction is a float max that propagates NaN */
 
     /* For back ends. */
     enum architecture architecture;

@@ -9,7 +9,6 @@
 enum {
     CALL_ALLOWANCE = 256, /* beside a kernel's frame: its wrapper, alignment, and soft-float routines */
     SPILL_ALLOWANCE = 1024,
-    SCRATCH_ALIGNMENT = 64,
 };
 
 static const char *as_identifier(struct text_pool *pool, const char *text)
@@ -85,21 +84,25 @@ static enum poolc_status check_function(const struct bundle *bundle, const struc
 
 /* Building */
 
-static enum poolc_status lower(struct bundle *bundle, struct bundle_function *function, int variant,
-                               int64_t max_scratch, struct poolc_error *error)
+static struct kernel_request request_for(const struct bundle *bundle, const struct bundle_function *function,
+                                         int variant)
 {
     struct kernel_request request = {.problem = function->problem,
                                      .target = bundle->variants[variant],
-                                     .schedule = function->schedules[variant],
-                                     .max_scratch = max_scratch > 0 ? max_scratch : 1};
+                                     .schedule = function->schedules[variant]};
+    if (bundle->max_stack && bundle->max_stack < DEFAULT_MAX_SCRATCH + SPILL_ALLOWANCE)
+        request.max_scratch = bundle->max_stack > SPILL_ALLOWANCE ? bundle->max_stack - SPILL_ALLOWANCE : 1;
+    return request;
+}
+
+static enum poolc_status lower(const struct kernel_request *request, struct bundle_kernel *kernel,
+                               struct poolc_error *error)
+{
     struct poolc_error fault = {0};
-    struct ir_kernel *kernel = kernel_build(&request, NULL, &fault);
-    if (!kernel)
-        return error_set(error, (enum poolc_status)fault.status, fault.key, "%s", fault.message);
-    if (function->kernels[variant].ir)
-        ir_kernel_free(function->kernels[variant].ir);
-    function->kernels[variant].ir = kernel;
-    return POOLC_OK;
+    ir_kernel_free(kernel->ir);
+    kernel->ir = kernel_build(request, NULL, &fault);
+    return kernel->ir ? POOLC_OK
+                      : error_set(error, (enum poolc_status)fault.status, fault.key, "%s", fault.message);
 }
 
 static enum poolc_status build_kernels(struct bundle *bundle, struct bundle_function *function,
@@ -109,15 +112,13 @@ static enum poolc_status build_kernels(struct bundle *bundle, struct bundle_func
     if (!function->kernels)
         return error_no_memory(error);
 
-    int64_t max_scratch = DEFAULT_MAX_SCRATCH;
-    if (bundle->max_stack && bundle->max_stack - SPILL_ALLOWANCE < max_scratch)
-        max_scratch = bundle->max_stack - SPILL_ALLOWANCE;
     enum poolc_status status = POOLC_OK;
     for (int v = 0; v < bundle->variant_count && status == POOLC_OK; v++) {
         function->kernels[v].symbol =
             pool_printf(&bundle->pool, "poolc_%s_%s", as_identifier(&bundle->pool, bundle->variants[v]->name),
                         function->name);
-        status = lower(bundle, function, v, max_scratch, error);
+        struct kernel_request request = request_for(bundle, function, v);
+        status = lower(&request, &function->kernels[v], error);
     }
     return status;
 }
@@ -183,64 +184,79 @@ void bundle_free(struct bundle *bundle)
     for (int i = 0; i < bundle->count; i++) {
         struct bundle_function *function = &bundle->functions[i];
         for (int v = 0; v < bundle->variant_count && function->kernels && !function->borrows; v++)
-            if (function->kernels[v].ir)
-                ir_kernel_free(function->kernels[v].ir);
+            ir_kernel_free(function->kernels[v].ir);
     }
     pool_free(&bundle->pool);
 }
 
 /* The limit on the stack */
 
-static enum poolc_status shrink(struct bundle *bundle, struct bundle_function *function, int variant,
-                                struct poolc_error *error)
+enum { MAX_CANDIDATES = 32 };
+
+/* Compiles one kernel on its own, to learn its frame. */
+static enum poolc_status measure(const struct bundle *bundle, const struct bundle_function *function,
+                                 int variant, bundle_compiler *compiler, struct poolc_error *error)
 {
-    const struct bundle_kernel *kernel = &function->kernels[variant];
-    int64_t stack = kernel_stack(bundle, kernel);
-    int64_t scratch = scratch_bytes(kernel->ir);
-    enum poolc_status status = POOLC_OK;
-    if (scratch > 0)
-        status = lower(bundle, function, variant, scratch - (stack - bundle->max_stack) - SCRATCH_ALIGNMENT,
-                       error);
-    if (status != POOLC_OK || scratch_bytes(kernel->ir) < scratch)
-        return status;
-    return error_set(error, POOLC_REFUSED, NULL,
-                     "needs %" PRId64 " bytes of stack on %s; --max-stack is %" PRId64, stack,
-                     bundle->variants[variant]->name, bundle->max_stack);
+    struct bundle_function alone = *function;
+    alone.kernels += variant;
+    struct bundle trial = {.functions = &alone,
+                           .count = 1,
+                           .variants = {bundle->variants[variant]},
+                           .variant_count = 1,
+                           .table = bundle->table};
+    struct output object = {0};
+    enum poolc_status status = compiler(&trial, LLVM_OBJECT, &object, error);
+    free(object.data);
+    pool_free(&trial.pool);
+    return status;
 }
 
-/* Sets `changed` if some kernel was over the limit and has been planned again. */
-static enum poolc_status shrink_all(struct bundle *bundle, bool *changed, struct poolc_error *error)
+/* Takes the first of the planner's schedules that fits. Only compiling one shows how much it spills. */
+static enum poolc_status fit_stack(struct bundle *bundle, struct bundle_function *function, int variant,
+                                   bundle_compiler *compiler, struct poolc_error *error)
 {
-    *changed = false;
-    for (int i = 0; i < bundle->count && bundle->max_stack; i++) {
-        struct bundle_function *function = &bundle->functions[i];
-        for (int v = 0; v < bundle->variant_count && !function->borrows; v++) {
-            if (kernel_stack(bundle, &function->kernels[v]) <= bundle->max_stack)
-                continue;
-            enum poolc_status status = shrink(bundle, function, v, error);
-            if (status != POOLC_OK) {
-                bundle->culprit = i;
-                return status;
-            }
-            *changed = true;
-        }
+    struct kernel_request request = request_for(bundle, function, variant);
+    struct schedule_report candidates[MAX_CANDIDATES];
+    int count = kernel_candidates(&request, candidates, MAX_CANDIDATES);
+    struct bundle_kernel *kernel = &function->kernels[variant];
+    int64_t least = kernel_stack(bundle, kernel);
+    for (int i = 0; i < count && least > bundle->max_stack; i++) {
+        request.schedule = candidates[i].text;
+        enum poolc_status status = lower(&request, kernel, error);
+        if (status == POOLC_OK)
+            status = measure(bundle, function, variant, compiler, error);
+        if (status != POOLC_OK)
+            return status;
+        if (kernel_stack(bundle, kernel) < least)
+            least = kernel_stack(bundle, kernel);
     }
-    return POOLC_OK;
+    if (least <= bundle->max_stack)
+        return POOLC_OK;
+    return error_set(error, POOLC_REFUSED, NULL,
+                     "needs %" PRId64 " bytes of stack on %s; --max-stack is %" PRId64, least,
+                     request.target->name, bundle->max_stack);
+}
+
+/* Returns the first function that takes too much stack, or -1. */
+static int first_over_limit(const struct bundle *bundle)
+{
+    for (int i = 0; i < bundle->count && bundle->max_stack; i++)
+        if (bundle_stack(bundle, &bundle->functions[i]) > bundle->max_stack)
+            return i;
+    return -1;
 }
 
 enum poolc_status bundle_compile(struct bundle *bundle, bundle_compiler *compiler, enum llvm_format format,
                                  struct output *output, struct poolc_error *error)
 {
-    enum poolc_status status = POOLC_OK;
-    for (bool again = true; again && status == POOLC_OK;) {
-        *output = (struct output){0};
-        status = compiler(bundle, format, output, error);
-        if (status == POOLC_OK)
-            status = shrink_all(bundle, &again, error);
-        if (again || status != POOLC_OK) {
-            free(output->data);
-            output->data = NULL;
-        }
-    }
-    return status;
+    enum poolc_status status = compiler(bundle, format, output, error);
+    if (status != POOLC_OK || first_over_limit(bundle) < 0)
+        return status;
+
+    free(output->data);
+    *output = (struct output){0};
+    while (status == POOLC_OK && (bundle->culprit = first_over_limit(bundle)) >= 0)
+        for (int v = 0; v < bundle->variant_count && status == POOLC_OK; v++)
+            status = fit_stack(bundle, &bundle->functions[bundle->culprit], v, compiler, error);
+    return status == POOLC_OK ? compiler(bundle, format, output, error) : status;
 }

@@ -53,7 +53,7 @@ typedef enum poolc_status bundle_compiler(struct bundle *bundle, enum llvm_forma
                                           struct output *output, struct poolc_error *error);
 POOLC_API bundle_compiler poolc_compile_bundle;
 
-/* Calls `compiler`, and plans again with less scratch for as long as some function is over `max_stack`. */
+/* Calls `compiler`, giving other schedules to kernels that turn out to be over `max_stack`. */
 enum poolc_status bundle_compile(struct bundle *bundle, bundle_compiler *compiler, enum llvm_format format,
                                  struct output *output, struct poolc_error *error);
 

@@ -245,6 +245,7 @@ static bool is_to_f16(const struct c_operation *operation)
 
 static const struct c_spelling neon_scalars[] = {
     GNU_ROUNDED_PRODUCT("w"),
+    {OP(MAXIMUM), ON_FLOATS, "$a > $b || $a != $a ? $a : $b", .macro = "maximum_$t"},
     {OP(CONVERT), ON(F16), "(float)(union { $S bits; __fp16 half; }){$a}.half", .macro = "$s_to_$t"},
     {OP(CONVERT), ON(F32), "(union { __fp16 half; $T bits; }){$a}.bits", .macro = "$s_to_$t",
      .when = is_to_f16},
@@ -255,6 +256,7 @@ static const struct c_spelling neon_vectors[] = {
     GNU_ROUNDED_PRODUCT("w"),
     {OP(MIN) | OP(MAX), ON_INTEGERS & ~(ON(I64) | ON(U64)), "($T)v$wq_$X(($R)$a, ($R)$b)", .macro = "$w_$t",
      NEON},
+    {OP(MAXIMUM), ON_FLOATS, "vmaxq_$X($a, $b)", .macro = "maximum_$t", NEON},
     {OP(SQRT), ON_FLOATS, "vsqrtq_$X($a)", .macro = "sqrt_$t", NEON},
     {OP(CONVERT), ON(F16), "vcvt_f32_f16(vget_low_f16((float16x8_t)$a))", .macro = "$s_to_$t", NEON},
     {OP(CONVERT), ON(F32), "($T)vcombine_f16(vcvt_f16_f32($a), vcreate_f16(0))", .macro = "$s_to_$t", NEON,

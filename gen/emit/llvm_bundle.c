@@ -45,7 +45,8 @@ static bool add_kernels(struct assembler *a, const struct bundle_function *funct
         LLVMSetLinkage(code, LLVMInternalLinkage);
         give_own_section(a, code, kernel->symbol);
         llvm_set_flag(&a->unit, code, "noredzone"); /* so that the frame is all the stack there is */
-        llvm_watch_frame(code);
+        if (a->unit.on_frame)
+            llvm_watch_frame(code);
         kernel->frame = 0;
     }
     return true;
@@ -171,8 +172,6 @@ static bool assemble(struct assembler *a)
     a->pointer = LLVMPointerTypeInContext(a->unit.context, 0);
     a->int32 = LLVMInt32TypeInContext(a->unit.context);
     a->int64 = LLVMInt64TypeInContext(a->unit.context);
-    a->unit.on_frame = note_frame;
-    a->unit.frame_context = a;
 
     if (a->bundle->variant_count > 1 && !add_cpu_level(a))
         return false;
@@ -190,11 +189,13 @@ enum poolc_status llvm_compile_bundle(struct bundle *bundle, enum llvm_format fo
 {
     struct assembler a = {.bundle = bundle};
     enum poolc_status status = llvm_open(&a.unit, bundle->variants[0], LLVMCodeModelDefault, error);
+    a.unit.on_frame = format == LLVM_TEXT ? NULL : note_frame;
+    a.unit.frame_context = &a;
     if (status == POOLC_OK && !assemble(&a))
         status = error_set(error, POOLC_FAILED, NULL, "cannot build the LLVM module");
     if (status == POOLC_OK)
         status = llvm_emit(&a.unit, format, output, error);
-    bundle->measured = status == POOLC_OK && format != LLVM_TEXT;
+    bundle->measured = status == POOLC_OK && a.unit.on_frame;
     llvm_close(&a.unit);
     return status;
 }

@@ -358,7 +358,31 @@ static LLVMValueRef prefetch(struct translator *t, const struct ir_node *node)
     return call_intrinsic(t, "llvm.prefetch", arguments);
 }
 
-/* Control flow */
+/* Variables and control flow */
+
+/* A tally stands beside the load that it adds. LLVM would move it to the end of the loop, since nothing
+ * before needs its result, and spill every load meanwhile. An asm with side effects that reads it holds it in
+ * place. */
+static void pin(struct translator *t, LLVMValueRef total)
+{
+    const char *constraint = t->target->architecture == ARCH_X86_64 ? "v" : "w";
+    LLVMTypeRef operand = LLVMTypeOf(total);
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(t->context), &operand, 1, false);
+    LLVMValueRef reader =
+        LLVMGetInlineAsm(type, "", 0, constraint, 1, true, false, LLVMInlineAsmDialectATT, false);
+    LLVMBuildCall2(t->builder, type, reader, &total, 1, "");
+}
+
+static LLVMValueRef set(struct translator *t, const struct ir_node *node)
+{
+    const struct ir_node *sum = node->a;
+    bool tally = sum->op == IR_ADD && (sum->a->tally == node || sum->b->tally == node);
+    bool in_register =
+        t->target->architecture != ARCH_WASM32 && sum->type.lanes * ir_scalar_size(sum->type.scalar) >= 16;
+    if (tally && in_register)
+        pin(t, value(t, sum));
+    return LLVMBuildStore(t->builder, value(t, sum), t->variables[node->variable->id]);
+}
 
 static void translate_block(struct translator *t, const struct ir_block *block);
 
@@ -446,6 +470,8 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
     case IR_MIN:
     case IR_MAX:
         return extreme(t, node);
+    case IR_MAXIMUM:
+        return call_intrinsic(t, "llvm.maximum", (LLVMValueRef[]){value(t, node->a), value(t, node->b)});
     case IR_SQRT:
         return call_intrinsic(t, "llvm.sqrt", (LLVMValueRef[]){value(t, node->a)});
     case IR_LT:
@@ -474,7 +500,7 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
     case IR_GET:
         return LLVMBuildLoad2(t->builder, value_type(t, node->type), t->variables[node->variable->id], "");
     case IR_SET:
-        return LLVMBuildStore(t->builder, value(t, node->a), t->variables[node->variable->id]);
+        return set(t, node);
     case IR_LOOP:
         return loop(t, node);
     case IR_IF:

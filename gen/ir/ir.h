@@ -33,9 +33,10 @@ enum ir_op {
     IR_MUL,
     IR_DIV, /* integers: scalars, a >= 0 and b > 0 */
     IR_REM,
-    IR_MIN, /* exactly a < b ? a : b, so a NaN on either side gives b */
-    IR_MAX, /* exactly a > b ? a : b */
-    IR_AND, /* integers or masks */
+    IR_MIN,     /* exactly a < b ? a : b, so a NaN on either side gives b */
+    IR_MAX,     /* exactly a > b ? a : b */
+    IR_MAXIMUM, /* floats: the larger, or a NaN if either is one; only if the target has max_keeps_nan */
+    IR_AND,     /* integers or masks */
     IR_OR,
     IR_XOR,
     IR_SHL, /* b is a constant, equal in all lanes */
