@@ -49,14 +49,16 @@ START_TEST(an_entry_cut_at_any_length_is_replaced)
     ck_assert_int_eq(count_after_copy(NULL, SIZE, POOLC_CACHE_HITS), 1);
 }
 
-START_TEST(an_entry_with_any_bit_flipped_is_replaced)
+START_TEST(an_entry_with_any_bit_flipped_is_a_miss)
 {
     struct saved_entry entry = make_entry(SIZE);
     for (size_t bit = 0; bit < 8 * entry.size; bit++) {
         entry.bytes[bit / 8] ^= 1 << bit % 8;
         save_file(entry.path, entry.bytes, entry.size);
         entry.bytes[bit / 8] ^= 1 << bit % 8;
-        ck_assert_int_eq(count_after_copy(NULL, SIZE, POOLC_CACHE_HITS), 0);
+        ck_assert_int_eq(
+            count_after_copy(OPTIONS(.cache_mode = POOLC_CACHE_READ_ONLY), SIZE, POOLC_CACHE_HITS), 0);
+        remove(entry.path); /* overwriting would wait for the disk */
     }
 }
 
@@ -244,7 +246,7 @@ void add_tests(TCase *tests)
 {
     use_stand_in(tests);
     tcase_add_test(tests, an_entry_cut_at_any_length_is_replaced);
-    tcase_add_test(tests, an_entry_with_any_bit_flipped_is_replaced);
+    tcase_add_test(tests, an_entry_with_any_bit_flipped_is_a_miss);
     tcase_add_test(tests, an_entry_under_another_keys_name_is_replaced);
     tcase_add_loop_test(tests, an_entry_of_another_build_or_cpu_is_not_used, 0, 2);
     tcase_add_loop_test(tests, a_pipe_or_folder_in_an_entrys_place_is_a_miss, 0, 2);

@@ -47,7 +47,6 @@ FAILING(ssize_t, write, (int file, const void *bytes, size_t size), (file, bytes
 FAILING(ssize_t, pwrite64, (int file, const void *bytes, size_t size, off_t at), (file, bytes, size, at), -1, ENOSPC)
 FAILING(int, ftruncate64, (int file, off_t size), (file, size), -1, EIO)
 FAILING(int, flock, (int file, int how), (file, how), -1, ENOLCK)
-FAILING(int, fsync, (int file), (file), -1, EIO)
 FAILING(int, mkdir, (const char *path, mode_t mode), (path, mode), -1, ENOSPC)
 FAILING(int, renameat, (int a, const char *from, int b, const char *to), (a, from, b, to), -1, ENOSPC)
 FAILING(int, unlinkat, (int at, const char *path, int flags), (at, path, flags), -1, EIO)
@@ -59,6 +58,13 @@ FAILING(void *, readdir64, (DIR *folder), (folder), NULL, EIO)
 FAILING(int, mprotect, (void *at, size_t size, int access), (at, size, access), -1, EACCES)
 FAILING(void *, dlopen, (const char *path, int flags), (path, flags), NULL, ENOMEM)
 /* clang-format on */
+
+/* Thousands of real ones would only make the test wait for the disk. */
+WRAP(int, fsync, (int file))
+{
+    (void)file;
+    return fails(EIO) ? -1 : 0;
+}
 
 WRAP(int, close, (int file))
 {
