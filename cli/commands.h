@@ -9,6 +9,7 @@ extern const struct command compile_command;
 extern const struct command explain_command;
 extern const struct command run_command;
 extern const struct command test_command;
+extern const struct command tune_command;
 extern const struct command cache_command;
 
 #endif

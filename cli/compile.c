@@ -2,9 +2,11 @@
 #include "cli/compile.h"
 #include "cli/commands.h"
 #include "cli/files/file.h"
+#include "cli/tune.h"
 #include "gen/emit/bundle.h"
 #include "runtime/runtime.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +28,7 @@ struct job {
     const struct format *format;
     const char *path; /* DIR/STEM */
     struct spec_list specs;
+    json_t *tuning;
     struct bundle bundle;
     struct output code, header;
 };
@@ -74,6 +77,13 @@ static enum poolc_status build(struct job *job, struct poolc_error *error)
         const struct named_spec *spec = &job->specs.specs[job->bundle.count];
         job->bundle.functions[job->bundle.count] =
             (struct bundle_function){.name = spec->name, .problem = &spec->problem, .batch = spec->batch};
+    }
+    const char *tuning = flag_text(job->arguments, "tuning");
+    if (tuning) {
+        job->tuning = tuning_file_read(tuning, error);
+        if (!job->tuning)
+            return (enum poolc_status)error->status;
+        tuning_file_apply(job->tuning, tuning, &job->bundle);
     }
     return bundle_build(&job->bundle, error);
 }
@@ -139,6 +149,7 @@ static enum exit_status run(const struct arguments *arguments)
     free(job.header.data);
     bundle_free(&job.bundle);
     free(job.bundle.functions);
+    json_decref(job.tuning);
     spec_list_free(&job.specs);
     return status;
 }
@@ -158,6 +169,7 @@ const struct command compile_command = {
             {"target", 0, "TRIPLE", "the system to compile for (default: this one)"},
             {"cpu", 0, "NAME", "one CPU to compile for, native, or c99 for plain C"},
             {"max-stack", 0, "BYTES", "the most stack that a function may take"},
+            {"tuning", 0, "FILE", "use the schedules that \"poolc tune --export\" wrote"},
             {"name", 0, "PATTERN", "only the specs whose names match"},
             {0},
         },

@@ -1,5 +1,6 @@
 /* poolc explain: what a spec means, and how its kernel will work. */
 #include "cli/commands.h"
+#include "cli/tune.h"
 #include "gen/kernel.h"
 #include "runtime/store.h"
 
@@ -39,6 +40,16 @@ static void print_candidates(const struct kernel_request *request)
         printf("  %-10s %s\n", i ? "" : "candidates", candidates[i].text);
 }
 
+static void print_tuned(struct kernel_request request, const char *schedule)
+{
+    struct poolc_error error;
+    request.schedule = schedule;
+    if (tuning_fits(&request, &error))
+        printf("  %-10s %s (the JIT uses this one)\n", "tuned", schedule);
+    else
+        printf("  %-10s %s (not used: %s)\n", "tuned", schedule, error.message);
+}
+
 static enum exit_status explain(const struct named_spec *spec, const struct poolc_runtime *runtime,
                                 const struct target *target, const char *choice)
 {
@@ -59,7 +70,7 @@ static enum exit_status explain(const struct named_spec *spec, const struct pool
            report.reason);
     printf("  %-10s %" PRId64 " per sample\n", "work units", kernel->units_per_sample);
     if (tuning_get(runtime, key, target->name, tuned))
-        printf("  %-10s %s (the JIT uses this one)\n", "tuned", tuned);
+        print_tuned(request, tuned);
     if (all)
         print_candidates(&request);
     ir_kernel_free(kernel);

@@ -6,7 +6,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &compile_command, &run_command, &test_command, &explain_command, &bench_command, &cache_command, NULL,
+    &compile_command, &run_command,  &test_command,  &explain_command,
+    &bench_command,   &tune_command, &cache_command, NULL,
 };
 
 static void print_overview(FILE *stream)

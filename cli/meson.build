@@ -22,5 +22,9 @@ cli_sources = files(
   'run.c',
   'test.c',
   'trials.c',
+  'tune.c',
+  'tune_cpu.c',
+  'tune_file.c',
+  'tune_search.c',
 )
 cli_deps = [runtime_dep, gen_dep, files_dep, timing_dep]

@@ -26,6 +26,7 @@ suites = []
 subdir('runtime')
 subdir('verify')
 subdir('cli')
+subdir('bench')
 subdir('property')
 subdir('fuzz')
 subdir('jit_cache')

@@ -84,8 +84,8 @@ static enum poolc_status check_function(const struct bundle *bundle, const struc
 
 /* Building */
 
-static struct kernel_request request_for(const struct bundle *bundle, const struct bundle_function *function,
-                                         int variant)
+struct kernel_request bundle_request(const struct bundle *bundle, const struct bundle_function *function,
+                                     int variant)
 {
     struct kernel_request request = {.problem = function->problem,
                                      .target = bundle->variants[variant],
@@ -117,7 +117,7 @@ static enum poolc_status build_kernels(struct bundle *bundle, struct bundle_func
         function->kernels[v].symbol =
             pool_printf(&bundle->pool, "poolc_%s_%s", as_identifier(&bundle->pool, bundle->variants[v]->name),
                         function->name);
-        struct kernel_request request = request_for(bundle, function, v);
+        struct kernel_request request = bundle_request(bundle, function, v);
         status = lower(&request, &function->kernels[v], error);
     }
     return status;
@@ -215,7 +215,7 @@ static enum poolc_status measure(const struct bundle *bundle, const struct bundl
 static enum poolc_status fit_stack(struct bundle *bundle, struct bundle_function *function, int variant,
                                    bundle_compiler *compiler, struct poolc_error *error)
 {
-    struct kernel_request request = request_for(bundle, function, variant);
+    struct kernel_request request = bundle_request(bundle, function, variant);
     struct schedule_report candidates[MAX_CANDIDATES];
     int count = kernel_candidates(&request, candidates, MAX_CANDIDATES);
     struct bundle_kernel *kernel = &function->kernels[variant];

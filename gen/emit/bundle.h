@@ -39,6 +39,10 @@ struct bundle {
     struct text_pool pool;
 };
 
+/* What a kernel is planned from. */
+struct kernel_request bundle_request(const struct bundle *bundle, const struct bundle_function *function,
+                                     int variant);
+
 /* Plans and lowers every kernel. Call bundle_free afterwards, even on failure. */
 enum poolc_status bundle_build(struct bundle *bundle, struct poolc_error *error);
 void bundle_free(struct bundle *bundle);

@@ -1,0 +1,285 @@
+/* poolc tune: keeps the fastest schedules for the JIT, and moves them to and from tuning files. */
+#include "cli/tune.h"
+#include "cli/commands.h"
+#include "cli/timing/timing.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static const struct tune_device *const devices[] = {&tune_cpu, NULL};
+
+struct session {
+    const struct arguments *arguments;
+    struct tuner tuner;
+    struct spec_list specs;
+    json_t *exported; /* the file of --export, as it will be written */
+};
+
+static enum exit_status read_flags(struct session *session)
+{
+    const struct arguments *arguments = session->arguments;
+    struct tuner *tuner = &session->tuner;
+    int64_t threads = 1;
+    if (!flag_integer(arguments, "threads", 1, MOST_THREADS, &threads) ||
+        !flag_number(arguments, "seconds", 0, 3600, &tuner->seconds))
+        return STATUS_USAGE;
+    tuner->threads = (int)threads;
+    if (flag_given(arguments, "import") && (arguments->operand_count > 0 || arguments->flag_count > 1))
+        return usage_error(arguments, "--import takes one tuning file, and no spec file or other option");
+
+    const char *name = flag_text(arguments, "device");
+    char choices[64] = "";
+    for (const struct tune_device *const *device = devices; *device; device++) {
+        if (!name || strcmp(name, (*device)->name) == 0) {
+            tuner->device = *device;
+            return STATUS_DONE;
+        }
+        snprintf(strchr(choices, '\0'), sizeof choices - strlen(choices), "%s%s", *choices ? " or " : "",
+                 (*device)->name);
+    }
+    return usage_error(arguments, "--device is \"%s\"; give %s", name, choices);
+}
+
+static enum exit_status open_runtime(struct session *session, bool to_write)
+{
+    struct poolc_options options = {.struct_size = sizeof options,
+                                    .cpu = flag_text(session->arguments, "cpu")};
+    struct poolc_error error;
+    struct poolc_runtime *runtime = session->tuner.runtime = poolc_open(&options, &error);
+    if (!runtime)
+        return report_error(&error);
+    if (!runtime->tunings.folder || (to_write && runtime->tunings.read_only))
+        return failure(
+            "tuned schedules are kept in the cache, which is %s; see $POOLC_CACHE and $POOLC_CACHE_DIR",
+            runtime->tunings.folder ? "read-only" : "off");
+    return STATUS_DONE;
+}
+
+/* Tuning */
+
+/* The schedule may be NULL. */
+static enum poolc_status keep(struct session *session, const char *key, const char *schedule,
+                              struct poolc_error *error)
+{
+    const struct tuner *tuner = &session->tuner;
+    enum poolc_status status = tuning_put(tuner->runtime, key, tuner->target, schedule, error);
+    if (status != POOLC_OK || !session->exported)
+        return status;
+    return tuning_file_set(session->exported, key, tuner->target, schedule, error);
+}
+
+static enum poolc_status tune_spec(struct session *session, const struct named_spec *spec, const char *key,
+                                   int name_width, int *faulty, struct poolc_error *error)
+{
+    char incumbent[TUNING_SIZE], timed[32];
+    const char *exported = tuning_file_get(session->exported, key, session->tuner.target);
+    if (!tuning_get(session->tuner.runtime, key, session->tuner.target, incumbent) && exported)
+        snprintf(incumbent, sizeof incumbent, "%s", exported);
+
+    struct tune_result result;
+    enum poolc_status status = tune_search(&session->tuner, spec, incumbent, &result, error);
+    if (status == POOLC_OK)
+        status = keep(session, key, *result.schedule ? result.schedule : NULL, error);
+    if (status != POOLC_OK)
+        return status;
+    *faulty += result.faulty;
+    snprintf(timed, sizeof timed, "%d/%d", result.timed, result.candidates);
+    progress_clear();
+    printf("%-*s %6s %12.2f %10.2f %5.2fx  %s\n", name_width, spec->name, timed, result.planned_seconds * 1e6,
+           result.seconds * 1e6, result.planned_seconds / result.seconds,
+           *result.schedule ? result.schedule : "the planner's");
+    fflush(stdout);
+    return POOLC_OK;
+}
+
+/* `first_names` gains the name of the first spec of each key. */
+static enum exit_status tune_specs(struct session *session, json_t *first_names)
+{
+    const struct spec_list *specs = &session->specs;
+    int name_width = (int)strlen("spec"), faulty = 0;
+    for (int i = 0; i < specs->count; i++)
+        name_width = MAX(name_width, (int)strlen(specs->specs[i].name));
+    printf("%-*s %6s %12s %10s %6s  schedule for %s\n", name_width, "spec", "timed", "planned (us)",
+           "kept (us)", "gain", session->tuner.target);
+
+    for (int i = 0; i < specs->count; i++) {
+        const struct named_spec *spec = &specs->specs[i];
+        char key[POOLC_KEY_SIZE];
+        problem_key(&spec->problem, key);
+        const char *first = json_string_value(json_object_get(first_names, key));
+        if (first) {
+            printf("%-*s %37s  that of %s\n", name_width, spec->name, "", first);
+            continue;
+        }
+        json_object_set_new(first_names, key, json_string(spec->name));
+        progress_show("tuning", spec->name, i, specs->count);
+        struct poolc_error error;
+        if (tune_spec(session, spec, key, name_width, &faulty, &error) != POOLC_OK)
+            return report_spec_error(spec, &error);
+    }
+    return faulty ? STATUS_FAILED : STATUS_DONE;
+}
+
+static enum exit_status forget_specs(struct session *session)
+{
+    int forgotten = 0;
+    for (int i = 0; i < session->specs.count; i++) {
+        char key[POOLC_KEY_SIZE], schedule[TUNING_SIZE];
+        struct poolc_error error;
+        problem_key(&session->specs.specs[i].problem, key);
+        forgotten += tuning_get(session->tuner.runtime, key, session->tuner.target, schedule);
+        if (keep(session, key, NULL, &error) != POOLC_OK)
+            return report_error(&error);
+    }
+    printf("forgot %d schedule%s for %s\n", forgotten, forgotten == 1 ? "" : "s", session->tuner.target);
+    return STATUS_DONE;
+}
+
+static enum exit_status work_on_device(struct session *session)
+{
+    struct tuner *tuner = &session->tuner;
+    tuner->state = calloc(1, tuner->device->state_size);
+    if (!tuner->state)
+        return failure("out of memory");
+    struct poolc_error error;
+    json_t *first_names = json_object();
+    enum exit_status status = tuner->device->open(tuner, &error) != POOLC_OK ? report_error(&error)
+                              : flag_given(session->arguments, "forget")     ? forget_specs(session)
+                                                                         : tune_specs(session, first_names);
+    json_decref(first_names);
+    tuner->device->close(tuner);
+    free(tuner->state);
+    return status;
+}
+
+/* Tuning files */
+
+struct collection {
+    json_t *schedules;
+    struct poolc_error error;
+};
+
+static void collect_item(void *context, const struct cache_item *item)
+{
+    struct collection *collection = context;
+    struct image_label label;
+    if (item->fault || !tuning_describe(&item->entry, &label))
+        failure("the tuned schedule in %s cannot be read and is left out; see \"poolc cache verify\"",
+                item->file);
+    else
+        tuning_file_set(collection->schedules, label.key, label.target, label.schedule, &collection->error);
+}
+
+static enum exit_status collect_all(struct session *session)
+{
+    const struct cache *tunings = &session->tuner.runtime->tunings;
+    struct collection collection = {.schedules = session->exported};
+    int fault = cache_visit(tunings, collect_item, &collection);
+    if (fault)
+        return failure("%s: %s", tunings->folder, cache_strerror(fault));
+    return collection.error.status == POOLC_OK ? STATUS_DONE : report_error(&collection.error);
+}
+
+/* Adds those that it kept to `count`. A target that the generator does not know is taken on trust. */
+static enum poolc_status import_shape(struct poolc_runtime *runtime, const char *path, const char *key,
+                                      json_t *by_target, int *count, struct poolc_error *error)
+{
+    struct problem problem;
+    if (problem_from_key(key, &problem, error) != POOLC_OK)
+        return POOLC_REFUSED;
+    const char *target;
+    json_t *value;
+    json_object_foreach(by_target, target, value)
+    {
+        struct kernel_request request = {
+            .problem = &problem, .target = target_find(target), .schedule = json_string_value(value)};
+        bool fits = !request.target || tuning_fits(&request, error);
+        if (!fits)
+            report_misfit(path, key, target, error->message);
+        if (tuning_put(runtime, key, target, fits ? request.schedule : NULL, error) != POOLC_OK)
+            return (enum poolc_status)error->status;
+        *count += fits;
+    }
+    return POOLC_OK;
+}
+
+static enum exit_status import(struct poolc_runtime *runtime, const char *path)
+{
+    struct poolc_error error;
+    json_t *schedules = tuning_file_read(path, &error), *by_target;
+    bool failed = !schedules;
+    int count = 0;
+    const char *key;
+    json_object_foreach(schedules, key, by_target)
+    {
+        failed = failed || import_shape(runtime, path, key, by_target, &count, &error) != POOLC_OK;
+    }
+    json_decref(schedules);
+    if (failed)
+        return report_error(&error);
+    printf("imported %d schedule%s\n", count, count == 1 ? "" : "s");
+    return STATUS_DONE;
+}
+
+static enum exit_status work(struct session *session)
+{
+    const struct arguments *arguments = session->arguments;
+    const char *imported = flag_text(arguments, "import"), *exported = flag_text(arguments, "export");
+    bool only_exports = exported && arguments->operand_count == 0 && arguments->flag_count == 1;
+    enum exit_status status = read_flags(session);
+    if (status == STATUS_DONE && !imported && !only_exports)
+        status = load_specs(arguments, arguments->operands, arguments->operand_count, &session->specs);
+    if (status == STATUS_DONE)
+        status = open_runtime(session, !only_exports);
+    if (status != STATUS_DONE)
+        return status;
+    if (imported)
+        return import(session->tuner.runtime, imported);
+    if (!exported)
+        return work_on_device(session);
+
+    /* Read before the work, so that a wrong path costs none, and written even after a failure of some. */
+    struct poolc_error error;
+    session->exported = tuning_file_read_or_start(exported, &error);
+    if (!session->exported)
+        return report_error(&error);
+    status = only_exports ? collect_all(session) : work_on_device(session);
+    if (status != STATUS_DONE && json_object_size(session->exported) == 0)
+        return status;
+    return tuning_file_write(exported, session->exported, &error) == POOLC_OK ? status : report_error(&error);
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    struct session session = {.arguments = arguments, .tuner = {.seconds = 2, .clock = clock_seconds}};
+    enum exit_status status = work(&session);
+    json_decref(session.exported);
+    poolc_close(session.tuner.runtime);
+    spec_list_free(&session.specs);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {"seconds", 0, "S", "spend about this long on each spec (default 2)"},
+    {"name", 0, "PATTERN", "only the specs whose names match, as in a shell"},
+    {"device", 0, "NAME", "where kernels run (default cpu)"},
+    {"cpu", 0, "NAME", "tune for this CPU rather than the best that the machine runs"},
+    {"threads", 0, "N", "time with up to N threads (default 1)"},
+    {"forget", 0, NULL, "go back to the planner's schedules for these specs"},
+    {"export", 0, "TUNING", "also record the outcome in this file; alone, all that is kept"},
+    {"import", 0, "TUNING", "keep this file's schedules for the JIT, and time nothing"},
+    {0},
+};
+
+const struct command tune_command = {
+    .name = "tune",
+    .usage = "FILE... [OPTIONS] | --export TUNING | --import TUNING",
+    .summary = "Time candidate schedules and keep the winners for the JIT",
+    .details =
+        "Every candidate is checked against the reference. One is kept only if it beats the planner's\n"
+        "by 5% in two rematches. \"poolc compile --tuning\" reads an exported file.",
+    .flags = flags,
+    .run = run,
+};

@@ -1,0 +1,4 @@
+suites += {'name': 'bench/report', 'sources': files('test_report.c')}
+if llvm.found()
+  suites += {'name': 'bench/race', 'sources': files('test_race.c'), 'dependencies': race_dep, 'depends': gen_library}
+endif

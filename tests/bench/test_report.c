@@ -1,0 +1,54 @@
+/* What scripts/bench makes of made-up results. */
+#include "tests/shell.h"
+
+#define RESULTS "\"$SOURCE/tests/bench/results.json\""
+#define BENCH "PYTHONDONTWRITEBYTECODE=1 \"$SOURCE/scripts/bench\" "
+
+START_TEST(ratios_are_against_the_best_mode_of_the_best_peer)
+{
+    const char *text = shell(BENCH "--from " RESULTS " | tr -s ' '");
+    assert_contains(text, "\nahead 1.0 ~18.0 wrong 18.00 80% 10\n");
+    assert_contains(text, "\nbehind 4.0 8.0 2.0 0.50 20% 0.80 20\n");
+    assert_contains(text, "\nalone 2.0 - - - 40% 90\n");
+    assert_contains(text, "\nmade-up 1 thread 3 3.00 40% 0.80 20 90\n");
+    assert_contains(text, "\nmade-up 1 thread 6.0 (2) 0.5 (1)\n");
+}
+END_TEST
+
+START_TEST(a_later_piece_replaces_an_earlier_one)
+{
+    shell("sed 's/18e-6/32e-6/; s/alone/apart/' " RESULTS " >later.json");
+    shell(BENCH "--from " RESULTS " later.json -o joined");
+    assert_contains(shell(BENCH "--from joined.json --summary | tr -s ' '"), "\nmade-up 1 thread 4 4.00 ");
+}
+END_TEST
+
+START_TEST(publishing_rewrites_the_figures_alone)
+{
+    shell("mkdir bench docs && cp -r \"$SOURCE/scripts\" . && cp -r \"$SOURCE/bench/report\" bench && "
+          "cp \"$SOURCE/docs/performance.md\" docs && scripts/bench --from " RESULTS " --publish");
+    assert_contains(shell("cat docs/performance.md"), "| behind | 1 thread | Tortoise | 0.50 | 0.80 | 20% |");
+    shell("prose() { sed '/^<!-- scripts/,/^<!-- to here/d' \"$1/docs/performance.md\"; }; "
+          "[ \"$(prose .)\" = \"$(prose \"$SOURCE\")\" ]");
+    assert_contains(
+        shell("python3 -c 'import xml.dom.minidom as x; print(x.parse(\"docs/performance.svg\").toxml())'"),
+        "<title>ahead: 18.00× Hare</title>");
+}
+END_TEST
+
+START_TEST(mistakes_show_before_anything_is_installed)
+{
+    assert_contains(shell_expect(2, BENCH "missing.json"), "missing.json is not a file");
+    assert_contains(shell_expect(2, BENCH "--threads 0"), "--threads must be");
+    assert_contains(shell_expect(1, "echo [] >list.json && " BENCH "--from list.json"), "holds no results");
+    assert_contains(shell(BENCH "--help"), "PEERS_CONDA");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, ratios_are_against_the_best_mode_of_the_best_peer);
+    tcase_add_test(tests, a_later_piece_replaces_an_earlier_one);
+    tcase_add_test(tests, publishing_rewrites_the_figures_alone);
+    tcase_add_test(tests, mistakes_show_before_anything_is_installed);
+}
