@@ -164,39 +164,40 @@ void spec_list_filter(struct spec_list *list,
     list->count = kept;
 }
 
-/* Maps each name to the place of the first spec that has it. */
-struct name_owners {
-    const struct spec_list *list;
-    json_t *places;
-};
-
-static const struct named_spec *owner_of(const struct name_owners *owners, const char *name)
+/* `places` maps each name to the place of the first spec that has it. */
+static int first_place(const json_t *places, const struct named_spec *spec)
 {
-    const json_t *place = json_object_get(owners->places, name);
-    return place ? &owners->list->specs[json_integer_value(place)] : NULL;
+    return (int)json_integer_value(json_object_get(places, spec->name));
 }
 
-static bool owns_its_name(const struct named_spec *spec, const void *owners)
+struct first_specs {
+    const struct named_spec *specs;
+    const json_t *places;
+};
+
+static bool is_first(const struct named_spec *spec, const void *context)
 {
-    return owner_of(owners, spec->name) == spec;
+    const struct first_specs *first = context;
+    return spec - first->specs == first_place(first->places, spec);
 }
 
 enum poolc_status spec_list_make_unique(struct spec_list *list, struct poolc_error *error)
 {
-    struct name_owners owners = {list, json_object()};
+    json_t *places = json_object();
     enum poolc_status status = POOLC_OK;
-    for (int i = 0; status == POOLC_OK && i < list->count; i++) {
-        const struct named_spec *spec = &list->specs[i], *owner = owner_of(&owners, spec->name);
-        if (!owner && json_object_set_new(owners.places, spec->name, json_integer(i)) != 0)
+    for (int i = list->count - 1; status == POOLC_OK && i >= 0; i--)
+        if (json_object_set_new(places, list->specs[i].name, json_integer(i)) != 0)
             status = error_no_memory(error);
-        else if (owner && !(owner->name_derived && spec->name_derived))
+    for (int i = 0; status == POOLC_OK && i < list->count; i++) {
+        const struct named_spec *spec = &list->specs[i], *first = &list->specs[first_place(places, spec)];
+        if (first != spec && !(first->name_derived && spec->name_derived))
             status = error_set(error, POOLC_REFUSED, "name",
                                "%s: spec \"%s\": \"name\" is taken by an earlier spec of %s", spec->path,
-                               spec->name, owner->path);
+                               spec->name, first->path);
     }
     if (status == POOLC_OK)
-        spec_list_filter(list, owns_its_name, &owners);
-    json_decref(owners.places);
+        spec_list_filter(list, is_first, &(struct first_specs){list->specs, places});
+    json_decref(places);
     return status;
 }
 

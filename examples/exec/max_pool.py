@@ -29,9 +29,13 @@ SUPPORTED = {
 }
 
 
-def max_pool(x: NDArray[np.float32], spec: dict[str, Any], start: float) -> NDArray[np.float32]:
+def max_pool(
+    x: NDArray[np.float32], spec: dict[str, Any], start: float
+) -> NDArray[np.float32]:
     padded = np.pad(x, [(0, 0), (0, 0), *spec["pad"]], constant_values=-np.inf)
-    windows = np.lib.stride_tricks.sliding_window_view(padded, spec["kernel"], axis=(2, 3))
+    windows = np.lib.stride_tricks.sliding_window_view(
+        padded, spec["kernel"], axis=(2, 3)
+    )
     windows = windows[:, :, :: spec["stride"][0], :: spec["stride"][1]]
     y = np.full(windows.shape[:4], start, dtype=x.dtype)
     for row, column in itertools.product(*map(range, spec["kernel"])):
@@ -50,7 +54,9 @@ def main() -> int:
     if any(spec.get(key) != value for key, value in SUPPORTED.items()):
         return SKIP
     x_path, y_path = arguments.tensors
-    np.save(y_path, max_pool(np.load(x_path), spec, 0.0 if arguments.from_zero else -np.inf))
+    np.save(
+        y_path, max_pool(np.load(x_path), spec, 0.0 if arguments.from_zero else -np.inf)
+    )
     return 0
 
 

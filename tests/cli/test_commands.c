@@ -33,6 +33,7 @@ static const struct {
     {2, "explain absent.json", "absent.json: cannot read"},
     {2, "explain s.json --name t", "no spec is named \"t\""},
     {2, "explain s.json --cpu z80", "x86-64-v3"},
+    {2, "compile s.json s.json --emit c -o k", "spec \"s\": \"name\" is taken"},
     {2, "test s.json --cpu z80", "\"z80\""},
     {2, "test s.json --seed", "--seed needs a value"},
     {2, "test s.json --seed 1x", "--seed is \"1x\""},

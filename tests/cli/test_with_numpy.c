@@ -115,7 +115,7 @@ START_TEST(the_schema_takes_good_specs_and_finds_bad_ones)
 {
     python("import json, os, pathlib, re, jsonschema\n"
            "root = pathlib.Path(os.environ['SOURCE'])\n"
-           "load = lambda path: json.loads(re.sub(r'(?m)^//.*', '', path.read_text()))\n"
+           "load = lambda path: json.loads(re.sub(r'(?m)^ *//.*', '', path.read_text()))\n"
            "schema = load(root / 'docs/spec.schema.json')\n"
            "jsonschema.Draft7Validator.check_schema(schema)\n"
            "validator = jsonschema.Draft7Validator(schema)\n"

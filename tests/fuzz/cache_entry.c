@@ -12,7 +12,7 @@ static void decode(const uint8_t *bytes, size_t size)
     require(entry.payload == (const uint8_t *)strchr(entry.key, '\0') + 1);
     require(entry.payload + entry.size <= bytes + size);
 
-    /* Describing may split the key in place, so each reader gets a copy that ASan can guard. */
+    /* Describing splits the key in place, so each reader gets a copy. */
     for (int as_image = 0; as_image < 2; as_image++) {
         char *key = strdup(entry.key);
         struct cache_entry copy = {key, entry.payload, entry.size, NULL};

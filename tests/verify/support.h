@@ -16,9 +16,11 @@ static inline struct operands operands_for(const char *key)
     return operands;
 }
 
-static inline void set_values(const struct operands *operands, int tensor, const double *values)
+enum { MOST_VALUES = 8 };
+
+static inline void set_values(const struct operands *operands, int tensor, const double values[MOST_VALUES])
 {
-    for (int64_t i = 0; i < operands->arrays[tensor].count; i++)
+    for (int i = 0; i < operands->arrays[tensor].count && i < MOST_VALUES; i++)
         array_set(&operands->arrays[tensor], i, values[i]);
 }
 

@@ -42,7 +42,7 @@ static const char *outcome_of(enum fault fault)
 {
     static struct poolc_error error;
     struct operands operands = operands_for(copy_key);
-    set_values(&operands, 0, (double[]){1, 2, 3, 4});
+    set_values(&operands, 0, (double[MOST_VALUES]){1, 2, 3, 4});
     enum poolc_status status = guarded_run(&operands, copy, &fault, &error);
     bool copied = memcmp(operands.arrays[0].data, operands.arrays[1].data, 4) == 0;
     operands_free(&operands);

@@ -14,7 +14,7 @@ enum { FAILS, PASSES };
 static const struct {
     const char *key;
     int verdict;
-    double tensors[POOLC_MAX_TENSORS][4];
+    double tensors[POOLC_MAX_TENSORS][MOST_VALUES];
 } examples[] = {
     /* max is exact, in value and in winner */
     {ONE("max f32", "size=2 kernel=2"), PASSES, {{-2, -1}, {-1}}},
@@ -96,8 +96,8 @@ END_TEST
 START_TEST(the_first_wrong_element_in_memory_is_named)
 {
     struct operands operands = operands_for("max f32 nwc channels=2 size=4 kernel=2");
-    set_values(&operands, 0, (double[]){-1, -2, -3, -4, -5, -6, -7, -8});
-    set_values(&operands, 1, (double[]){-1, 0, 0, -6});
+    set_values(&operands, 0, (double[MOST_VALUES]){-1, -2, -3, -4, -5, -6, -7, -8});
+    set_values(&operands, 1, (double[MOST_VALUES]){-1, 0, 0, -6});
     struct poolc_error error;
     ck_assert_int_eq(reference_judge(&operands, NULL, &error), POOLC_FAILED);
     ck_assert_str_eq(error.message, "y[0, 0, 1]: got 0, expected -2; 2 wrong elements");
@@ -109,13 +109,13 @@ START_TEST(a_stored_result_may_differ_by_the_width_of_the_interval)
 {
     struct operands operands = operands_for(ONE("avg f32", "size=2 kernel=2"));
     struct operands stored = operands_for(ONE("avg f32", "size=2 kernel=2"));
-    set_values(&operands, 0, (double[]){1, 1});
-    set_values(&operands, 1, (double[]){1 - 6 * EPS});
-    set_values(&stored, 1, (double[]){1 + 6 * EPS});
+    set_values(&operands, 0, (double[MOST_VALUES]){1, 1});
+    array_set(&operands.arrays[1], 0, 1 - 6 * EPS);
+    array_set(&stored.arrays[1], 0, 1 + 6 * EPS);
     ck_assert_int_eq(reference_judge(&operands, &stored, NULL), POOLC_OK);
     const double wrong[] = {1 + 7 * EPS, INFINITY, NAN};
     for (int i = 0; i < COUNT_OF(wrong); i++) {
-        set_values(&stored, 1, &wrong[i]);
+        array_set(&stored.arrays[1], 0, wrong[i]);
         ck_assert_int_eq(reference_judge(&operands, &stored, NULL), POOLC_FAILED);
     }
     operands_free(&operands);
