@@ -11,8 +11,12 @@
 
 enum { INDEX_TYPES = POOLC_INDICES_TAP + 1, MOST_ENTRANTS = 4 + MOST_PEERS * MOST_MODES };
 
-/* A peer that is this many times slower than the best sits out the final, to leave the rounds to the rest. */
-static const double final_within = 1.5;
+/* After each stage, peers that are `within` times slower than the best leave the rounds to the rest. The
+ * shares are of the time, whose last tenth goes to choosing the limit's loop. */
+static const struct stage {
+    double share, within;
+    int least_rounds;
+} stages[] = {{0.1, 10, 1}, {0.25, 1.5, 2}, {0.55, INFINITY, 5}};
 
 struct own_call {
     const struct poolc_kernel *kernel;
@@ -160,7 +164,7 @@ static enum poolc_status enter_all(struct race *race, struct poolc_error *error)
     if (status != POOLC_OK)
         return status;
 
-    race->limit = limit_choose(&race->tracks[problem->indices].buffers, rules->threads, rules->seconds / 8);
+    race->limit = limit_choose(&race->tracks[problem->indices].buffers, rules->threads, rules->seconds / 10);
     race->entrants[race->count++] =
         (struct entrant){.name = "limit", .contender = {limit_run, &race->limit, INFINITY, 0}};
     for (int i = 0; status == POOLC_OK && i < rules->peer_count; i++)
@@ -198,14 +202,14 @@ static void run_heats(struct race *race, double seconds, int least_rounds)
     }
 }
 
-static void retire_slow_peers(struct race *race)
+static void retire_slow_peers(struct race *race, double within)
 {
     double best = INFINITY;
     for (const struct entrant *entrant = race->entrants; entrant < race->entrants + race->count; entrant++)
         if (entrant->peer)
             best = fmin(best, entrant->contender.seconds);
     for (struct entrant *entrant = race->entrants; entrant < race->entrants + race->count; entrant++)
-        entrant->retired |= entrant->peer && entrant->contender.seconds > final_within * best;
+        entrant->retired |= entrant->peer && entrant->contender.seconds > within * best;
 }
 
 static json_t *results(const struct race *race)
@@ -234,9 +238,10 @@ json_t *race_run(const struct race_rules *rules, const struct named_spec *spec, 
     struct race race = {.rules = rules, .spec = spec};
     json_t *row = NULL;
     if (enter_all(&race, error) == POOLC_OK) {
-        run_heats(&race, rules->seconds * 2 / 8, 1);
-        retire_slow_peers(&race);
-        run_heats(&race, rules->seconds * 5 / 8, 5);
+        for (const struct stage *stage = stages; stage < stages + sizeof stages / sizeof *stages; stage++) {
+            run_heats(&race, stage->share * rules->seconds, stage->least_rounds);
+            retire_slow_peers(&race, stage->within);
+        }
         row = results(&race);
     }
     for (const struct entrant *entrant = race.entrants; entrant < race.entrants + race.count; entrant++)

@@ -1,4 +1,5 @@
 import argparse
+import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -184,6 +185,8 @@ def report(arguments: argparse.Namespace) -> bool:
 
 
 def main() -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = parse_arguments()
     if arguments.print_needs:
         print("nothing" if arguments.saved or arguments.no_build else "peers")
