@@ -11,7 +11,7 @@ static void write_spec(void)
     write_text("s.json", "{\"name\": \"s\", " SPEC "}");
 }
 
-static const char *const command_names[] = {"compile", "run", "test", "explain", "bench", "cache"};
+static const char *const command_names[] = {"compile", "run", "test", "explain", "bench", "tune", "cache"};
 
 START_TEST(every_command_has_help)
 {
