@@ -101,6 +101,9 @@ struct ir_node *ir_shuffle(struct ir *ir, struct ir_node *a, struct ir_node *b, 
 /* Lanes first, first + step, ... of a then b. */
 struct ir_node *ir_slice(struct ir *ir, struct ir_node *a, struct ir_node *b, int first, int step, int lanes);
 
+/* Lane `first` of a, the same of b, the next of a, and so on. */
+struct ir_node *ir_interleave(struct ir *ir, struct ir_node *a, struct ir_node *b, int first, int lanes);
+
 /* Memory */
 
 const struct ir_buffer *ir_add_buffer(struct ir *ir, struct ir_buffer buffer);

@@ -134,7 +134,7 @@ static struct ir_block *home_of(const struct ir *ir, const struct ir_node *node)
     if (!node->a)
         return NULL;
     bool divides = (node->op == IR_DIV || node->op == IR_REM) && !ir_is_float(node->type.scalar);
-    if (node->op == IR_LOAD || (divides && node->b->op != IR_CONSTANT))
+    if (node->buffer || (divides && node->b->op != IR_CONSTANT))
         return ir->block;
 
     struct ir_block *block = ir->block;

@@ -65,5 +65,8 @@ void ir_store(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *off
 
 void ir_prefetch(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset)
 {
-    ir_statement(ir, (struct ir_node){.op = IR_PREFETCH, .a = offset, .buffer = buffer});
+    int64_t unbuilt = ir->nodes_left;
+    struct ir_node *hint = ir_intern(ir, (struct ir_node){.op = IR_PREFETCH, .a = offset, .buffer = buffer});
+    if (ir->nodes_left < unbuilt)
+        ir_append(hint->block, hint);
 }

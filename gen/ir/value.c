@@ -13,6 +13,11 @@ struct ir_node *ir_unit_bound(struct ir *ir, enum ir_op op)
     return ir_intern(ir, (struct ir_node){.op = op, .type = ir_vector(ir->kernel->index, 1)});
 }
 
+static bool is_zero(const struct ir_node *node)
+{
+    return ir_is_uniform(node) && node->bits[0] == 0;
+}
+
 static bool commutes(enum ir_op op)
 {
     return op == IR_ADD || op == IR_MUL || op == IR_AND || op == IR_OR || op == IR_XOR;
@@ -48,6 +53,10 @@ struct ir_node *ir_binary(struct ir *ir, enum ir_op op, struct ir_node *a, struc
         return ir_fold_binary(ir, op, type, a, b);
     if (a->op == IR_CONSTANT && commutes(op))
         return ir_binary(ir, op, b, a);
+
+    if (op == IR_ADD && b->op == IR_SELECT && is_zero(b->c) && b->a->type.lanes > 1 &&
+        ir->target->mask_registers)
+        return ir_select(ir, b->a, ir_add(ir, a, b->b), a); /* one masked addition */
 
     struct ir_node *simpler = simplify_trivial(ir, op, a, b);
     if (!simpler && ir_is_index(ir, a))
@@ -93,8 +102,16 @@ struct ir_node *ir_select(struct ir *ir, struct ir_node *mask, struct ir_node *a
     if (ir_is_false(mask))
         return b;
 
+    /* A guard joins the choice below it: a constant one for free, a scalar one where more terms share it. */
+    if (a->op == IR_SELECT && a->c == b && a->a->type.lanes > 1) {
+        if (mask->op == IR_CONSTANT && same_type(mask->type, a->a->type))
+            return ir_select(ir, ir_binary(ir, IR_AND, a->a, mask), a->b, b);
+        if (mask->type.lanes == 1)
+            return ir_select(ir, a->a, ir_select(ir, mask, a->b, b), b);
+    }
+
     /* Compilers branch to choose between vectors on a scalar condition. Clearing bits needs no branch. */
-    if (mask->type.lanes < a->type.lanes && ir_is_uniform(b) && b->bits[0] == 0) {
+    if (mask->type.lanes < a->type.lanes && is_zero(b)) {
         struct ir_type word = ir_vector(ir_signed_like(a->type.scalar), 1);
         struct ir_node *kept = ir_select(ir, mask, ir_int(ir, word, -1), ir_int(ir, word, 0));
         struct ir_node *bits = ir_bitcast(ir, word.scalar, a);
@@ -178,5 +195,13 @@ struct ir_node *ir_slice(struct ir *ir, struct ir_node *a, struct ir_node *b, in
     int picks[IR_MAX_LANES];
     for (int lane = 0; lane < lanes; lane++)
         picks[lane] = first + lane * step;
+    return ir_shuffle(ir, a, b, picks, lanes);
+}
+
+struct ir_node *ir_interleave(struct ir *ir, struct ir_node *a, struct ir_node *b, int first, int lanes)
+{
+    int picks[IR_MAX_LANES];
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = first + lane / 2 + lane % 2 * a->type.lanes;
     return ir_shuffle(ir, a, b, picks, lanes);
 }

@@ -23,11 +23,18 @@ struct ir_node *view_offset(const struct pass *pass, const struct view *view, co
     return offset;
 }
 
+static struct ir_node *load_at(const struct pass *pass, const struct view *view, struct ir_node *offset,
+                               int lanes, int count)
+{
+    int ahead = pass->schedule.prefetch / dtype_size(view->dtype);
+    if (ahead && view->buffer->kind == IR_INPUT && 2 * count > lanes)
+        ir_prefetch(pass->ir, view->buffer, ir_plus(pass->ir, offset, ahead));
+    return ir_named(view->buffer->name, ir_load(pass->ir, view->buffer, offset, lanes, count));
+}
+
 struct ir_node *load_bits(const struct pass *pass, const struct view *view, const struct place *place)
 {
-    struct ir_node *offset = view_offset(pass, view, place);
-    return ir_named(view->buffer->name,
-                    ir_load(pass->ir, view->buffer, offset, pass->schedule.lanes, place->count));
+    return load_at(pass, view, view_offset(pass, view, place), pass->schedule.lanes, place->count);
 }
 
 void store_bits(const struct pass *pass, const struct view *view, const struct place *place,
@@ -77,7 +84,7 @@ static struct ir_node *load_long_index(const struct pass *pass, const struct vie
     struct ir_node *offset = view_offset(pass, view, place);
     int lanes = pass->schedule.lanes;
     int half = (int)larger(lanes / 2, 1);
-    struct ir_node *head = ir_load(ir, view->buffer, offset, half, (int)smaller(place->count, half));
+    struct ir_node *head = load_at(pass, view, offset, half, (int)smaller(place->count, half));
     if (lanes == 1) {
         struct ir_node *fits = ir_binary_int(ir, IR_LE, ir_bitcast(ir, IR_U64, head), INT32_MAX);
         return ir_convert(ir, IR_I32, ir_select(ir, fits, head, ir_int(ir, head->type, -1)));
@@ -85,7 +92,7 @@ static struct ir_node *load_long_index(const struct pass *pass, const struct vie
 
     struct ir_node *tail = head;
     if (place->count > half)
-        tail = ir_load(ir, view->buffer, ir_plus(ir, offset, half), half, place->count - half);
+        tail = load_at(pass, view, ir_plus(ir, offset, half), half, place->count - half);
     head = ir_bitcast(ir, IR_I32, head);
     tail = ir_bitcast(ir, IR_I32, tail);
     struct ir_node *low_words = ir_slice(ir, head, tail, 0, 2, lanes);
@@ -112,10 +119,7 @@ void store_index(const struct pass *pass, const struct view *view, const struct 
     }
     for (int first = 0; first < place->count; first += lanes / 2) {
         /* An index is not negative, so its high word is zero. */
-        int picks[IR_MAX_LANES];
-        for (int lane = 0; lane < lanes; lane++)
-            picks[lane] = lane % 2 ? lanes + first + lane / 2 : first + lane / 2;
-        struct ir_node *words = ir_shuffle(ir, index, ir_int(ir, index->type, 0), picks, lanes);
+        struct ir_node *words = ir_interleave(ir, index, ir_int(ir, index->type, 0), first, lanes);
         ir_store(ir, view->buffer, ir_plus(ir, view_offset(pass, view, place), first),
                  ir_bitcast(ir, IR_I64, words), (int)smaller(place->count - first, lanes / 2));
     }

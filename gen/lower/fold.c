@@ -38,12 +38,9 @@ struct ir_node *fold_is_inside(const struct fold *fold)
     return inside;
 }
 
-/* Axes nest in scan order, except that one with a carry is outermost: what it carries is reduced already. */
 static int axis_at(const struct descent *descent)
 {
-    const struct schedule *schedule = &descent->fold->pass->schedule;
-    int count = tiled_axes(schedule);
-    return schedule->carry ? (descent->depth + count - 1) % count : descent->depth;
+    return folded_axis(&descent->fold->pass->schedule, descent->depth);
 }
 
 /* Padding may read the nearest element instead, if that is a tap of the same window and may count twice. */
@@ -75,13 +72,9 @@ static void descend(struct descent descent, struct ir_node *position, struct col
         strip_read(fold->pass, fold->strip, &descent.source, &descent.target, columns);
 }
 
-static void read_tap(const struct descent *descent, int64_t tap, struct columns *columns)
+static void compute_tap(const struct descent *descent, int64_t tap, struct columns *columns)
 {
     const struct fold *fold = descent->fold;
-    if (descent->depth == 0 && fold->known && fold->known[tap - fold->first_tap]) {
-        *columns = *fold->known[tap - fold->first_tap];
-        return;
-    }
     const struct pass *pass = fold->pass;
     struct ir *ir = pass->ir;
     int axis = axis_at(descent);
@@ -96,6 +89,21 @@ static void read_tap(const struct descent *descent, int64_t tap, struct columns 
                                       ir_binary_int(ir, IR_LT, position, map->sources));
     for (int i = 0; i < columns->count; i++)
         columns->at[i] = keep_where(pass, valid, columns->at[i]);
+}
+
+static void read_tap(const struct descent *descent, int64_t tap, struct columns *columns)
+{
+    const struct fold *fold = descent->fold;
+    if (descent->depth > 0 || !fold->known) {
+        compute_tap(descent, tap, columns);
+        return;
+    }
+    struct columns **known = &fold->known[tap - fold->first_tap];
+    if (!*known) {
+        *known = ir_allocate(fold->pass->ir, 1, sizeof **known);
+        compute_tap(descent, tap, *known);
+    }
+    *columns = **known;
 }
 
 static int64_t alignment(int64_t n)
@@ -128,7 +136,7 @@ static void fold_run(const struct descent *descent, int64_t origin, struct inter
         read_tap(descent, origin + run.first * pass->nest->maps[axis_at(descent)].step, columns);
         return;
     }
-    int64_t middle = split_point(run);
+    int64_t middle = pass->reduction->term ? run.end - 1 : split_point(run);
     struct columns later;
     fold_run(descent, origin, (struct interval){run.first, middle}, columns);
     fold_run(descent, origin, (struct interval){middle, run.end}, &later);

@@ -12,8 +12,8 @@ struct fold {
     struct ir_node *tile[AXIS_COUNT];
     int offset[AXIS_COUNT];
 
-    /* With a carry: the taps of the sliding axis from `first_tap` on, where they are known already. */
-    struct columns *const *known;
+    /* With a carry: the taps of the sliding axis from `first_tap` on. Those that are NULL are filled in. */
+    struct columns **known;
     int64_t first_tap;
 };
 

@@ -6,6 +6,7 @@ enum {
     F16_INFINITY = 0x7c00,
     F16_SMALLEST_NORMAL = 0x0400,
     F16_NAN = 0x7e00,
+    BF16_INFINITY = 0x7f80,
 };
 
 static struct ir_node *f16_to_float_by_bits(struct ir *ir, struct ir_node *bits)
@@ -25,11 +26,14 @@ static struct ir_node *f16_to_float_by_bits(struct ir *ir, struct ir_node *bits)
     return ir_bitcast(ir, IR_F32, ir_binary(ir, IR_OR, ir_bitcast(ir, IR_U32, result), sign));
 }
 
-/* Shifts right, rounding to nearest even. */
+/* Rounds to nearest even. The low `bits` of the result are still to be dropped. */
 static struct ir_node *round_off(struct ir *ir, struct ir_node *word, int bits)
 {
-    struct ir_node *odd = ir_binary_int(ir, IR_AND, ir_binary_int(ir, IR_SHR, word, bits), 1);
-    return ir_binary_int(ir, IR_SHR, ir_add(ir, ir_plus(ir, word, (1 << (bits - 1)) - 1), odd), bits);
+    struct ir_node *down = ir_plus(ir, word, (1 << (bits - 1)) - 1);
+    if (!ir_target(ir)->mask_registers)
+        return ir_add(ir, down, ir_binary_int(ir, IR_AND, ir_binary_int(ir, IR_SHR, word, bits), 1));
+    struct ir_node *odd = ir_binary_int(ir, IR_NE, ir_binary_int(ir, IR_AND, word, 1 << bits), 0);
+    return ir_select(ir, odd, ir_plus(ir, word, 1 << (bits - 1)), down);
 }
 
 static struct ir_node *f16_from_float_by_bits(struct ir *ir, struct ir_node *number)
@@ -38,7 +42,8 @@ static struct ir_node *f16_from_float_by_bits(struct ir *ir, struct ir_node *num
     struct ir_node *magnitude = ir_binary_int(ir, IR_AND, word, INT32_MAX);
     struct ir_node *size = ir_bitcast(ir, IR_F32, magnitude);
     struct ir_node *finite = ir_bitcast(ir, IR_U32, ir_binary_float(ir, IR_MIN, size, 0x1p16));
-    struct ir_node *normal = round_off(ir, ir_binary_int(ir, IR_SUB, finite, F16_REBIAS), F16_SHIFT);
+    struct ir_node *rebiased = ir_binary_int(ir, IR_SUB, finite, F16_REBIAS);
+    struct ir_node *normal = ir_binary_int(ir, IR_SHR, round_off(ir, rebiased, F16_SHIFT), F16_SHIFT);
 
     /* The last place of 0.5 is that of an f16 subnormal, so the addition does the rounding. */
     struct ir_node *point_five = ir_float(ir, number->type, 0.5);
@@ -51,10 +56,30 @@ static struct ir_node *f16_from_float_by_bits(struct ir *ir, struct ir_node *num
     return ir_convert(ir, IR_U16, ir_binary(ir, IR_OR, result, sign));
 }
 
+static bool shuffles_words(struct ir *ir, const struct ir_node *value)
+{
+    return ir_target(ir)->byte_permutes && value->type.lanes > 1;
+}
+
+static struct ir_node *into_high_halves(struct ir *ir, struct ir_node *bits)
+{
+    if (!shuffles_words(ir, bits))
+        return ir_binary_int(ir, IR_SHL, ir_convert(ir, IR_U32, bits), 16);
+    return ir_interleave(ir, ir_int(ir, bits->type, 0), bits, 0, 2 * bits->type.lanes);
+}
+
+static struct ir_node *high_halves(struct ir *ir, struct ir_node *words)
+{
+    if (!shuffles_words(ir, words))
+        return ir_convert(ir, IR_U16, ir_binary_int(ir, IR_SHR, words, 16));
+    struct ir_node *halves = ir_bitcast(ir, IR_U16, words);
+    return ir_slice(ir, halves, halves, 1, 2, words->type.lanes);
+}
+
 struct ir_node *half_to_float(struct ir *ir, enum poolc_dtype dtype, struct ir_node *bits)
 {
     if (dtype == POOLC_BF16)
-        return ir_bitcast(ir, IR_F32, ir_binary_int(ir, IR_SHL, ir_convert(ir, IR_U32, bits), 16));
+        return ir_bitcast(ir, IR_F32, into_high_halves(ir, bits));
     if (ir_target(ir)->f16_conversion)
         return ir_convert(ir, IR_F32, ir_bitcast(ir, IR_F16, bits));
     return f16_to_float_by_bits(ir, bits);
@@ -64,32 +89,19 @@ struct ir_node *half_from_float(struct ir *ir, enum poolc_dtype dtype, struct ir
 {
     /* The low half of such a NaN is zero, so rounding cannot carry it into another value. */
     if (dtype == POOLC_BF16)
-        return ir_convert(ir, IR_U16, round_off(ir, ir_bitcast(ir, IR_U32, number), 16));
+        return high_halves(ir, round_off(ir, ir_bitcast(ir, IR_U32, number), 16));
     if (ir_target(ir)->f16_conversion)
         return ir_bitcast(ir, IR_U16, ir_convert(ir, IR_F16, number));
     return f16_from_float_by_bits(ir, number);
 }
 
-/* Turns sign and magnitude into two's complement order, and back. */
-static struct ir_node *mirror_negatives(struct ir *ir, struct ir_node *bits)
+/* Negative numbers count down from -Inf as the lowest key, which wraps their NaNs round to the top. */
+struct ir_node *half_flip_order(struct ir *ir, enum poolc_dtype dtype, struct ir_node *bits)
 {
-    struct ir_node *negative =
-        ir_bitcast(ir, IR_U16, ir_binary_int(ir, IR_SHR, ir_bitcast(ir, IR_I16, bits), 15));
-    return ir_binary(ir, IR_XOR, bits, ir_binary_int(ir, IR_AND, negative, 0x7fff));
-}
-
-/* The NaNs of each sign. Taking their number away wraps the negative ones round to the top. */
-static int nan_count(enum poolc_dtype dtype)
-{
-    return dtype == POOLC_BF16 ? 0x7f : 0x3ff;
-}
-
-struct ir_node *half_to_key(struct ir *ir, enum poolc_dtype dtype, struct ir_node *bits)
-{
-    return ir_bitcast(ir, IR_I16, ir_binary_int(ir, IR_SUB, mirror_negatives(ir, bits), nan_count(dtype)));
-}
-
-struct ir_node *half_from_key(struct ir *ir, enum poolc_dtype dtype, struct ir_node *key)
-{
-    return mirror_negatives(ir, ir_plus(ir, ir_bitcast(ir, IR_U16, key), nan_count(dtype)));
+    struct ir_node *infinity =
+        ir_int(ir, ir_vector(IR_U16, bits->type.lanes), dtype == POOLC_BF16 ? BF16_INFINITY : F16_INFINITY);
+    struct ir_node *negative = ir_binary_int(ir, IR_LT, ir_bitcast(ir, IR_I16, bits), 0);
+    struct ir_node *word = ir_bitcast(ir, IR_U16, bits);
+    struct ir_node *flipped = ir_select(ir, negative, ir_sub(ir, infinity, word), word);
+    return ir_bitcast(ir, bits->type.scalar == IR_U16 ? IR_I16 : IR_U16, flipped);
 }

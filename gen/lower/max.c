@@ -33,7 +33,7 @@ static bool uses_keys(const struct pass *pass)
 static struct partial load_max(const struct pass *pass, const struct place *source)
 {
     struct ir_node *bits = load_bits(pass, &pass->source, source);
-    return (struct partial){.value = uses_keys(pass) ? half_to_key(pass->ir, pass->source.dtype, bits)
+    return (struct partial){.value = uses_keys(pass) ? half_flip_order(pass->ir, pass->source.dtype, bits)
                                                      : probed(pass, bits)};
 }
 
@@ -60,7 +60,7 @@ static struct ir_node *key_of(const struct pass *pass, double number)
 {
     enum poolc_dtype dtype = pass->source.dtype;
     struct ir_type type = ir_vector(IR_U16, pass->schedule.lanes);
-    return half_to_key(pass->ir, dtype, ir_int(pass->ir, type, half_from_double(dtype, number)));
+    return half_flip_order(pass->ir, dtype, ir_int(pass->ir, type, half_from_double(dtype, number)));
 }
 
 static struct ir_node *clamp_key(const struct pass *pass, struct ir_node *key)
@@ -79,7 +79,7 @@ static struct ir_node *clamp_key(const struct pass *pass, struct ir_node *key)
 static void store_max(const struct pass *pass, const struct place *target, struct partial result)
 {
     struct ir_node *bits = uses_keys(pass)
-                               ? half_from_key(pass->ir, pass->target.dtype, clamp_key(pass, result.value))
+                               ? half_flip_order(pass->ir, pass->target.dtype, clamp_key(pass, result.value))
                                : clamp_result(pass, result.value);
     store_bits(pass, &pass->target, target, bits);
 }

@@ -6,6 +6,7 @@ gen_sources += files(
   'max.c',
   'position.c',
   'power.c',
+  'quantised.c',
   'reduction.c',
   'route.c',
   'row.c',

@@ -87,10 +87,10 @@ static struct ir_node *counted_taps(const struct pass *pass, int axis_index, str
     return valid_span(pass->ir, &windows, window).count;
 }
 
-struct ir_node *over_divisor(const struct pass *pass, const struct place *windows, double factor)
+struct ir_node *over_divisor(const struct pass *pass, const struct place *windows, double factor,
+                             struct ir_type type)
 {
     struct ir *ir = pass->ir;
-    struct ir_type type = value_type(pass);
     int64_t divisor = pass->nest->problem->divisor;
     if (divisor)
         return ir_float(ir, type, factor / (double)divisor);
@@ -110,7 +110,8 @@ struct ir_node *over_divisor(const struct pass *pass, const struct place *window
     /* Strips that share code have the same divisors, so the shift along W does not matter. */
     double factors[IR_MAX_LANES];
     for (int lane = 0; lane < type.lanes; lane++) {
-        struct ir_node *window = ir_index(ir, lane_position(pass, windows, lane));
+        struct ir_node *window =
+            ir_index(ir, lane_position(pass, windows, lane * pass->schedule.lanes / type.lanes));
         factors[lane] = factor / (double)counted_taps(pass, AXIS_W, window)->low;
     }
     return ir_named("scale", ir_mul(ir, ir_splat(ir, varying, type.lanes), ir_floats(ir, type, factors)));

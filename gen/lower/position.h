@@ -14,8 +14,10 @@ struct span valid_span(struct ir *ir, const struct axis_map *map, struct ir_node
 /* For a transposed map: the sources that `targets` reach, and at least one. */
 struct range windows_reached(struct ir *ir, const struct axis_map *map, struct range targets);
 
-/* `factor` over the divisor of the windows at `place`, in the pass's float type. */
-struct ir_node *over_divisor(const struct pass *pass, const struct place *windows, double factor);
+/* `factor` over the divisor of each of the windows. With half the pass's lanes, `type` takes every other one.
+ */
+struct ir_node *over_divisor(const struct pass *pass, const struct place *windows, double factor,
+                             struct ir_type type);
 
 /* The codes of the elements of x at `place`, and what the windows at `place` take from a code to make an
  * index. */

@@ -111,15 +111,18 @@ struct ir_node *scaled_powers(struct ir *ir, struct ir_node *scale, const struct
     }
 
     struct ir_node *offset = rounding_offset(ir, type);
-    struct ir_node *rounded = ir_add(ir, within(ir, ir_add(ir, exact, rest), 2 * (format.bias - 1)), offset);
+    struct ir_node *rounded = ir_add(ir, within(ir, ir_add(ir, exact, rest), 3 * format.bias), offset);
     struct ir_node *fraction =
         within(ir, ir_add(ir, ir_sub(ir, exact, ir_sub(ir, rounded, offset)), rest), 1);
 
-    /* 2^n goes in as two factors, as it may lie outside the type's range where the result does not. */
+    /* 2^n goes in by quarters, as it may lie far outside the type's range where the result does not. */
     struct ir_node *n = ir_sub(ir, bits_of(ir, rounded), bits_of(ir, offset));
-    struct ir_node *half = ir_binary_int(ir, IR_SHR, n, 1);
-    struct ir_node *result = ir_mul(ir, two_to_fraction(ir, fraction), two_to_integer(ir, type, half));
-    return ir_mul(ir, ir_mul(ir, result, scale), two_to_integer(ir, type, ir_sub(ir, n, half)));
+    struct ir_node *quarter = ir_binary_int(ir, IR_SHR, n, 2);
+    struct ir_node *step = two_to_integer(ir, type, quarter);
+    struct ir_node *result = ir_mul(ir, ir_mul(ir, two_to_fraction(ir, fraction), step), scale);
+    result = ir_mul(ir, ir_mul(ir, result, step), step);
+    struct ir_node *three_quarters = ir_add(ir, ir_add(ir, quarter, quarter), quarter);
+    return ir_mul(ir, result, two_to_integer(ir, type, ir_sub(ir, n, three_quarters)));
 }
 
 struct ir_node *power_of(struct ir *ir, struct ir_node *x, double exponent)

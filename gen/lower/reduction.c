@@ -8,6 +8,7 @@ const struct reduction *reduction_of(const struct nest *nest)
         [REDUCE_MAX] = &max_reduction,
         [REDUCE_ARGMAX] = &argmax_reduction,
         [REDUCE_AVERAGE] = &average_reduction,
+        [REDUCE_QUANTISED_AVERAGE] = &quantised_average_reduction,
         [REDUCE_NORM] = &norm_reduction,
         [REDUCE_AVERAGE_GRADIENT] = &average_gradient_reduction,
         [REDUCE_MAX_GRADIENT] = &max_gradient_reduction,
@@ -37,7 +38,7 @@ struct partial combine_all(const struct pass *pass, const struct partial *partia
 {
     if (count == 1)
         return partials[0];
-    int half = (count + 1) / 2;
+    int half = pass->reduction->term ? count - 1 : (count + 1) / 2;
     struct partial earlier = combine_all(pass, partials, half, in_order);
     struct partial later = combine_all(pass, partials + half, count - half, in_order);
     return pass->reduction->combine(pass, earlier, later, in_order);

@@ -28,7 +28,8 @@ struct reduction {
 };
 
 extern const struct reduction max_reduction, argmax_reduction;
-extern const struct reduction average_reduction, norm_reduction, average_gradient_reduction;
+extern const struct reduction average_reduction, quantised_average_reduction, norm_reduction,
+    average_gradient_reduction;
 extern const struct reduction max_gradient_reduction, norm_gradient_reduction, unpool_reduction;
 
 const struct reduction *reduction_of(const struct nest *nest);
@@ -38,7 +39,8 @@ struct partial zero_sum(const struct pass *pass);
 struct partial add_sums(const struct pass *pass, struct partial a, struct partial b, bool in_order);
 void store_sum(const struct pass *pass, const struct place *target, struct partial sum);
 
-/* Combines `count` partials, at least one, as a balanced tree. */
+/* Combines `count` partials, at least one, as a balanced tree. Terms form a chain instead, since each is
+ * chosen by a mask and can then be added under it. */
 struct partial combine_all(const struct pass *pass, const struct partial *partials, int count, bool in_order);
 
 /* The identity where `keep`, a mask for all lanes or for each, is false. */

@@ -1,27 +1,20 @@
-/* Reduces along a row whose elements lie in lanes, by shuffles that are fixed while generating.
- *
- * A long window is put together from blocks that its neighbours share. Level 0 is the row itself. Each
- * further level is a shorter row, in which an element is the reduction of a block of the level below. */
+/* Reduces along a row whose elements lie in lanes, by shuffles that are fixed while generating. */
 #include "gen/lower/strip.h"
 
 #include <assert.h>
 
-enum { MAX_LEVELS = 12, UNUSED = -1 };
-
-struct level {
-    int64_t block, step; /* element i reduces `block` positions from origin + i * step on */
-    struct partial vectors[2 * MAX_COLUMNS]; /* made when first needed */
-};
+enum { LEVEL_VECTORS = 3 * MAX_COLUMNS, UNUSED = -1 };
 
 struct row {
     const struct pass *pass;
     const struct strip *strip;
     int lanes;
     int64_t group;
-    struct interval reach; /* of the strip, padding included; it begins at the origin */
+    struct interval reach; /* of the strip, padding included; the levels begin where it does */
     bool in_order;
-    struct level levels[MAX_LEVELS];
+    struct block_level levels[MAX_BLOCK_LEVELS];
     int level_count;
+    struct partial vectors[MAX_BLOCK_LEVELS][LEVEL_VECTORS]; /* made when first needed */
 };
 
 /* What one vector is to hold: in each lane that is used, a channel at a position. */
@@ -30,36 +23,6 @@ struct wanted {
     int64_t position[IR_MAX_LANES];
     int64_t channel[IR_MAX_LANES];
 };
-
-static void push_level(struct row *row, int64_t block, int64_t step)
-{
-    struct level *level = &row->levels[row->level_count++];
-    level->block = block;
-    level->step = step;
-}
-
-/* Blocks first grow by the factors of the stride, which thins the row out, and then by doubling. */
-static void choose_levels(struct row *row)
-{
-    const struct axis_map *map = &row->strip->map;
-    push_level(row, 1, 1);
-    if (map->period > 1 || map->step > 1 || map->advance == 0 || row->pass->reduction->term)
-        return;
-
-    int64_t block = 1;
-    for (int64_t factor = 2; block * factor <= map->most_taps;) {
-        if (map->advance / block % factor) {
-            factor++;
-            continue;
-        }
-        block *= factor;
-        push_level(row, block, block);
-    }
-    int64_t step = block;
-    bool worth_doubling = map->advance == step && map->most_taps > 5 * step;
-    for (; worth_doubling && 3 * block <= map->most_taps; block *= 2)
-        push_level(row, 2 * block, step);
-}
 
 static struct partial level_vector(struct row *row, int level, int vector);
 
@@ -90,7 +53,7 @@ static struct partial gather(struct row *row, int level, const int64_t *elements
         if (elements[lane] != UNUSED)
             least = smaller(least, elements[lane]);
     struct seat seats[IR_MAX_LANES];
-    bool needed[2 * MAX_COLUMNS] = {false};
+    bool needed[LEVEL_VECTORS] = {false};
     for (int lane = 0; lane < row->lanes; lane++) {
         seats[lane] =
             elements[lane] == UNUSED ? (struct seat){UNUSED, 0} : seat_of(row, level, elements[lane], least);
@@ -102,7 +65,7 @@ static struct partial gather(struct row *row, int level, const int64_t *elements
     int picks[IR_MAX_LANES];
     for (int lane = 0; lane < row->lanes; lane++)
         picks[lane] = UNUSED;
-    for (int vector = 0; vector < 2 * MAX_COLUMNS; vector++) {
+    for (int vector = 0; vector < LEVEL_VECTORS; vector++) {
         if (!needed[vector])
             continue;
         struct partial next = level_vector(row, level, vector);
@@ -165,7 +128,7 @@ static struct partial reduce_runs(struct row *row, int top, const struct wanted 
     struct partial result = {0};
     int64_t done = 0;
     for (int level = top; done < length; level--) {
-        const struct level *blocks = &row->levels[level];
+        const struct block_level *blocks = &row->levels[level];
         int count = 0;
         for (; done + blocks->block <= length; done += blocks->block)
             pieces[count++] = read_blocks(row, level, *wanted, done);
@@ -183,9 +146,9 @@ static struct partial reduce_runs(struct row *row, int top, const struct wanted 
 
 static struct partial level_vector(struct row *row, int level, int vector)
 {
-    struct level *blocks = &row->levels[level];
-    if (blocks->vectors[vector].value)
-        return blocks->vectors[vector];
+    const struct block_level *blocks = &row->levels[level];
+    if (row->vectors[level][vector].value)
+        return row->vectors[level][vector];
     assert(level > 0);
     struct wanted wanted;
     for (int lane = 0; lane < row->lanes; lane++) {
@@ -194,8 +157,8 @@ static struct partial level_vector(struct row *row, int level, int vector)
         wanted.channel[lane] = element % row->group;
         wanted.used[lane] = wanted.position[lane] + blocks->block <= row->reach.end;
     }
-    blocks->vectors[vector] = reduce_runs(row, level - 1, &wanted, blocks->block);
-    return blocks->vectors[vector];
+    row->vectors[level][vector] = reduce_runs(row, level - 1, &wanted, blocks->block);
+    return row->vectors[level][vector];
 }
 
 /* For any map: each lane's first tap, then each lane's second, and so on. */
@@ -245,9 +208,9 @@ void reduce_along_row(const struct pass *pass, const struct strip *strip, const 
         .reach = map_reach(&strip->map, strip->targets),
         .in_order = taps_are_single && strip->map.step == 1,
     };
-    choose_levels(&row);
+    row.level_count = block_levels(pass->nest, row.levels);
     for (int i = 0; i < columns->count; i++)
-        row.levels[0].vectors[i] = columns->at[i];
+        row.vectors[0][i] = columns->at[i];
 
     columns->count = (int)divide_up((strip->targets.end - strip->targets.first) * row.group, row.lanes);
     for (int i = 0; i < columns->count; i++) {

@@ -2,6 +2,8 @@
 
 #include "gen/lower/fold.h"
 
+#include <string.h>
+
 struct walk {
     const struct box *box;
     struct fold fold;
@@ -14,8 +16,8 @@ struct carry {
     struct interval reach;
     int64_t advance;
     bool is_tap[MAX_CARRY_REACH];
-    struct slot *slots[MAX_TILE_TARGETS][MAX_CARRY_REACH];
-    struct columns *known[MAX_TILE_TARGETS][MAX_CARRY_REACH];
+    struct slot *(*slots)[MAX_CARRY_REACH];
+    struct columns *(*known)[MAX_CARRY_REACH];
 };
 
 static struct ir_node *begin_tiles(struct walk *walk, int axis)
@@ -85,6 +87,8 @@ static struct carry *plan_carry(const struct walk *walk)
     const struct pass *pass = walk->fold.pass;
     const struct axis_map *map = &pass->nest->maps[walk->slide];
     struct carry *carry = ir_allocate(pass->ir, 1, sizeof *carry);
+    carry->slots = ir_allocate(pass->ir, walk->lines, sizeof *carry->slots);
+    carry->known = ir_allocate(pass->ir, walk->lines, sizeof *carry->known);
     carry->reach = map_reach(map, (struct interval){0, walk->length});
     carry->advance = map_advance(map, walk->length);
     for (int target = 0; target < walk->length; target++) {
@@ -140,6 +144,7 @@ static void slide_with_carry(void *context, const struct strip *strip)
     walk->fold.tile[walk->slide] =
         ir_binary_int(ir, IR_DIV, walk->box->sides[walk->slide].first, walk->length);
     carry_taps(walk, carry, DECLARE);
+    memset(carry->known, 0, walk->lines * sizeof *carry->known);
 
     walk->fold.tile[walk->slide] = begin_tiles(walk, walk->slide);
     carry_taps(walk, carry, FETCH);

@@ -6,4 +6,5 @@ gen_sources += files(
   'schedule.c',
   'schedule_text.c',
   'units.c',
+  'work.c',
 )

@@ -4,7 +4,8 @@
 
 enum {
     NARROW_CODE_LIMIT = 1 << 30,
-    EXACT_F32_TAPS = 1 << 16,  /* sums of this many 8-bit values stay below 2^24 */
+    SHORT_SUM_TAPS = 1 << 7,   /* sums of this many 8-bit values, less a zero point, fit 16 bits */
+    EXACT_F32_TAPS = 1 << 16,  /* and of this many, an f32 */
     EXACT_TIES_TAPS = 1 << 10, /* f32 still tells a mean of this many from a half */
 };
 
@@ -18,6 +19,8 @@ static enum reduction_kind reduction_kind_of(const struct problem *problem)
     if (problem->pass == POOLC_UNPOOL)
         return REDUCE_UNPOOL;
     bool forward = problem->pass == POOLC_FORWARD;
+    if (problem->op == POOLC_AVG && !dtype_is_float(problem->dtype))
+        return REDUCE_QUANTISED_AVERAGE;
     if (problem->op == POOLC_AVG)
         return forward ? REDUCE_AVERAGE : REDUCE_AVERAGE_GRADIENT;
     if (problem->op == POOLC_LP)
@@ -106,8 +109,13 @@ static enum ir_scalar scalar_of(const struct nest *nest, bool narrow_codes)
     }
     if (problem->op == POOLC_MAX)
         return narrow_codes ? IR_F32 : IR_F64;
-    int64_t exact_taps = problem->rounding == POOLC_ROUND_TFLITE ? EXACT_TIES_TAPS : EXACT_F32_TAPS;
-    return dtype_is_float(problem->dtype) || nest_taps(nest) <= exact_taps ? IR_F32 : IR_F64;
+    if (dtype_is_float(problem->dtype))
+        return IR_F32;
+    if (nest_taps(nest) <= SHORT_SUM_TAPS)
+        return IR_I16;
+    return nest_taps(nest) <= (problem->rounding == POOLC_ROUND_TFLITE ? EXACT_TIES_TAPS : EXACT_F32_TAPS)
+               ? IR_I32
+               : IR_I64;
 }
 
 struct nest nest_of(const struct problem *problem)

@@ -10,6 +10,7 @@ enum reduction_kind {
     REDUCE_MAX,
     REDUCE_ARGMAX,
     REDUCE_AVERAGE,
+    REDUCE_QUANTISED_AVERAGE,
     REDUCE_NORM,
     REDUCE_AVERAGE_GRADIENT,
     /* In the rest a term depends on its target as well as on its tap, so targets share no partial results. */

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_UNROLLED_TAPS = 32 };
+enum { MOST_UNROLLED_TAPS = 256, LONGEST_TILE = 32 };
 
 struct search {
     const struct nest *nest;
@@ -34,6 +34,18 @@ static void offer(struct search *search, const struct schedule *schedule)
     search->costs[place] = cost;
 }
 
+/* Each target runs its own loops over taps, so a longer tile shares nothing then, except through a carry. */
+static bool repeats_loops(const struct nest *nest, const struct schedule *schedule)
+{
+    bool loops = false;
+    bool long_tile = false;
+    for (int axis = 0; axis < tiled_axes(schedule) - schedule->carry; axis++) {
+        loops = loops || schedule->tile[axis] == LOOPED;
+        long_tile = long_tile || schedule->tile[axis] > nest->maps[axis].period;
+    }
+    return loops && long_tile;
+}
+
 static void offer_variants(struct search *search, struct schedule schedule)
 {
     const struct nest *nest = search->nest;
@@ -43,7 +55,8 @@ static void offer_variants(struct search *search, struct schedule schedule)
         for (int lanes_first = 0; lanes_first <= may_reorder; lanes_first++) {
             schedule.carry = carry;
             schedule.lanes_first = lanes_first;
-            offer(search, &schedule);
+            if (!repeats_loops(nest, &schedule))
+                offer(search, &schedule);
         }
     }
 }
@@ -58,19 +71,20 @@ static void offer_tiles(struct search *search, struct schedule schedule, int axi
     const struct axis_map *map = &search->nest->maps[axis];
     int64_t period = smaller(map->period, map->targets);
     bool unrolls =
-        map->most_taps <= MOST_UNROLLED_TAPS && period <= (search->single_targets ? 1 : MOST_UNROLLED_TAPS);
+        map->most_taps <= MOST_UNROLLED_TAPS && period <= (search->single_targets ? 1 : LONGEST_TILE);
     if (!unrolls || map->most_taps > 4 || period > 4) {
         schedule.tile[axis] = LOOPED;
         offer_tiles(search, schedule, axis + 1);
     }
-    int64_t longest =
-        search->single_targets || !map_overlap(map) ? period : smaller(8 * period, map->targets);
+    int64_t longest = search->single_targets || !map_overlap(map)
+                          ? period
+                          : smaller(clamped(4 * map_overlap(map), 8, LONGEST_TILE) * period, map->targets);
     for (int64_t length = period; unrolls && length <= longest;
          length += length < 4 * period ? period : length) {
         schedule.tile[axis] = (int)length;
         offer_tiles(search, schedule, axis + 1);
     }
-    if (unrolls && !search->single_targets && map->targets > longest && map->targets <= MOST_UNROLLED_TAPS) {
+    if (unrolls && !search->single_targets && map->targets > longest && map->targets <= LONGEST_TILE) {
         schedule.tile[axis] = (int)map->targets;
         offer_tiles(search, schedule, axis + 1);
     }

@@ -12,6 +12,12 @@ int tiled_axes(const struct schedule *schedule)
     return schedule->mode == LANES_CHANNELS ? AXIS_COUNT : AXIS_W;
 }
 
+int folded_axis(const struct schedule *schedule, int depth)
+{
+    int count = tiled_axes(schedule);
+    return schedule->carry ? (depth + count - 1) % count : depth;
+}
+
 int tile_length(const struct nest *nest, const struct schedule *schedule, int axis)
 {
     return (int)clamped(schedule->tile[axis], 1, nest->maps[axis].targets);
@@ -26,6 +32,31 @@ struct axis_map lane_map(const struct nest *nest, const struct schedule *schedul
 int64_t lane_group(const struct nest *nest, const struct schedule *schedule)
 {
     return schedule->mode == LANES_CHANNELS ? 1 : nest->inner;
+}
+
+/* Blocks first grow by the factors of the stride, which thins the row out, and then by doubling. */
+int block_levels(const struct nest *nest, struct block_level levels[MAX_BLOCK_LEVELS])
+{
+    const struct axis_map *map = &nest->maps[AXIS_W];
+    int count = 0;
+    levels[count++] = (struct block_level){1, 1};
+    if (map->period > 1 || map->step > 1 || map->advance == 0 || nest_has_terms(nest))
+        return count;
+
+    int64_t block = 1;
+    for (int64_t factor = 2; block * factor <= map->most_taps;) {
+        if (map->advance / block % factor) {
+            factor++;
+            continue;
+        }
+        block *= factor;
+        levels[count++] = (struct block_level){block, block};
+    }
+    int64_t step = block;
+    bool worth_doubling = map->advance == step && map->most_taps > 5 * step;
+    for (; worth_doubling && 3 * block <= map->most_taps; block *= 2)
+        levels[count++] = (struct block_level){2 * block, step};
+    return count;
 }
 
 int widest_lanes(const struct nest *nest, const struct target *target)

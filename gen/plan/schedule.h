@@ -9,7 +9,8 @@ enum {
     LOOPED = 0,
     MAX_COLUMNS = 48, /* vectors across a strip */
     MAX_TILE_TARGETS = 256,
-    MAX_CARRY_REACH = 64,
+    MAX_CARRY_REACH = 160,
+    MAX_BLOCK_LEVELS = 12,
 };
 
 /* What the lanes of a vector are. */
@@ -26,7 +27,7 @@ struct schedule {
     int tile[AXIS_COUNT]; /* the same along the other axes, with taps unrolled; or LOOPED: one, in a loop */
     bool carry;           /* what a tile shares with the next along the last of them stays in registers */
     bool lanes_first;     /* LANES_ROW: reduce along W before the other axes */
-    int prefetch;         /* bytes to ask for ahead of each load and store; 0: none */
+    int prefetch;         /* bytes to ask for ahead of each load; 0: none */
     int unit_kib;         /* the memory that a work unit should move */
 };
 
@@ -35,11 +36,25 @@ struct schedule general_schedule(int lanes);
 
 /* The axes that tiles cover come first; the last of them is the one that slides. */
 int tiled_axes(const struct schedule *schedule);
+
+/* Axes are reduced one inside another in scan order, except that one with a carry is outermost: what it
+ * carries is reduced already. */
+int folded_axis(const struct schedule *schedule, int depth);
+
 int tile_length(const struct nest *nest, const struct schedule *schedule, int axis);
 
 /* The map of the axis that the lanes lie along, and the elements at each of its positions. */
 struct axis_map lane_map(const struct nest *nest, const struct schedule *schedule);
 int64_t lane_group(const struct nest *nest, const struct schedule *schedule);
+
+/* LANES_ROW puts a long window together from blocks that its neighbours share. Level 0 is the row itself. At
+ * each further level, element i is the reduction of `block` positions from i * `step` on. */
+struct block_level {
+    int64_t block, step;
+};
+
+/* Returns the number of levels. */
+int block_levels(const struct nest *nest, struct block_level levels[MAX_BLOCK_LEVELS]);
 
 int widest_lanes(const struct nest *nest, const struct target *target);
 

@@ -1,0 +1,36 @@
+/* Estimates what a schedule makes the processor do, without building it. */
+#ifndef POOLC_PLAN_WORK_H
+#define POOLC_PLAN_WORK_H
+
+#include "gen/plan/schedule.h"
+
+enum work_kind {
+    WORK_ARITHMETIC,
+    WORK_SHUFFLES,
+    WORK_SLOW_SHUFFLES, /* those that the target builds from several instructions */
+    WORK_LOADS,
+    WORK_STORES,
+    WORK_RAGGED,    /* loads and stores of part of a vector */
+    WORK_SPILLS,    /* operations on values that no register holds */
+    WORK_MOVES,     /* of carried values, from one register to the next */
+    WORK_TILES,     /* turns of the innermost loops */
+    WORK_STALLS,    /* turns of a loop over taps with too few chains to keep it busy */
+    WORK_LINES,     /* cache lines touched */
+    WORK_JUMPS,     /* runs of memory that do not continue the one before */
+    WORK_CONFLICTS, /* jumps by a multiple of a large power of two, which crowd a few sets of the cache */
+    WORK_CROWDING,  /* lines of a tile whose rows fall into too few sets of the cache */
+    WORK_STREAMS,   /* lines of a tile that has more rows under way than a prefetcher follows */
+    WORK_KINDS
+};
+
+struct work {
+    double counts[WORK_KINDS]; /* for each element of the target */
+    double least_lines;        /* that any schedule moves for such an element */
+    double code;               /* instructions in all */
+};
+
+/* The schedule must fit. */
+struct work schedule_work(const struct nest *nest, const struct target *target,
+                          const struct schedule *schedule);
+
+#endif
