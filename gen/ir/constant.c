@@ -2,6 +2,7 @@
 #include "gen/ir/builder.h"
 
 #include <assert.h>
+#include <math.h>
 #include <string.h>
 
 struct ir_type ir_vector(enum ir_scalar scalar, int lanes)
@@ -123,6 +124,8 @@ static uint64_t fold_float(enum ir_op op, const struct ir_node *left, const stru
         return float_bits(scalar, a * b);
     case IR_DIV:
         return float_bits(scalar, a / b);
+    case IR_MAXIMUM:
+        return float_bits(scalar, a > b || isnan(a) ? a : b);
     default:
         return fold_order(op, b > a, a == b, a > b, left->bits[lane], right->bits[lane]);
     }

@@ -8,7 +8,7 @@
 
 static bool must_mind_nan(const struct pass *pass)
 {
-    return nest_can_lose_nan(pass->nest) && !pass->probe;
+    return nest_can_lose_nan(pass->nest, ir_target(pass->ir)) && !pass->probe;
 }
 
 static struct ir_node *is_nan(struct ir *ir, struct ir_node *value)
@@ -50,7 +50,8 @@ static struct partial combine_max(const struct pass *pass, struct partial a, str
 {
     (void)in_order;
     struct ir *ir = pass->ir;
-    struct ir_node *largest = ir_binary(ir, IR_MAX, a.value, b.value);
+    enum ir_op op = nest_has_exact_max(pass->nest, ir_target(ir)) ? IR_MAXIMUM : IR_MAX;
+    struct ir_node *largest = ir_binary(ir, op, a.value, b.value);
     if (must_mind_nan(pass))
         largest = ir_select(ir, is_nan(ir, a.value), a.value, largest);
     return (struct partial){.value = ir_named("largest", largest)};

@@ -202,7 +202,7 @@ static void walk_probed(struct pass pass, const struct box *box)
 
 void walk_box(const struct pass *pass, const struct box *box)
 {
-    if (nest_can_lose_nan(pass->nest) && pass->schedule.lanes > 1)
+    if (nest_can_lose_nan(pass->nest, ir_target(pass->ir)) && pass->schedule.lanes > 1)
         walk_probed(*pass, box);
     else
         walk_planes(pass, box);

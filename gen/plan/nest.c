@@ -145,10 +145,17 @@ bool nest_has_terms(const struct nest *nest)
     return nest->reduction >= REDUCE_MAX_GRADIENT;
 }
 
-bool nest_can_lose_nan(const struct nest *nest)
+bool nest_has_exact_max(const struct nest *nest, const struct target *target)
 {
-    return (nest->reduction == REDUCE_MAX || nest->reduction == REDUCE_ARGMAX) && ir_is_float(nest->scalar) &&
-           dtype_is_float(nest->problem->dtype) && !nest->problem->nan_unspecified;
+    return target->max_keeps_nan && nest->reduction == REDUCE_MAX && ir_is_float(nest->scalar);
+}
+
+bool nest_can_lose_nan(const struct nest *nest, const struct target *target)
+{
+    if (nest->reduction != REDUCE_MAX && nest->reduction != REDUCE_ARGMAX)
+        return false;
+    return ir_is_float(nest->scalar) && dtype_is_float(nest->problem->dtype) &&
+           !nest->problem->nan_unspecified && !nest_has_exact_max(nest, target);
 }
 
 bool nest_needs_forward(const struct nest *nest)

@@ -5,6 +5,7 @@
 
 #include "gen/ir/ir.h"
 #include "gen/plan/axis_map.h"
+#include "gen/target.h"
 
 enum reduction_kind {
     REDUCE_MAX,
@@ -40,8 +41,10 @@ struct nest nest_of(const struct problem *problem);
 
 bool nest_has_terms(const struct nest *nest);
 
-/* Whether the taps may hold a NaN that IR_MAX would drop. */
-bool nest_can_lose_nan(const struct nest *nest);
+/* Whether the target has one instruction for the reduction that also keeps NaN; and if not, whether the taps
+ * may hold a NaN that IR_MAX would drop. */
+bool nest_has_exact_max(const struct nest *nest, const struct target *target);
+bool nest_can_lose_nan(const struct nest *nest, const struct target *target);
 
 /* Whether the pass reads x and must first find each window's winner or norm, and the nest that does so. */
 bool nest_needs_forward(const struct nest *nest);

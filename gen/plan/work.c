@@ -19,12 +19,12 @@ struct prices {
     double parts; /* vectors in a partial */
 };
 
-static struct prices prices_of(const struct nest *nest)
+static struct prices prices_of(const struct nest *nest, const struct target *target)
 {
     const struct problem *problem = nest->problem;
     double widen = dtype_size(problem->dtype) < ir_scalar_size(nest->scalar);
     double narrow = 4 * widen;
-    double probe = nest_can_lose_nan(nest);
+    double probe = nest_can_lose_nan(nest, target);
     double power = problem->p == 1 || problem->p == 2 ? 1 : 45;
     switch (nest->reduction) {
     case REDUCE_MAX:
@@ -245,7 +245,7 @@ static struct work strip_work(const struct nest *nest, const struct target *targ
     struct tile tile = {
         .nest = nest,
         .schedule = schedule,
-        .prices = prices_of(nest),
+        .prices = prices_of(nest, target),
         .lanes_first = schedule->lanes_first || nest_has_terms(nest),
         .source_elements = map_most_sources(&map, strip) * group,
         .target_elements = strip * group,
