@@ -147,6 +147,13 @@ struct plan {
     }
 };
 
+/* Quantized tensors are deprecated, but still its fastest way with 8 bits. */
+struct ignore_warnings : c10::WarningHandler {
+    void process(const c10::Warning &) override
+    {
+    }
+};
+
 void run(void *context)
 {
     c10::InferenceMode no_autograd;
@@ -158,6 +165,8 @@ try {
     static const at::ScalarType types[] = {at::kFloat,    at::kDouble, at::kHalf,
                                            at::kBFloat16, at::kChar,   at::kByte};
     c10::InferenceMode no_autograd;
+    ignore_warnings handler;
+    c10::WarningUtils::WarningHandlerGuard quiet(&handler);
     if (at::get_num_threads() != layer->threads)
         at::set_num_threads(layer->threads);
     std::unique_ptr<plan> made(new plan{*layer, wrap(*layer, layer->x, layer->size, types[layer->dtype]),

@@ -99,7 +99,7 @@ def draw(runs: list[Run]) -> str:
             f"Best of {', '.join(runs[0].peers())}. {runs[0].processor}, {runs[0].setting()}.",
             small,
         ),
-        text(WIDTH - 16, TOP - 6, "geometric mean", f'text-anchor="end" {small}'),
+        text(WIDTH - 16, TOP - 14, "geometric mean", f'text-anchor="end" {small}'),
     ]
     for power in range(scale.low, scale.high + 1):
         x = scale.x(2.0**power)

@@ -5,6 +5,8 @@ import os
 import platform
 import re
 import subprocess
+import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +56,22 @@ def processor() -> str:
     return model[1] if model else platform.machine()
 
 
+def rivals_seconds() -> float:
+    """The processor time of all other programs, from some fixed start."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
+def warn_if_crowded(run: Run, busy_cores: float) -> None:
+    """Threads that share a core wait for each other a whole time slice on every call."""
+    if busy_cores > len(os.sched_getaffinity(0)) - run.threads + 0.15:
+        print(
+            f"scripts/bench: {run.workloads}, {run.setting()}: too few free cores, with "
+            f"other programs using {max(busy_cores, 0):.1f}; these times may be far off",
+            file=sys.stderr,
+        )
+
+
 def measure(
     setting: Setting, specs: Path, on_row: Callable[[Run], None]
 ) -> tuple[Run, bool]:
@@ -76,6 +94,7 @@ def measure(
         {},
         [],
     )
+    start, rivals = time.monotonic(), rivals_seconds()
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, env=environment(setting)
     ) as process:
@@ -90,4 +109,6 @@ def measure(
         raise OSError(
             f"{setting.program} was ended by signal {-process.returncode} in {specs}"
         )
+    if run.rows:
+        warn_if_crowded(run, (rivals_seconds() - rivals) / (time.monotonic() - start))
     return run, process.returncode == 0
