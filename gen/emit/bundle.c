@@ -191,7 +191,7 @@ void bundle_free(struct bundle *bundle)
 
 /* The limit on the stack */
 
-enum { MAX_CANDIDATES = 32 };
+enum { MAX_CANDIDATES = 64 };
 
 /* Compiles one kernel on its own, to learn its frame. */
 static enum poolc_status measure(const struct bundle *bundle, const struct bundle_function *function,
