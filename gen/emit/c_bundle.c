@@ -93,12 +93,17 @@ enum poolc_status bundle_print_header(struct bundle *bundle, struct output *outp
 
 /* The source */
 
-/* Lets a kernel use its CPU's instructions whatever flags the file is compiled with. */
+/* Lets a kernel use its CPU's instructions whatever flags the file is compiled with, and keeps it from being
+ * copied into its named function. */
 static void print_attributes(struct text *out, const struct target *target)
 {
-    if (target->vector_bytes == 0 || target->architecture == ARCH_AARCH64 || !target->features[0])
+    if (target->vector_bytes == 0)
         return;
-    text_printf(out, "__attribute__((target(\"");
+    if (target->architecture == ARCH_AARCH64 || !target->features[0]) {
+        text_printf(out, "__attribute__((noinline))\n");
+        return;
+    }
+    text_printf(out, "__attribute__((noinline, target(\"");
     for (const char *letter = target->features; *letter; letter++)
         text_append(out, letter, *letter != '+');
     text_printf(out, "\")))%s\n", target->vector_bytes == 64 ? " POOLC_512_BIT" : "");

@@ -1,5 +1,6 @@
 /* Standard C99, and GNU C's vectors as any processor can have them. */
 #include "gen/emit/c_gnu.h"
+#include "gen/emit/picks.h"
 
 #include <string.h>
 
@@ -123,12 +124,18 @@ static const char *shuffle(struct c_printer *printer, const struct c_operation *
     int size = ir_scalar_size(operation->type.scalar);
     int lanes = operation->a.type.lanes;
     int padding = c_padded_bytes(printer, operation->a.type) / size - lanes;
+    int count = c_padded_bytes(printer, operation->type) / size;
+    int picks[IR_MAX_LANES] = {0};
+    for (int i = 0; i < count; i++) {
+        int pick = i < operation->type.lanes ? operation->picks[i] : -1;
+        picks[i] = pick < lanes ? pick : pick + padding;
+    }
+    settle_picks(picks, count, lanes + padding);
+
     struct text text = {0};
     text_printf(&text, "__builtin_shufflevector($a, %s", operation->b.text ? "$b" : "$a");
-    for (int i = 0; i < c_padded_bytes(printer, operation->type) / size; i++) {
-        int pick = i < operation->type.lanes ? operation->picks[i] : -1;
-        text_printf(&text, ", %d", pick < lanes ? pick : pick + padding);
-    }
+    for (int i = 0; i < count; i++)
+        text_printf(&text, ", %d", picks[i]);
     text_printf(&text, ")");
     return pool_take(&printer->pool, &text);
 }

@@ -191,8 +191,9 @@ static bool fills_a_mask_register(const struct c_operation *operation)
 }
 
 /* The empty asm statements hide the mask and the stored value from GCC, which would merge such an access into
- * a blend or an extraction that faults on the lanes left out. */
-#define HIDDEN_MASK "__mmask$K lanes = $k; __asm__(\"\" : \"+Yk\"(lanes));"
+ * a blend or an extraction that faults on the lanes left out. All masks have one width, or Clang would take
+ * the asm of a narrow one for that of a wide one. */
+#define HIDDEN_MASK "__mmask64 lanes = $k; __asm__(\"\" : \"+Yk\"(lanes));"
 
 /* The tables, each level on top of the one before */
 
@@ -241,11 +242,11 @@ static const struct c_spelling avx512[] = {
     {OP(BITCAST), ON_ALL, .compose = through_vectors, .macro = "$s_as_$t", INTRINSIC},
     {OP(SPLAT), ON_MASKS, "($T)-$a", .macro = "splat_$t"},
     {OP(SHUFFLE), ON_MASKS, .compose = through_vectors, .macro = "shuffle_$t", INTRINSIC},
-    {OP(LOAD), ON_NUMBERS, "__extension__({ " HIDDEN_MASK " ($T)$W_maskz_loadu_$X(lanes, $a); })",
+    {OP(LOAD), ON_NUMBERS, "__extension__({ " HIDDEN_MASK " ($T)$W_maskz_loadu_$X((__mmask$K)lanes, $a); })",
      .macro = "load_$n_of_$s", INTRINSIC, .when = is_partial},
     {OP(STORE), ON_NUMBERS,
      "__extension__({ $R stored = ($R)$b; __asm__(\"\" : \"+v\"(stored)); " HIDDEN_MASK
-     " $W_mask_storeu_$X($a, lanes, stored); })",
+     " $W_mask_storeu_$X($a, (__mmask$K)lanes, stored); })",
      .macro = "store_$n_of_$s", INTRINSIC, .when = is_partial},
     {0},
 };

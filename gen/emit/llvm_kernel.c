@@ -3,6 +3,7 @@
  * Vector masks are vectors of i1 only where the target has mask registers. Elsewhere they are integers as
  * wide as what was compared, because LLVM packs and unpacks a vector of i1 that outlives its block. */
 #include "gen/emit/llvm.h"
+#include "gen/emit/picks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,9 +19,9 @@ struct translator {
     LLVMValueRef function;
     LLVMValueRef first, last;
     LLVMValueRef buffers[IR_MAX_BUFFERS];
-    LLVMValueRef leading_lanes[2 * IR_MAX_LANES]; /* by lanes + count */
-    LLVMValueRef *values;                         /* by node */
-    LLVMValueRef *variables;                      /* their stack slots */
+    LLVMValueRef leading_lanes[IR_MAX_LANES]; /* by count */
+    LLVMValueRef *values;                     /* by node */
+    LLVMValueRef *variables;                  /* their stack slots */
 };
 
 /* Types and constants */
@@ -224,7 +225,7 @@ static LLVMValueRef pick_lanes(struct translator *t, LLVMValueRef a, LLVMValueRe
 {
     LLVMValueRef lanes[IR_MAX_LANES] = {0};
     for (int i = 0; i < count; i++)
-        lanes[i] = picks[i] < 0 ? LLVMGetUndef(integer_type(t, 32)) : int32_constant(t, picks[i]);
+        lanes[i] = int32_constant(t, picks[i]);
     return LLVMBuildShuffleVector(t->builder, a, b, LLVMConstVector(lanes, count), "");
 }
 
@@ -245,10 +246,13 @@ static LLVMValueRef shuffle(struct translator *t, const struct ir_node *node)
 {
     LLVMValueRef a = value(t, node->a);
     LLVMValueRef b = node->b ? value(t, node->b) : a;
-    if (node->type.lanes > 1)
-        return pick_lanes(t, a, b, node->picks, node->type.lanes);
     int lanes = node->a->type.lanes;
-    int pick = node->picks[0] < 0 ? 0 : node->picks[0];
+    int picks[IR_MAX_LANES] = {0};
+    memcpy(picks, node->picks, node->type.lanes * sizeof *picks);
+    settle_picks(picks, node->type.lanes, lanes);
+    if (node->type.lanes > 1)
+        return pick_lanes(t, a, b, picks, node->type.lanes);
+    int pick = picks[0];
     LLVMValueRef lane =
         LLVMBuildExtractElement(t->builder, pick < lanes ? a : b, int32_constant(t, pick % lanes), "");
     return LLVMBuildTruncOrBitCast(t->builder, lane, value_type(t, node->type), "");
@@ -275,19 +279,17 @@ static LLVMValueRef resize(struct translator *t, LLVMValueRef vector, int from, 
 }
 
 /* The mask of the first `count` lanes, made once on entry. It passes through an empty asm, or LLVM would
- * fill a mask register anew in every pass of the loop that uses it. */
-static LLVMValueRef leading_lanes(struct translator *t, int lanes, int count)
+ * fill a mask register anew in every pass of the loop that uses it. All have the widest type, because LLVM
+ * merges such asm statements without regard to their width. */
+static LLVMValueRef leading_lanes(struct translator *t, int count)
 {
-    enum { NARROWEST_MASK = 8 };
-    if (lanes < NARROWEST_MASK)
-        return resize(t, leading_lanes(t, NARROWEST_MASK, count), NARROWEST_MASK, lanes);
-    LLVMValueRef *known = &t->leading_lanes[lanes + count];
+    LLVMValueRef *known = &t->leading_lanes[count];
     if (*known)
         return *known;
     LLVMValueRef bits[IR_MAX_LANES] = {0};
-    for (int i = 0; i < lanes; i++)
+    for (int i = 0; i < IR_MAX_LANES; i++)
         bits[i] = LLVMConstInt(integer_type(t, 1), i < count, false);
-    LLVMValueRef mask = LLVMConstVector(bits, lanes);
+    LLVMValueRef mask = LLVMConstVector(bits, IR_MAX_LANES);
 
     static const char constraints[] = "=^Yk,0";
     LLVMTypeRef mask_type = LLVMTypeOf(mask);
@@ -316,7 +318,7 @@ static LLVMValueRef masked_access(struct translator *t, const struct ir_node *no
     arguments[count++] = pointer;
     if (LLVMCountParams(function) == 4) /* the alignment is an argument up to LLVM 21 */
         arguments[count++] = int32_constant(t, ir_scalar_size(type.scalar));
-    arguments[count++] = leading_lanes(t, type.lanes, node->count);
+    arguments[count++] = resize(t, leading_lanes(t, node->count), IR_MAX_LANES, type.lanes);
     arguments[count] = LLVMConstNull(overloads[0]);
     return call(t, function, arguments);
 }
