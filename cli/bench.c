@@ -58,6 +58,27 @@ static void print_row(const struct bench *bench, const char *name, double second
     fflush(stdout);
 }
 
+static void report_job(struct bench *bench, const struct job *job, double bytes, double seconds,
+                       double limit_seconds)
+{
+    double rate = bytes / seconds, share = limit_seconds / seconds;
+    print_row(bench, job->spec->name, seconds, rate, share, job->schedule);
+    bench->log_seconds += log(seconds);
+    bench->log_rate += log(rate);
+    bench->log_share += log(share);
+}
+
+static enum poolc_status time_gpu_job(struct bench *bench, const struct job *job, struct poolc_error *error)
+{
+    struct gpu_times times;
+    enum poolc_status status = runner_load(&bench->runner, job, error);
+    if (status == POOLC_OK)
+        status = time_on_gpu(&bench->runner, bench->seconds, &times, error);
+    if (status == POOLC_OK)
+        report_job(bench, job, times.bytes, times.kernel, times.copy);
+    return status;
+}
+
 static void time_job(struct bench *bench, const struct job *job)
 {
     struct contender contenders[] = {{.run = run_kernel, .context = bench},
@@ -71,11 +92,7 @@ static void time_job(struct bench *bench, const struct job *job)
         seconds = fmin(seconds, contenders[0].seconds);
         limit_seconds = fmin(limit_seconds, contenders[1].seconds);
     }
-    double rate = (double)bench->buffers.total_bytes / seconds, share = limit_seconds / seconds;
-    print_row(bench, job->spec->name, seconds, rate, share, job->schedule);
-    bench->log_seconds += log(seconds);
-    bench->log_rate += log(rate);
-    bench->log_share += log(share);
+    report_job(bench, job, (double)bench->buffers.total_bytes, seconds, limit_seconds);
 }
 
 static enum exit_status time_jobs(struct bench *bench)
@@ -92,9 +109,11 @@ static enum exit_status time_jobs(struct bench *bench)
     for (int i = 0; i < count; i++) {
         progress_show("timing", jobs[i].spec->name, i, count);
         struct poolc_error error;
-        if (prepare(bench, &jobs[i], &error) != POOLC_OK)
+        bool on_gpu = bench->runner.backend == &cuda_backend;
+        if ((on_gpu ? time_gpu_job : prepare)(bench, &jobs[i], &error) != POOLC_OK)
             return report_spec_error(jobs[i].spec, &error);
-        time_job(bench, &jobs[i]);
+        if (!on_gpu)
+            time_job(bench, &jobs[i]);
     }
     if (count > 1)
         print_row(bench, mean, exp(bench->log_seconds / count), exp(bench->log_rate / count),
@@ -116,7 +135,8 @@ static enum exit_status run(const struct arguments *arguments)
 
     struct bench bench = {.threads = (int)threads, .seconds = seconds};
     status = runner_open(&bench.runner, arguments, &specs);
-    if (status == STATUS_DONE && !bench.runner.backend->compiles)
+    if (status == STATUS_DONE &&
+        (!bench.runner.backend->compiles || bench.runner.backend == &cuda_host_backend))
         status = usage_error(arguments, "--backend %s makes no kernel to time", bench.runner.backend->name);
     if (status == STATUS_DONE)
         status = time_jobs(&bench);
@@ -127,7 +147,7 @@ static enum exit_status run(const struct arguments *arguments)
 }
 
 static const struct flag flags[] = {
-    {"backend", 0, "NAME", "jit (the default), or c for the emitted C built with $CC and $CFLAGS"},
+    {"backend", 0, "NAME", "jit (the default), c for the emitted C built with $CC and $CFLAGS, or cuda"},
     {"threads", 0, "N", "use up to N threads (default 1)"},
     {"seconds", 0, "S", "time each spec for about this long (default 0.2)"},
     RUNNER_FLAGS,
@@ -140,7 +160,9 @@ const struct command bench_command = {
     .summary = "Time kernels beside the streaming limit",
     .details =
         "The limit is the fastest vector loop that reads each input byte and writes each output byte once,\n"
-        "on the same buffers. Kernel and limit take turns, and each keeps its best round.",
+        "on the same buffers. Kernel and limit take turns, and each keeps its best round. On a GPU the "
+        "limit\n"
+        "is a device-to-device copy that moves as many bytes.",
     .flags = flags,
     .run = run,
 };

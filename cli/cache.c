@@ -7,6 +7,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "gen/emit/cuda.h"
 #include "runtime/store.h"
 
 struct survey {
@@ -162,6 +163,10 @@ static enum exit_status choose_targets(const struct arguments *arguments, const 
         for (; family->cpus[cpus]; cpus++)
             targets->names[cpus] = family->cpus[cpus];
     targets->count = cpus + flag_list(arguments, "arch", targets->names + cpus, MAX_TARGETS);
+    struct poolc_error error;
+    for (int i = cpus; i < targets->count; i++)
+        if (!cuda_arch_number(targets->names[i], &error))
+            return usage_error(arguments, "%s", error.message);
     return STATUS_DONE;
 }
 

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/files/file.h"
 #include "cli/tune.h"
-#include "gen/emit/bundle.h"
+#include "gen/emit/cuda.h"
 #include "runtime/runtime.h"
 
 #include <jansson.h>
@@ -16,17 +16,23 @@ static const struct format {
     const char *name, *extension;
     bool through_llvm;
     enum llvm_format llvm;
+    bool for_gpu;
+    enum cuda_format cuda;
 } formats[] = {
     {.name = "c", .extension = ".c"},
-    {"obj", ".o", true, LLVM_OBJECT},
-    {"llvm", ".ll", true, LLVM_TEXT},
-    {"asm", ".s", true, LLVM_ASSEMBLY},
+    {"obj", ".o", .through_llvm = true, .llvm = LLVM_OBJECT},
+    {"llvm", ".ll", .through_llvm = true, .llvm = LLVM_TEXT},
+    {"asm", ".s", .through_llvm = true, .llvm = LLVM_ASSEMBLY},
+    {"cuda", ".cu", .for_gpu = true, .cuda = CUDA_SOURCE},
+    {"ptx", ".ptx", .for_gpu = true, .cuda = CUDA_PTX},
+    {"cubin", ".cubin", .for_gpu = true, .cuda = CUDA_CUBIN},
 };
 
 struct job {
     const struct arguments *arguments;
     const struct format *format;
     const char *path; /* DIR/STEM */
+    const char *arch;
     struct spec_list specs;
     json_t *tuning;
     struct bundle bundle;
@@ -42,14 +48,33 @@ static enum exit_status choose_format(struct job *job)
     if (job->format)
         return STATUS_DONE;
     if (!name)
-        return usage_error(job->arguments, "--emit is missing; give c, obj, llvm or asm");
-    return usage_error(job->arguments, "--emit is \"%s\"; give c, obj, llvm or asm", name);
+        return usage_error(job->arguments, "--emit is missing; give c, obj, llvm, asm, cuda, ptx or cubin");
+    return usage_error(job->arguments, "--emit is \"%s\"; give c, obj, llvm, asm, cuda, ptx or cubin", name);
+}
+
+/* PTX for the oldest architecture runs on all. */
+static enum exit_status choose_arch(struct job *job)
+{
+    const struct arguments *arguments = job->arguments;
+    job->arch = flag_text(arguments, "arch");
+    if (!job->format->for_gpu)
+        return job->arch ? usage_error(arguments, "--arch is only for --emit cuda, ptx or cubin")
+                         : STATUS_DONE;
+    if (flag_given(arguments, "target") || flag_given(arguments, "cpu") || flag_given(arguments, "max-stack"))
+        return usage_error(arguments, "--target, --cpu and --max-stack do not apply to --emit %s",
+                           job->format->name);
+    if (!job->arch && (job->format->cuda == CUDA_CUBIN || flag_given(arguments, "tuning")))
+        return usage_error(arguments, "--arch is missing; give one such as sm_90");
+    job->arch = job->arch ? job->arch : "sm_75";
+    struct poolc_error error;
+    return cuda_arch_number(job->arch, &error) ? STATUS_DONE : usage_error(arguments, "%s", error.message);
 }
 
 static enum exit_status read_flags(struct job *job)
 {
     const struct arguments *arguments = job->arguments;
-    if (choose_format(job) != STATUS_DONE || choose_variants(arguments, &job->bundle) != STATUS_DONE ||
+    if (choose_format(job) != STATUS_DONE || choose_arch(job) != STATUS_DONE ||
+        choose_variants(arguments, &job->bundle) != STATUS_DONE ||
         !flag_integer(arguments, "max-stack", LEAST_MAX_STACK, INT32_MAX, &job->bundle.max_stack))
         return STATUS_USAGE;
     if (job->format->through_llvm && !job->bundle.variants[0]->triple)
@@ -83,8 +108,14 @@ static enum poolc_status build(struct job *job, struct poolc_error *error)
         job->tuning = tuning_file_read(tuning, error);
         if (!job->tuning)
             return (enum poolc_status)error->status;
-        tuning_file_apply(job->tuning, tuning, &job->bundle);
+        if (job->format->for_gpu)
+            tuning_file_apply_gpu(job->tuning, tuning, job->arch, &job->bundle);
+        else
+            tuning_file_apply(job->tuning, tuning, &job->bundle);
     }
+    if (job->format->for_gpu)
+        return cuda_compile_bundle(&job->bundle, job->format->cuda, job->arch, &job->code, &job->header,
+                                   error);
     return bundle_build(&job->bundle, error);
 }
 
@@ -124,10 +155,10 @@ static enum poolc_status compile(struct job *job, struct poolc_error *error)
     progress_show("planning", job->bundle.stem, 0, 2);
     enum poolc_status status = build(job, error);
     progress_show("emitting", job->bundle.stem, 1, 2);
-    if (status == POOLC_OK)
+    if (status == POOLC_OK && !job->format->for_gpu)
         status = job->format->through_llvm ? make_machine_code(job, error)
                                            : bundle_print_c(&job->bundle, &job->code, error);
-    if (status == POOLC_OK)
+    if (status == POOLC_OK && !job->format->for_gpu)
         status = bundle_print_header(&job->bundle, &job->header, error);
     return status == POOLC_OK ? write_files(job, error) : status;
 }
@@ -157,17 +188,19 @@ static enum exit_status run(const struct arguments *arguments)
 const struct command compile_command = {
     .name = "compile",
     .usage = "FILE... --emit FORMAT -o DIR/STEM [OPTIONS]",
-    .summary = "Write kernels ahead of time, as C or an object",
+    .summary = "Write kernels ahead of time, as C, an object or CUDA",
     .details =
         "Writes STEM.h, and STEM.c, STEM.o, STEM.ll or STEM.s. They hold a function for each spec, and\n"
         "STEM_table for poolc_register. Without --cpu the code runs on every CPU of the target; on\n"
-        "x86-64 it picks baseline, AVX2 or AVX-512 kernels at run time.",
+        "x86-64 it picks baseline, AVX2 or AVX-512 kernels at run time.\n"
+        "For a GPU it writes STEM.h, and STEM.cu, STEM.ptx or STEM.cubin; each function takes a stream.",
     .flags =
         (const struct flag[]){
-            {"emit", 0, "FORMAT", "c, obj, llvm or asm"},
+            {"emit", 0, "FORMAT", "c, obj, llvm, asm, cuda, ptx or cubin"},
             {"output", 'o', "DIR/STEM", "where to write, without an extension"},
             {"target", 0, "TRIPLE", "the system to compile for (default: this one)"},
             {"cpu", 0, "NAME", "one CPU to compile for, native, or c99 for plain C"},
+            {"arch", 0, "sm_XX", "the GPU architecture (default for ptx: sm_75, which runs on all)"},
             {"max-stack", 0, "BYTES", "the most stack that a function may take"},
             {"tuning", 0, "FILE", "use the schedules that \"poolc tune --export\" wrote"},
             {"name", 0, "PATTERN", "only the specs whose names match"},

@@ -1,7 +1,7 @@
 /* poolc explain: what a spec means, and how its kernel will work. */
 #include "cli/commands.h"
 #include "cli/tune.h"
-#include "gen/kernel.h"
+#include "gen/emit/cuda.h"
 #include "runtime/store.h"
 
 #include <inttypes.h>
@@ -77,6 +77,42 @@ static enum exit_status explain(const struct named_spec *spec, const struct pool
     return STATUS_DONE;
 }
 
+static void print_gpu_candidates(const struct problem *problem)
+{
+    struct schedule_report candidates[MOST_SCHEDULES];
+    int count = gpu_kernel_candidates(problem, candidates, MOST_SCHEDULES);
+    for (int i = 0; i < count; i++)
+        printf("  %-10s %s\n", i ? "" : "candidates", candidates[i].text);
+}
+
+static enum exit_status explain_gpu(const struct named_spec *spec, const struct poolc_runtime *runtime,
+                                    const char *arch, const char *choice)
+{
+    bool all = choice && strcmp(choice, "all") == 0;
+    struct gpu_request request = {.problem = &spec->problem, .schedule = all ? NULL : choice};
+    struct gpu_kernel kernel;
+    struct poolc_error error;
+    if (gpu_kernel_build(&request, &kernel, &error) != POOLC_OK)
+        return report_spec_error(spec, &error);
+
+    char key[POOLC_KEY_SIZE], tuned[TUNING_SIZE];
+    problem_key(&spec->problem, key);
+    printf("%s\n  %-10s %s\n", spec->name, "key", key);
+    print_tensors(spec);
+    printf("  %-10s %s\n  %-10s %s\n  %-10s %s\n", "gpu", arch, "schedule", kernel.report.text, "why",
+           kernel.report.reason);
+    const struct cuda_geometry *geometry = &kernel.geometry;
+    printf("  %-10s %" PRId64 " blocks of %d threads, %d bytes of shared memory, %d-bit indices\n", "launch",
+           (spec->batch * geometry->units_per_sample - 1) / geometry->units_per_block + 1, geometry->threads,
+           geometry->shared_bytes, 8 * ir_scalar_size(kernel.variants[CUDA_WIDE]->index));
+    if (tuning_get(runtime, key, arch, tuned))
+        printf("  %-10s %s (the JIT uses this one if it fits)\n", "tuned", tuned);
+    if (all)
+        print_gpu_candidates(&spec->problem);
+    gpu_kernel_free(&kernel);
+    return STATUS_DONE;
+}
+
 static enum exit_status refuse_cpu(const struct arguments *arguments, const char *cpu)
 {
     char names[1024] = "native";
@@ -88,6 +124,11 @@ static enum exit_status refuse_cpu(const struct arguments *arguments, const char
 static enum exit_status explain_all(const struct arguments *arguments, const struct spec_list *specs)
 {
     struct poolc_error error;
+    const char *arch = flag_text(arguments, "arch");
+    if (arch && flag_given(arguments, "cpu"))
+        return usage_error(arguments, "give --cpu or --arch, not both");
+    if (arch && !cuda_arch_number(arch, &error))
+        return usage_error(arguments, "%s", error.message);
     struct poolc_runtime *runtime = poolc_open(NULL, &error);
     if (!runtime)
         return report_error(&error);
@@ -99,7 +140,9 @@ static enum exit_status explain_all(const struct arguments *arguments, const str
     for (int i = 0; target && status == STATUS_DONE && i < specs->count; i++) {
         if (i > 0)
             putchar('\n');
-        status = explain(&specs->specs[i], runtime, target, flag_text(arguments, "schedule"));
+        const char *choice = flag_text(arguments, "schedule");
+        status = arch ? explain_gpu(&specs->specs[i], runtime, arch, choice)
+                      : explain(&specs->specs[i], runtime, target, choice);
     }
     poolc_close(runtime);
     return status;
@@ -118,6 +161,7 @@ static enum exit_status run(const struct arguments *arguments)
 static const struct flag flags[] = {
     {"name", 0, "PATTERN", "only the specs whose names match, as in a shell"},
     {"cpu", 0, "NAME", "plan for this CPU, which this machine need not run"},
+    {"arch", 0, "sm_XX", "plan for this GPU architecture instead"},
     {"schedule", 0, "TEXT", "explain this schedule, or with \"all\" list those worth timing"},
     {0},
 };

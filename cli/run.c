@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/files/file.h"
 #include "cli/files/npy.h"
+#include "cli/gpu/device.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ struct run {
     struct operands operands;
     const char *output_paths[POOLC_MAX_TENSORS];
     int threads;
+    bool on_gpu;
 };
 
 static enum exit_status check_file_counts(struct run *run, const struct arguments *arguments)
@@ -55,21 +57,42 @@ static enum poolc_status read_inputs(struct run *run, char *const *paths, struct
     return status;
 }
 
+static enum poolc_status compute_on_cpu(const struct run *run, struct poolc_runtime *runtime,
+                                        void *const *tensors, struct poolc_error *error)
+{
+    struct poolc_spec spec = problem_to_spec(&run->problem);
+    const struct poolc_kernel *kernel = poolc_find(runtime, &spec, error);
+    if (!kernel)
+        return (enum poolc_status)error->status;
+    struct poolc_run_options options = {.struct_size = sizeof options, .threads = run->threads};
+    return poolc_run(kernel, run->operands.batch, (const void *const *)tensors,
+                     tensors + run->operands.signature.inputs, &options, error);
+}
+
+static enum poolc_status compute_on_gpu(const struct run *run, struct poolc_runtime *runtime,
+                                        void *const *tensors, struct poolc_error *error)
+{
+    struct poolc_spec spec = problem_to_spec(&run->problem);
+    struct device device;
+    const struct poolc_kernel *kernel = NULL;
+    if (device_open(&device, runtime, error) == POOLC_OK)
+        kernel = poolc_find_cuda(runtime, &spec, POOLC_CURRENT_DEVICE, error);
+    enum poolc_status status = kernel ? device_run(&device, kernel, run->operands.batch, tensors, 1, error)
+                                      : (enum poolc_status)error->status;
+    device_close(&device);
+    return status;
+}
+
 static enum poolc_status compute(const struct run *run, const char *cpu, struct poolc_error *error)
 {
     struct poolc_runtime *runtime =
         poolc_open(&(struct poolc_options){sizeof(struct poolc_options), .cpu = cpu}, error);
-    struct poolc_spec spec = problem_to_spec(&run->problem);
-    const struct poolc_kernel *kernel = runtime ? poolc_find(runtime, &spec, error) : NULL;
-    enum poolc_status status = kernel ? POOLC_OK : (enum poolc_status)error->status;
-    if (kernel) {
-        void *tensors[POOLC_MAX_TENSORS];
-        for (int i = 0; i < POOLC_MAX_TENSORS; i++)
-            tensors[i] = run->operands.arrays[i].data;
-        struct poolc_run_options options = {.struct_size = sizeof options, .threads = run->threads};
-        status = poolc_run(kernel, run->operands.batch, (const void *const *)tensors,
-                           tensors + run->operands.signature.inputs, &options, error);
-    }
+    if (!runtime)
+        return (enum poolc_status)error->status;
+    void *tensors[POOLC_MAX_TENSORS];
+    for (int i = 0; i < POOLC_MAX_TENSORS; i++)
+        tensors[i] = run->operands.arrays[i].data;
+    enum poolc_status status = (run->on_gpu ? compute_on_gpu : compute_on_cpu)(run, runtime, tensors, error);
     poolc_close(runtime);
     return status;
 }
@@ -89,9 +112,9 @@ static enum poolc_status write_outputs(const struct run *run, struct poolc_error
 }
 
 static enum exit_status run_spec(const struct arguments *arguments, const struct named_spec *spec,
-                                 int threads)
+                                 int threads, bool on_gpu)
 {
-    struct run run = {.spec = spec, .problem = spec->problem, .threads = threads};
+    struct run run = {.spec = spec, .problem = spec->problem, .threads = threads, .on_gpu = on_gpu};
     run.problem.x_channels = run.problem.y_channels = run.problem.channels;
     enum exit_status status = check_file_counts(&run, arguments);
     struct poolc_error error;
@@ -109,8 +132,11 @@ static enum exit_status run_files(const struct arguments *arguments)
     if (!flag_integer(arguments, "threads", 1, MOST_THREADS, &threads))
         return STATUS_USAGE;
     const char *device = flag_text(arguments, "device");
-    if (device && strcmp(device, "cpu") != 0)
-        return usage_error(arguments, "--device is \"%s\"; give cpu", device);
+    bool on_gpu = device && strcmp(device, "cuda") == 0;
+    if (device && !on_gpu && strcmp(device, "cpu") != 0)
+        return usage_error(arguments, "--device is \"%s\"; give cpu or cuda", device);
+    if (on_gpu && (flag_given(arguments, "cpu") || flag_given(arguments, "threads")))
+        return usage_error(arguments, "--cpu and --threads do not apply to --device cuda");
 
     struct spec_list specs = {0};
     enum exit_status status =
@@ -119,7 +145,7 @@ static enum exit_status run_files(const struct arguments *arguments)
         status = usage_error(arguments, "%s: %d specs could be meant; choose one, as in --name %s",
                              specs.specs[0].path, specs.count, specs.specs[0].name);
     else if (status == STATUS_DONE)
-        status = run_spec(arguments, &specs.specs[0], (int)threads);
+        status = run_spec(arguments, &specs.specs[0], (int)threads, on_gpu);
     spec_list_free(&specs);
     return status;
 }
@@ -128,7 +154,7 @@ static const struct flag flags[] = {
     {"output", 'o', "OUT.npy", "an output file; give one for each output of the pass"},
     {"name", 0, "NAME", "the spec to run, if the file holds several"},
     {"threads", 0, "N", "use up to N threads (default 1)"},
-    {"device", 0, "NAME", "cpu"},
+    {"device", 0, "NAME", "cpu (the default) or cuda"},
     {"cpu", 0, "NAME", "compile for this CPU rather than the best that the machine runs"},
     {0},
 };

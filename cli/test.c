@@ -240,7 +240,7 @@ static enum exit_status run(const struct arguments *arguments)
 }
 
 static const struct flag flags[] = {
-    {"backend", 0, "NAME", "jit (the default), c, reference or exec"},
+    {"backend", 0, "NAME", "jit (the default), c, reference, exec, cuda or cuda-host"},
     {"seed", 0, "N", "the seed of random data and specs (default 0)"},
     {"random", 0, "N", "also check N random specs"},
     RUNNER_FLAGS,
@@ -258,7 +258,8 @@ const struct command test_command = {
     .details =
         "A spec without cases is checked on seeded data: plain, negative, tied, infinite, NaN and more.\n"
         "The c backend builds the emitted C with $CC and $CFLAGS. The exec backend runs\n"
-        "COMMAND SPEC.json IN.npy... OUT.npy...; exit status 77 skips.",
+        "COMMAND SPEC.json IN.npy... OUT.npy...; exit status 77 skips. The cuda-host backend\n"
+        "builds the GPU's kernels with $CXX and $CXXFLAGS, and runs them on the CPU.",
     .flags = flags,
     .takes_program = true,
     .run = run,

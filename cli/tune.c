@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-static const struct tune_device *const devices[] = {&tune_cpu, NULL};
+static const struct tune_device *const devices[] = {&tune_cpu, &tune_cuda, NULL};
 
 struct session {
     const struct arguments *arguments;

@@ -44,7 +44,7 @@ struct tune_device {
                               int count, double budget, double *seconds, struct poolc_error *error);
 };
 
-extern const struct tune_device tune_cpu;
+extern const struct tune_device tune_cpu, tune_cuda;
 
 struct tune_result {
     char schedule[SCHEDULE_TEXT_SIZE]; /* empty if none clearly beats the planner's */
@@ -79,5 +79,7 @@ bool tuning_fits(const struct kernel_request *request, struct poolc_error *error
 /* Gives a bundle's functions the file's schedules, which must outlive them. Reports those it cannot use. */
 struct bundle;
 void tuning_file_apply(struct json_t *schedules, const char *path, struct bundle *bundle);
+void tuning_file_apply_gpu(struct json_t *schedules, const char *path, const char *arch,
+                           struct bundle *bundle);
 
 #endif

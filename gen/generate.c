@@ -1,4 +1,5 @@
 /* The entries of the generator library, which the runtime and the program open on demand. */
+#include "gen/emit/cuda.h"
 #include "gen/emit/machine_code.h"
 #include "gen/kernel.h"
 
@@ -6,6 +7,8 @@ enum poolc_status poolc_generate(const struct generator_request *request, struct
                                  struct poolc_error *error)
 {
     *image = (struct kernel_image){0};
+    if (is_cuda_arch(request->cpu))
+        return cuda_compile_image(request, image, error);
     const struct target *target = target_find(request->cpu);
     if (!target)
         return error_set(error, POOLC_BAD_ARGUMENT, NULL, "unknown CPU \"%s\"", request->cpu);

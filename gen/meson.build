@@ -17,10 +17,25 @@ if llvm_config.found()
   )
 endif
 
+# NVRTC is opened when first needed, so a build takes only its header, and notes where the library is.
+cuda_root = get_option('toolkit')
+if cuda_root == ''
+  nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
+  cuda_root = nvcc.found() ? import('fs').parent(import('fs').parent(nvcc.full_path())) : '/usr/local/cuda'
+endif
+have_cuda = get_option('cuda').require(
+  import('fs').exists(cuda_root / 'include' / 'nvrtc.h'),
+  error_message: 'no CUDA toolkit in ' + cuda_root + ': name its folder with -Dtoolkit',
+).allowed()
+cuda_headers = declare_dependency(
+  compile_args: have_cuda ? ['-idirafter', cuda_root / 'include', '-DCUDA_ROOT="@0@"'.format(cuda_root)] : [],
+)
+
 gen_sources = files('kernel.c', 'target.c')
 subdir('ir')
 subdir('plan')
 subdir('lower')
+subdir('gpu')
 subdir('emit')
 
 # Planning, lowering and C text: all that needs no LLVM.
@@ -29,7 +44,7 @@ gen_dep = declare_dependency(
     'gen',
     gen_sources,
     templates_source,
-    dependencies: [problem_dep, libm],
+    dependencies: [problem_dep, libm, cuda_headers, system_deps],
     pic: true,
     gnu_symbol_visibility: 'hidden',
   ),

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-enum architecture { ARCH_ANY, ARCH_X86_64, ARCH_AARCH64, ARCH_RISCV64, ARCH_ARM, ARCH_WASM32 };
+enum architecture { ARCH_ANY, ARCH_X86_64, ARCH_AARCH64, ARCH_RISCV64, ARCH_ARM, ARCH_WASM32, ARCH_CUDA };
 
 struct target {
     const char *name; /* as --cpu spells it */

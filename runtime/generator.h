@@ -10,7 +10,7 @@ typedef void kernel_function(void *const *tensors, int64_t first, int64_t last);
 
 struct generator_request {
     const struct problem *problem;
-    const char *cpu;      /* a name from gen/target.c */
+    const char *cpu;      /* a name from gen/target.c, or a GPU architecture such as sm_90 */
     const char *schedule; /* in its text form; NULL lets the planner choose */
 };
 

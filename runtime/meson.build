@@ -5,6 +5,7 @@ small_code = get_option('optimization') == '0' ? [] : ['optimization=s']
 problem_sources = files(
   'axis.c',
   'cpu.c',
+  'cuda_image.c',
   'dtype.c',
   'error.c',
   'key_parser.c',
@@ -44,6 +45,9 @@ bin_to_lib = run_command(
 
 runtime_sources = jit_cache_sources + files(
   'cpu_kernel.c',
+  'cuda_context.c',
+  'cuda_driver.c',
+  'cuda_kernel.c',
   'fork.c',
   'generator_library.c',
   'kernel.c',

@@ -134,6 +134,20 @@ POOLC_API const struct poolc_kernel *poolc_find(struct poolc_runtime *runtime, c
 POOLC_API const struct poolc_kernel *poolc_find_key(struct poolc_runtime *runtime, const char *key,
                                                     struct poolc_error *error);
 
+enum { POOLC_CURRENT_DEVICE = -1 };
+
+/* Finds the kernel for a CUDA device: in memory, in the disk cache, else by compiling with NVRTC.
+ *
+ * The kernel belongs to the calling thread's current context if that is on `device`, and else to the device's
+ * primary context. POOLC_CURRENT_DEVICE stands for any current context, and without one for device 0. A
+ * context that the caller made must outlive the runtime, and kernels must have finished before that is
+ * closed. */
+POOLC_API const struct poolc_kernel *poolc_find_cuda(struct poolc_runtime *runtime,
+                                                     const struct poolc_spec *spec, int device,
+                                                     struct poolc_error *error);
+POOLC_API const struct poolc_kernel *poolc_find_cuda_key(struct poolc_runtime *runtime, const char *key,
+                                                         int device, struct poolc_error *error);
+
 /* A find that returns a kernel from memory counts nothing, so that threads share no counter there. */
 enum poolc_counter {
     POOLC_KERNELS,            /* in memory */
@@ -173,11 +187,14 @@ struct poolc_run_options {
     int32_t threads;                  /* at most this many; 0: one */
     poolc_parallel_for *parallel_for; /* NULL: OpenMP, or one thread after a fork */
     void *parallel_context;
+    void
+        *stream; /* a CUDA kernel takes only this: a CUstream or cudaStream_t; NULL: the legacy default one */
 };
 
 /* Runs the kernel on `batch` samples, which may be none. `options` may be NULL.
  *
- * Never allocates, locks or compiles, and gives the same bits for every number of threads. */
+ * Never allocates, locks or compiles, and gives the same bits for every number of threads. A CUDA kernel
+ * takes device pointers, is queued on the stream and not waited for, and can be captured in a graph. */
 POOLC_API enum poolc_status poolc_run(const struct poolc_kernel *kernel, int64_t batch,
                                       const void *const *inputs, void *const *outputs,
                                       const struct poolc_run_options *options, struct poolc_error *error);

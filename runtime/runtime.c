@@ -102,6 +102,7 @@ struct poolc_runtime *poolc_open(const struct poolc_options *options, struct poo
         return NULL;
     }
     registry_init(&runtime->cpu_kernels, load_cpu_kernel, runtime);
+    runtime->cuda = CUDA_STATE_INITIALIZER;
     int hold = fork_hold();
     enum poolc_status status = runtime_configure(runtime, options, error);
     if (status == POOLC_OK && runtime->spec_log)
@@ -118,6 +119,7 @@ void poolc_close(struct poolc_runtime *runtime)
     if (!runtime)
         return;
     registry_free(&runtime->cpu_kernels);
+    cuda_state_free(&runtime->cuda);
     map_free(&runtime->table_rows);
     free((char *)runtime->images.folder);
     free((char *)runtime->tunings.folder);

@@ -4,6 +4,7 @@
 
 #include "jit_cache/cache.h"
 #include "runtime/cpu.h"
+#include "runtime/cuda_context.h"
 #include "runtime/registry.h"
 
 enum { COUNTER_COUNT = POOLC_CACHE_WRITE_FAULTS + 1 };
@@ -13,6 +14,7 @@ struct poolc_runtime {
     struct map table_rows; /* the best row by key; written under the lock of cpu_kernels */
     const char *cpu;       /* to compile for; NULL on a machine without a JIT */
     cpu_features features; /* the most that a kernel may use */
+    struct cuda_state cuda;
     struct cache images, tunings;
     char *generator_path, *spec_log; /* either may be NULL */
     bool generator_off;

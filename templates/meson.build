@@ -1,6 +1,11 @@
 template_names = [
   'cpu_level.c',
   'cpu_level.ll',
+  'cuda_driver_header.h',
+  'cuda_header.h',
+  'cuda_host.h',
+  'cuda_launchers.cu',
+  'cuda_prelude.cu',
   'header.h',
   'source.c',
   'x86_prelude.c',

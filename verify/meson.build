@@ -2,6 +2,7 @@
 verify_lib = static_library(
   'verify',
   files(
+    'cuda_host.c',
     'data.c',
     'guard.c',
     'judge.c',
@@ -10,6 +11,6 @@ verify_lib = static_library(
     'reference.c',
     'window.c',
   ),
-  dependencies: [problem_dep, libm],
+  dependencies: [problem_dep, libm, system_deps],
 )
-verify_dep = declare_dependency(link_with: verify_lib, dependencies: [problem_dep, libm])
+verify_dep = declare_dependency(link_with: verify_lib, dependencies: [problem_dep, libm, system_deps])

@@ -6,7 +6,7 @@
 #include "cli/files/junit.h"
 #include "gen/kernel.h"
 #include "runtime/runtime.h"
-#include "verify/operands.h"
+#include "verify/guard.h"
 
 /* One kernel to make. */
 struct job {
@@ -39,9 +39,13 @@ struct backend {
     enum outcome (*run)(struct runner *runner, struct operands *operands, struct poolc_error *error);
 
     void (*close)(struct runner *runner);
+
+    bool for_gpu; /* its schedules are a GPU's */
+    enum poolc_status (*open)(struct runner *runner, struct poolc_error *error);
 };
 
 extern const struct backend jit_backend, c_backend, reference_backend, exec_backend;
+extern const struct backend cuda_backend, cuda_host_backend;
 
 /* The flags that runner_open reads, beside --backend. */
 #define RUNNER_FLAGS                                                                                         \
@@ -63,6 +67,22 @@ void runner_close(struct runner *runner);
  * `whole`, if not NULL, is the kernel as a function of its tensors, and makes the first run. */
 enum outcome run_on_cpu(const struct runner *runner, void (*whole)(void), struct operands *operands,
                         struct poolc_error *error);
+
+/* guarded_run, in which a kernel's crash is a failure that says where it was. */
+enum outcome run_outliving_crashes(struct operands *operands, guarded_call *call, void *context,
+                                   struct poolc_error *error);
+
+/* guarded_run on a GPU, where stray stores show but stray loads need compute-sanitizer. */
+struct device;
+enum poolc_status run_on_gpu(const struct device *device, const struct poolc_kernel *kernel,
+                             struct operands *operands, struct poolc_error *error);
+
+/* Times the job that cuda_backend has loaded, beside a copy that moves as many bytes. */
+struct gpu_times {
+    double kernel, copy, bytes;
+};
+enum poolc_status time_on_gpu(const struct runner *runner, double budget, struct gpu_times *times,
+                              struct poolc_error *error);
 
 /* Makes fatal signals name `job`, which may be NULL. */
 void blame_crashes_on(const struct job *job);

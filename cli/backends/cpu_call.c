@@ -99,8 +99,11 @@ CALLS_GENERATED_CODE static void run_shuffled(const struct trial *trial, void *c
 }
 
 /* Whole and in order, a unit's stray store is mended by the next. Shuffled, it stays and shows. */
-CALLS_GENERATED_CODE static void run_round(const struct trial *trial, void *const *tensors, int round)
+CALLS_GENERATED_CODE static enum poolc_status run_round(void *context, void *const *tensors, int round,
+                                                        struct poolc_error *error)
 {
+    const struct trial *trial = context;
+    (void)error;
     static const int64_t ranges[GUARDED_ROUNDS] = {1, MOST_RANGES, 5};
     if (round > 0 || !trial->whole)
         run_shuffled(trial, tensors, ranges[round]);
@@ -108,6 +111,7 @@ CALLS_GENERATED_CODE static void run_round(const struct trial *trial, void *cons
         ((void (*)(void *, void *))trial->whole)(tensors[0], tensors[1]);
     else
         ((void (*)(void *, void *, void *))trial->whole)(tensors[0], tensors[1], tensors[2]);
+    return POOLC_OK;
 }
 
 static enum poolc_status describe_crash(const struct operands *operands, void *const *tensors, int signal,
@@ -126,23 +130,36 @@ static enum poolc_status describe_crash(const struct operands *operands, void *c
     return error_set(error, POOLC_FAILED, NULL, "the kernel crashed (%s)", strsignal(signal));
 }
 
+struct risky_call {
+    guarded_call *call;
+    void *context;
+    const struct operands *operands;
+};
+
 static enum poolc_status call_kernel(void *context, void *const *tensors, int round,
                                      struct poolc_error *error)
 {
-    const struct trial *trial = context;
+    const struct risky_call *risky = context;
     sigjmp_buf landing;
     int signal = sigsetjmp(landing, true);
-    if (signal == 0) {
-        way_out = &landing;
-        run_round(trial, tensors, round);
-    }
+    way_out = signal ? NULL : &landing;
+    if (signal)
+        return describe_crash(risky->operands, tensors, signal, error);
+    enum poolc_status status = risky->call(risky->context, tensors, round, error);
     way_out = NULL;
-    return signal ? describe_crash(trial->operands, tensors, signal, error) : POOLC_OK;
+    return status;
+}
+
+enum outcome run_outliving_crashes(struct operands *operands, guarded_call *call, void *context,
+                                   struct poolc_error *error)
+{
+    struct risky_call risky = {call, context, operands};
+    return guarded_run(operands, call_kernel, &risky, error) == POOLC_OK ? OUTCOME_PASSED : OUTCOME_FAILED;
 }
 
 enum outcome run_on_cpu(const struct runner *runner, void (*whole)(void), struct operands *operands,
                         struct poolc_error *error)
 {
     struct trial trial = {(const struct cpu_kernel *)runner->kernel, whole, operands};
-    return guarded_run(operands, call_kernel, &trial, error) == POOLC_OK ? OUTCOME_PASSED : OUTCOME_FAILED;
+    return run_outliving_crashes(operands, run_round, &trial, error);
 }

@@ -1,6 +1,5 @@
 /* Kernels as `poolc compile --emit c` writes them, built by the user's C compiler and loaded as a library. */
-#include "cli/backends/backend.h"
-#include "cli/files/file.h"
+#include "cli/backends/batch.h"
 #include "gen/emit/bundle.h"
 #include "runtime/kernel.h"
 #include "runtime/table.h"
@@ -9,41 +8,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Starting a compiler costs as much as several kernels, so jobs are built in batches. */
-enum { BATCH_JOBS = 24, FUNCTION_NAME_SIZE = 16 };
-
-struct batch {
-    int count;
-    const struct job *jobs[BATCH_JOBS];
-    char names[BATCH_JOBS][FUNCTION_NAME_SIZE]; /* specs of different files may share theirs */
-    int rows[BATCH_JOBS];                       /* in the table */
-    void *library;
-};
-
 struct emitted_c {
     struct batch batch;
-    const struct job *alone_until; /* the end of a batch that failed, whose jobs now each get their own */
+    int rows[BATCH_JOBS]; /* of its jobs, in the table */
     struct poolc_kernel *kernel;
     void (*function)(void);
 };
 
-static void find_rows(struct batch *batch, const struct bundle_function *functions)
+static void find_rows(struct emitted_c *state, const struct bundle_function *functions)
 {
-    for (int i = 0, rows = 0; i < batch->count; i++) {
+    for (int i = 0, rows = 0; i < state->batch.count; i++) {
         int owner = 0;
         while (strcmp(functions[owner].kernels->symbol, functions[i].kernels->symbol) != 0)
             owner++;
-        batch->rows[i] = owner < i ? batch->rows[owner] : rows++;
+        state->rows[i] = owner < i ? state->rows[owner] : rows++;
     }
 }
 
-static enum poolc_status write_source(struct batch *batch, const struct target *target, const char *path,
-                                      struct poolc_error *error)
+static enum poolc_status print(const struct runner *runner, const struct batch *batch, struct output *source,
+                               struct poolc_error *error)
 {
     struct bundle_function functions[BATCH_JOBS];
     for (int i = 0; i < batch->count; i++) {
         const struct job *job = batch->jobs[i];
-        snprintf(batch->names[i], FUNCTION_NAME_SIZE, "job_%d", i);
         functions[i] = (struct bundle_function){.name = batch->names[i],
                                                 .problem = &job->spec->problem,
                                                 .batch = job->spec->batch,
@@ -52,21 +39,13 @@ static enum poolc_status write_source(struct batch *batch, const struct target *
     struct bundle bundle = {.stem = "batch",
                             .functions = functions,
                             .count = batch->count,
-                            .variants = {target},
+                            .variants = {runner->target},
                             .variant_count = 1};
-    struct output source = {0};
-    struct output_file file;
     enum poolc_status status = bundle_build(&bundle, error);
     if (status == POOLC_OK)
-        status = bundle_print_c(&bundle, &source, error);
+        status = bundle_print_c(&bundle, source, error);
     if (status == POOLC_OK)
-        status = output_open(&file, path, error);
-    if (status == POOLC_OK) {
-        find_rows(batch, functions);
-        fwrite(source.data, 1, source.size, file.stream);
-        status = output_commit(&file, 1, error);
-    }
-    free(source.data);
+        find_rows(runner->state, functions);
     bundle_free(&bundle);
     return status;
 }
@@ -85,76 +64,21 @@ static enum poolc_status compile(const struct runner *runner, char *source, char
     return status == 0 ? POOLC_OK : POOLC_FAILED;
 }
 
-static enum poolc_status build(const struct runner *runner, struct batch *batch, struct poolc_error *error)
-{
-    char folder[FOLDER_PATH_SIZE], source[FOLDER_FILE_SIZE], library[FOLDER_FILE_SIZE];
-    enum poolc_status status = folder_create(folder, error);
-    snprintf(source, sizeof source, "%s/batch.c", folder);
-    snprintf(library, sizeof library, "%s/batch.so", folder);
-    if (status == POOLC_OK)
-        status = write_source(batch, runner->target, source, error);
-    if (status == POOLC_OK)
-        status = compile(runner, source, library, error);
-    if (status == POOLC_OK) {
-        batch->library = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-        if (!batch->library)
-            status = error_set(error, POOLC_FAILED, NULL, "cannot load the compiled C: %s", dlerror());
-    }
-    folder_remove(folder);
-    return status;
-}
-
-/* Builds the loaded job and those after it, up to `capacity`. */
-static enum poolc_status start_batch(const struct runner *runner, struct batch *batch, int capacity,
-                                     struct poolc_error *error)
-{
-    if (batch->library)
-        dlclose(batch->library);
-    *batch = (struct batch){0};
-    for (const struct job *job = runner->job;
-         job < runner->jobs + runner->job_count && batch->count < capacity; job++)
-        if (!job->spec->refusal)
-            batch->jobs[batch->count++] = job;
-    return build(runner, batch, error);
-}
-
-static int place_in_batch(const struct batch *batch, const struct job *job)
-{
-    for (int i = 0; batch->library && i < batch->count; i++)
-        if (batch->jobs[i] == job)
-            return i;
-    return -1;
-}
-
-static enum poolc_status ensure_built(const struct runner *runner, struct poolc_error *error)
-{
-    struct emitted_c *state = runner->state;
-    struct batch *batch = &state->batch;
-    if (place_in_batch(batch, runner->job) >= 0)
-        return POOLC_OK;
-    if (!state->alone_until || runner->job > state->alone_until) {
-        enum poolc_status status = start_batch(runner, batch, BATCH_JOBS, error);
-        if (status == POOLC_OK || batch->count <= 1)
-            return status;
-        state->alone_until = batch->jobs[batch->count - 1];
-    }
-    return start_batch(runner, batch, 1, error);
-}
-
 static enum poolc_status load(struct runner *runner, struct poolc_error *error)
 {
     struct emitted_c *state = runner->state;
-    enum poolc_status status = ensure_built(runner, error);
+    static const struct batch_recipe recipe = {"batch.c", print, compile};
+    int place = 0;
+    enum poolc_status status = batch_load(&state->batch, &recipe, runner, &place, error);
     if (status != POOLC_OK)
         return status;
     const struct batch *batch = &state->batch;
-    int place = place_in_batch(batch, runner->job);
     const struct poolc_table *table = dlsym(batch->library, "batch_table");
     state->function = (void (*)(void))dlsym(batch->library, batch->names[place]);
     if (!table || !state->function)
         return error_set(error, POOLC_FAILED, NULL, "the compiled C does not export its functions");
 
-    const struct table_row *row = &table->rows[batch->rows[place]];
+    const struct table_row *row = &table->rows[state->rows[place]];
     kernel_free(state->kernel);
     state->kernel =
         kernel_from_function(&runner->job->spec->problem, row->function, row->units_per_sample, error);
@@ -170,10 +94,14 @@ static enum outcome run(struct runner *runner, struct operands *operands, struct
 
 static void close_library(struct runner *runner)
 {
-    const struct emitted_c *state = runner->state;
+    struct emitted_c *state = runner->state;
     kernel_free(state->kernel);
-    if (state->batch.library)
-        dlclose(state->batch.library);
+    batch_close(&state->batch);
 }
 
-const struct backend c_backend = {"c", sizeof(struct emitted_c), true, load, run, close_library};
+const struct backend c_backend = {.name = "c",
+                                  .state_size = sizeof(struct emitted_c),
+                                  .compiles = true,
+                                  .load = load,
+                                  .run = run,
+                                  .close = close_library};

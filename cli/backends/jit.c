@@ -33,4 +33,9 @@ static enum outcome run(struct runner *runner, struct operands *operands, struct
     return run_on_cpu(runner, NULL, operands, error);
 }
 
-const struct backend jit_backend = {"jit", sizeof(struct jit), true, load, run, unload};
+const struct backend jit_backend = {.name = "jit",
+                                    .state_size = sizeof(struct jit),
+                                    .compiles = true,
+                                    .load = load,
+                                    .run = run,
+                                    .close = unload};

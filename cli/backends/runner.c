@@ -1,11 +1,12 @@
 /* From a command's flags to a backend and its jobs. */
 #include "cli/backends/backend.h"
+#include "gen/gpu/kernel.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const struct backend *const backends[] = {&jit_backend, &c_backend, &reference_backend, &exec_backend,
-                                                 NULL};
+static const struct backend *const backends[] = {
+    &jit_backend, &c_backend, &reference_backend, &exec_backend, &cuda_backend, &cuda_host_backend, NULL};
 
 static enum exit_status choose_backend(struct runner *runner, const struct arguments *arguments)
 {
@@ -31,6 +32,8 @@ static enum exit_status check_flags(const struct runner *runner, const struct ar
     if (!runner->backend->compiles && (schedule || flag_given(arguments, "cpu")))
         return usage_error(arguments, "--cpu and --schedule do not apply to --backend %s",
                            runner->backend->name);
+    if (runner->backend->for_gpu && flag_given(arguments, "cpu"))
+        return usage_error(arguments, "--cpu does not apply to --backend %s", runner->backend->name);
     if (schedule && strlen(schedule) >= SCHEDULE_TEXT_SIZE)
         return usage_error(arguments, "--schedule is longer than any schedule");
     return STATUS_DONE;
@@ -44,7 +47,8 @@ static int list_schedules(const struct runner *runner, const struct named_spec *
     int count = 0;
     if (all && !spec->refusal) {
         struct kernel_request request = {.problem = &spec->problem, .target = runner->target};
-        count = kernel_candidates(&request, schedules, MOST_SCHEDULES);
+        count = runner->backend->for_gpu ? gpu_kernel_candidates(&spec->problem, schedules, MOST_SCHEDULES)
+                                         : kernel_candidates(&request, schedules, MOST_SCHEDULES);
     }
     if (count == 0)
         snprintf(schedules[count++].text, SCHEDULE_TEXT_SIZE, "%s", choice && !all ? choice : "");
@@ -93,6 +97,8 @@ enum exit_status runner_open(struct runner *runner, const struct arguments *argu
         return report_error(&error);
     runner->target = target_find(plain_c || !runner->runtime->cpu ? "c99" : runner->runtime->cpu);
     runner->state = calloc(1, runner->backend->state_size + 1);
+    if (runner->state && runner->backend->open && runner->backend->open(runner, &error) != POOLC_OK)
+        return report_error(&error);
     return runner->state ? make_jobs(runner, specs, flag_text(arguments, "schedule"))
                          : failure("out of memory");
 }

@@ -11,7 +11,7 @@ enum {
     SPILL_ALLOWANCE = 1024,
 };
 
-static const char *as_identifier(struct text_pool *pool, const char *text)
+const char *bundle_identifier(struct text_pool *pool, const char *text)
 {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     struct text identifier = {0};
@@ -115,8 +115,8 @@ static enum poolc_status build_kernels(struct bundle *bundle, struct bundle_func
     enum poolc_status status = POOLC_OK;
     for (int v = 0; v < bundle->variant_count && status == POOLC_OK; v++) {
         function->kernels[v].symbol =
-            pool_printf(&bundle->pool, "poolc_%s_%s", as_identifier(&bundle->pool, bundle->variants[v]->name),
-                        function->name);
+            pool_printf(&bundle->pool, "poolc_%s_%s",
+                        bundle_identifier(&bundle->pool, bundle->variants[v]->name), function->name);
         struct kernel_request request = bundle_request(bundle, function, v);
         status = lower(&request, &function->kernels[v], error);
     }
@@ -162,7 +162,7 @@ static void leave_alone(void *function)
 enum poolc_status bundle_build(struct bundle *bundle, struct poolc_error *error)
 {
     bundle->culprit = -1;
-    bundle->identifier = as_identifier(&bundle->pool, bundle->stem);
+    bundle->identifier = bundle_identifier(&bundle->pool, bundle->stem);
     bundle->table = pool_printf(&bundle->pool, "%s_table", bundle->identifier);
     if (bundle->count == 0)
         return error_set(error, POOLC_REFUSED, NULL, "there is no spec to compile");

@@ -66,6 +66,13 @@ enum poolc_status bundle_compile(struct bundle *bundle, bundle_compiler *compile
 /* The most stack that a call takes: all of it if the bundle is measured, else that of its arrays. */
 int64_t bundle_stack(const struct bundle *bundle, const struct bundle_function *function);
 
+/* Makes a C identifier of any text. */
+const char *bundle_identifier(struct text_pool *pool, const char *text);
+
+/* A function's tensors as C parameters, and a comment on their shapes that is left open. */
+void bundle_print_parameters(struct text *out, const struct bundle_function *function);
+void bundle_describe(struct text *out, const struct bundle_function *function);
+
 /* How a table row names the CPU that a variant needs. */
 const char *bundle_row_cpu(const struct target *variant);
 

@@ -16,13 +16,18 @@ static const char *element_type(enum poolc_dtype dtype)
     return types[dtype];
 }
 
-static void print_signature(struct text *out, const struct bundle_function *function)
+void bundle_print_parameters(struct text *out, const struct bundle_function *function)
 {
     struct signature signature = problem_signature(function->problem);
-    text_printf(out, "void %s(", function->name);
     for (int i = 0; i < signature.inputs + signature.outputs; i++)
         text_printf(out, "%s%s%s *%s", i ? ", " : "", i < signature.inputs ? "const " : "",
                     element_type(signature.tensors[i].dtype), signature.tensors[i].name);
+}
+
+static void print_signature(struct text *out, const struct bundle_function *function)
+{
+    text_printf(out, "void %s(", function->name);
+    bundle_print_parameters(out, function);
     text_printf(out, ")");
 }
 
@@ -62,13 +67,18 @@ static void describe_tensor(struct text *out, const struct bundle_function *func
     text_printf(out, "\n");
 }
 
-static void declare_function(struct text *out, const struct bundle *bundle,
-                             const struct bundle_function *function)
+void bundle_describe(struct text *out, const struct bundle_function *function)
 {
     struct signature signature = problem_signature(function->problem);
     text_printf(out, "\n/* %s\n *\n", function->key);
     for (int i = 0; i < signature.inputs + signature.outputs; i++)
         describe_tensor(out, function, &signature.tensors[i], i < signature.inputs ? "Reads" : "Writes");
+}
+
+static void declare_function(struct text *out, const struct bundle *bundle,
+                             const struct bundle_function *function)
+{
+    bundle_describe(out, function);
     text_printf(out,
                 bundle->measured ? " * Stack: at most %" PRId64 " bytes */\n"
                                  : " * Stack: %" PRId64 " bytes of arrays, and what the compiler spills */\n",

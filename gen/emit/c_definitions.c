@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum kind { HEADER, TYPE, MACRO };
+enum kind { HEADER, TYPE, MACRO, FUNCTION };
 
 struct c_definition {
     enum kind kind;
@@ -45,19 +45,29 @@ void c_define_type(struct c_printer *printer, const char *name, const char *defi
         append(printer, (struct c_definition){.kind = TYPE, .name = name, .text = definition});
 }
 
-const char *c_define_macro(struct c_printer *printer, const char *name, const char *rest)
+static const char *define_named(struct c_printer *printer, enum kind kind, const char *name, const char *rest)
 {
     int relatives = 0;
     for (const struct c_definition *each = printer->definitions; each; each = each->next) {
-        if (each->kind != MACRO || strcmp(each->family, name) != 0)
+        if (each->kind != kind || strcmp(each->family, name) != 0)
             continue;
         if (strcmp(each->text, rest) == 0)
             return each->name;
         relatives++;
     }
     const char *unique = relatives ? pool_printf(&printer->pool, "%s_%d", name, relatives + 1) : name;
-    append(printer, (struct c_definition){.kind = MACRO, .name = unique, .family = name, .text = rest});
+    append(printer, (struct c_definition){.kind = kind, .name = unique, .family = name, .text = rest});
     return unique;
+}
+
+const char *c_define_macro(struct c_printer *printer, const char *name, const char *rest)
+{
+    return define_named(printer, MACRO, name, rest);
+}
+
+const char *c_define_function(struct c_printer *printer, const char *name, const char *rest)
+{
+    return define_named(printer, FUNCTION, name, rest);
 }
 
 static void write_kind(struct c_printer *printer, enum kind kind, struct text *out)
@@ -72,6 +82,9 @@ static void write_kind(struct c_printer *printer, enum kind kind, struct text *o
             text_printf(out, "#include <%s>\n", each->name);
         else if (kind == TYPE)
             text_printf(out, "%s\n", each->text);
+        else if (kind == FUNCTION)
+            text_wrap(out, 0, pool_printf(&printer->pool, "POOLC_INLINE auto %s%s", each->name, each->text),
+                      "");
         else
             text_wrap(out, 0, pool_printf(&printer->pool, "#define %s%s", each->name, each->text), " \\");
         each->written = true;
@@ -96,6 +109,7 @@ void c_flush(struct c_printer *printer, struct text *out, bool last)
     write_kind(printer, HEADER, out);
     write_kind(printer, TYPE, out);
     write_kind(printer, MACRO, out);
+    write_kind(printer, FUNCTION, out);
     text_append(out, printer->code.data, printer->code.size);
     printer->code.size = 0;
     if (!last)

@@ -36,7 +36,7 @@ struct kernel_printer {
 
 static bool has_effect(const struct ir_node *node)
 {
-    return (UINT64_C(1) << node->op) & (OP(STORE) | OP(PREFETCH) | OP(SET) | OP(LOOP) | OP(IF));
+    return (UINT64_C(1) << node->op) & (OP(STORE) | OP(PREFETCH) | OP(SET) | OP(LOOP) | OP(IF) | OP(BARRIER));
 }
 
 /* Counts the statements so far that the value of `node` might not survive. */
@@ -60,7 +60,7 @@ static void note_use(struct kernel_printer *k, const struct ir_node *operand, co
 
 static bool is_index(const struct kernel_printer *k, const struct ir_node *node)
 {
-    return !node || node->op <= IR_COUNTER || k->notes[node->id].is_index;
+    return !node || node->op <= IR_COUNTER || node->op == IR_THREAD || k->notes[node->id].is_index;
 }
 
 static void survey(struct kernel_printer *k, const struct ir_block *block)
@@ -163,6 +163,7 @@ static struct c_value expression(struct kernel_printer *k, const struct ir_node 
                                     .type = node->type,
                                     .picks = node->picks,
                                     .count = node->count,
+                                    .alignment = node->alignment,
                                     .on_indices = k->notes[node->id].is_index};
     operation.a = node->buffer ? place(k, node) : operand(k, node->a);
     operation.b = shifts ? number(k, ir_lane_int(node->b, 0), node->type.scalar) : operand(k, node->b);

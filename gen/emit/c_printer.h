@@ -24,7 +24,7 @@ struct c_operation {
     struct ir_type type;
     struct c_value a, b, c;
     const int *picks;
-    int count;
+    int count, alignment;
     bool on_indices; /* arithmetic on counters and constants, which cannot overflow */
 };
 
@@ -58,7 +58,8 @@ struct c_spelling {
     uint64_t ops;
     unsigned subjects;
     const char *pattern;
-    const char *macro;      /* a pattern for its name; NULL to write the operation in place */
+    const char *macro; /* a pattern for its name; NULL to write the operation in place */
+    bool function;     /* with `macro`: a C++ function instead; the pattern is all that follows its name */
     enum c_binding binding; /* when written in place */
     const char *header;     /* that must be included */
     bool (*when)(const struct c_operation *operation);
@@ -121,7 +122,12 @@ int c_padded_bytes(const struct c_printer *printer, struct ir_type type);
 void c_include(struct c_printer *printer, const char *header);
 void c_define_type(struct c_printer *printer, const char *name, const char *definition);
 const char *c_define_macro(struct c_printer *printer, const char *name, const char *rest);
+/* As for a macro. In C++ a function's definition is "auto", its name, then `rest`. */
+const char *c_define_function(struct c_printer *printer, const char *name, const char *rest);
 bool c_is_defined(const struct c_printer *printer, const char *name);
+
+/* CUDA C++, after templates/cuda_prelude.cu.in. */
+extern const struct c_dialect c_cuda_dialect;
 
 /* Scalars in standard C, for other dialects to build on. */
 extern const struct c_spelling c_standard_scalars[];

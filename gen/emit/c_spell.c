@@ -203,11 +203,12 @@ static const char *spell_as_macro(struct c_printer *printer, const struct c_spel
 {
     struct c_operation parameters = with_operands(*operation, "a", "b", "c");
     struct c_operation general = with_operands(*operation, "(a)", "(b)", "(c)");
-    const char *body = instantiate(printer, row, &general);
+    const char *body = instantiate(printer, row, row->function ? &parameters : &general);
     if (!body)
         return NULL;
     const char *rest = pool_printf(&printer->pool, "%s (%s)", operand_list(printer, &parameters), body);
-    const char *name = c_define_macro(printer, c_expand(printer, row->macro, operation), rest);
+    const char *name = c_expand(printer, row->macro, operation);
+    name = row->function ? c_define_function(printer, name, body) : c_define_macro(printer, name, rest);
     return pool_printf(&printer->pool, "%s%s", name, operand_list(printer, operation));
 }
 

@@ -507,8 +507,9 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
         return loop(t, node);
     case IR_IF:
         return branch(t, node);
+    default: /* a GPU's */
+        return NULL;
     }
-    return NULL;
 }
 
 static void translate_block(struct translator *t, const struct ir_block *block)

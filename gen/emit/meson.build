@@ -7,7 +7,11 @@ gen_sources += files(
   'c_spell.c',
   'c_x86.c',
   'picks.c',
+  'cuda_bundle.c',
+  'cuda_dialect.c',
+  'cuda_source.c',
   'text.c',
+  have_cuda ? 'nvrtc.c' : 'nvrtc_absent.c',
 )
 
 if llvm.found()

@@ -44,6 +44,11 @@ void ir_bound(const struct ir *ir, struct ir_node *node);
 /* Returns a simpler form of an operation on indices, or NULL. */
 struct ir_node *ir_simplify_index(struct ir *ir, enum ir_op op, struct ir_node *a, struct ir_node *b);
 
+/* For a buffer with an alignment: a load in aligned pieces, and that of the address at `offset`. */
+struct ir_node *ir_load_aligned(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset,
+                                int lanes, int count);
+int ir_alignment(const struct ir_buffer *buffer, const struct ir_node *offset);
+
 /* Drops what no store needs, and puts the rest in order. */
 void ir_place(struct ir_kernel *kernel);
 

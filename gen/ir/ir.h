@@ -68,9 +68,17 @@ enum ir_op {
     IR_SET,  /* `variable` = a */
     IR_LOOP, /* runs `body` for counter c = a, a + 1, ... below b; not to be unrolled or vectorised */
     IR_IF,   /* runs `body` if scalar mask a is true */
+
+    /* GPUs only. There a block of threads runs the kernel, and IR_FIRST is the block's first unit. */
+    IR_THREAD,      /* its number in the block, below constant a */
+    IR_BARRIER,     /* waits for the whole block, whose stores to shared buffers can then be read */
+    IR_EXCHANGE,    /* a of the thread whose number is this one's xor constant b; the whole warp takes part */
+    IR_MAXIMUM_F16, /* IR_MAXIMUM of IR_U16 that hold such numbers */
+    IR_MAXIMUM_BF16,
+    IR_ROUND_BF16, /* from IR_F32 to IR_U16; a NaN stays one, whatever its bits */
 };
 
-enum ir_buffer_kind { IR_INPUT, IR_OUTPUT, IR_SCRATCH };
+enum ir_buffer_kind { IR_INPUT, IR_OUTPUT, IR_SCRATCH, IR_SHARED };
 
 /* Tensors come first, in the order of the kernel's argument, and no two share an element. */
 struct ir_buffer {
@@ -78,6 +86,10 @@ struct ir_buffer {
     enum ir_buffer_kind kind;
     enum ir_scalar scalar;
     int64_t elements; /* scratch only: its size on the stack, where it is aligned to 64 bytes */
+
+    /* On a GPU, in elements: the start is a multiple of `alignment`, and an aligned run of `granule` that
+     * holds an element may be read whole. An IR_SHARED buffer belongs to a block, and has `elements` too. */
+    int alignment, granule;
 };
 
 struct ir_variable {
@@ -110,6 +122,7 @@ struct ir_node {
     const int *picks;     /* per lane of the result; -1 where any value will do */
     const struct ir_buffer *buffer;
     int count;
+    int alignment; /* of an access to a buffer that has one: elements that its address is a multiple of */
     struct ir_variable *variable;
     struct ir_block *body;
     bool unlikely; /* IR_IF: the body rarely runs */

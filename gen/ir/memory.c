@@ -20,6 +20,8 @@ struct ir_node *ir_load(struct ir *ir, const struct ir_buffer *buffer, struct ir
                         int count)
 {
     assert(count > 0 && count <= lanes);
+    if (buffer->alignment)
+        return ir_load_aligned(ir, buffer, offset, lanes, count);
     if (count == lanes || (count > 1 && ir->target->masked_memory)) {
         struct ir_node load = {.op = IR_LOAD, .type = ir_vector(buffer->scalar, lanes), .a = offset};
         load.buffer = buffer;
@@ -40,10 +42,10 @@ struct ir_node *ir_load(struct ir *ir, const struct ir_buffer *buffer, struct ir
 static void store_lanes(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset,
                         struct ir_node *value, int count)
 {
-    ir_statement(
-        ir,
-        (struct ir_node){
-            .op = IR_STORE, .type = value->type, .a = offset, .b = value, .buffer = buffer, .count = count});
+    struct ir_node store = {.op = IR_STORE, .type = value->type, .a = offset, .b = value, .buffer = buffer};
+    store.count = count;
+    store.alignment = ir_alignment(buffer, offset);
+    ir_statement(ir, store);
 }
 
 void ir_store(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset, struct ir_node *value,

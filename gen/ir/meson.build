@@ -3,6 +3,7 @@ gen_sources += files(
   'builder.c',
   'constant.c',
   'control.c',
+  'gpu.c',
   'index.c',
   'ir.c',
   'memory.c',

@@ -1,5 +1,7 @@
 #include "gen/lower/half.h"
 
+#include "gen/ir/gpu.h"
+
 enum {
     F16_SHIFT = 13,                /* the bits of an f32's fraction that f16 lacks */
     F16_REBIAS = (127 - 15) << 23, /* the difference of the exponents' biases */
@@ -87,6 +89,8 @@ struct ir_node *half_to_float(struct ir *ir, enum poolc_dtype dtype, struct ir_n
 
 struct ir_node *half_from_float(struct ir *ir, enum poolc_dtype dtype, struct ir_node *number)
 {
+    if (dtype == POOLC_BF16 && ir_target(ir)->architecture == ARCH_CUDA)
+        return ir_round_bf16(ir, number);
     /* The low half of such a NaN is zero, so rounding cannot carry it into another value. */
     if (dtype == POOLC_BF16)
         return high_halves(ir, round_off(ir, ir_bitcast(ir, IR_U32, number), 16));

@@ -66,9 +66,7 @@ struct pass forward_pass(const struct pass *backward, const struct nest *forward
                          .aside = backward->aside};
 }
 
-/* Takes a unit's number apart into its box, and returns its sample. */
-static struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_node *unit,
-                                   struct box *box)
+struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_node *unit, struct box *box)
 {
     for (int i = SIDE_COUNT - 1; i >= 0; i--) {
         int side = sides_outside_in[i];
@@ -81,18 +79,22 @@ static struct ir_node *locate_unit(struct ir *ir, const struct units *units, str
     return ir_named("sample", unit);
 }
 
+enum poolc_dtype staged_dtype(const struct nest *backward)
+{
+    bool wide = backward->scalar == IR_F64;
+    if (backward->reduction == REDUCE_MAX_GRADIENT)
+        return wide ? POOLC_I64 : POOLC_I32;
+    return wide ? POOLC_F64 : POOLC_F32;
+}
+
 /* Runs the forward pass over the windows that the box reaches, and leaves the results as the pass's `aside`.
  */
 static void stage_forward(struct pass *pass, const struct plan *plan, const struct box *box)
 {
     struct ir *ir = pass->ir;
     const struct nest *nest = pass->nest;
-    bool wide = nest->scalar == IR_F64;
     struct view *scratch = &pass->aside;
-    if (nest->reduction == REDUCE_MAX_GRADIENT)
-        scratch->dtype = wide ? POOLC_I64 : POOLC_I32;
-    else
-        scratch->dtype = wide ? POOLC_F64 : POOLC_F32;
+    scratch->dtype = staged_dtype(nest);
     scratch->buffer = ir_add_buffer(ir, (struct ir_buffer){.name = "staged",
                                                            .kind = IR_SCRATCH,
                                                            .scalar = stored_scalar(scratch->dtype),

@@ -14,6 +14,12 @@ void select_sample(struct pass *pass, struct ir_node *sample);
 /* The pass that finds each window's winner or sum of powers for `backward`, and stores it in its `aside`. */
 struct pass forward_pass(const struct pass *backward, const struct nest *forward, struct schedule schedule);
 
+/* The type in which that pass stores them. */
+enum poolc_dtype staged_dtype(const struct nest *backward);
+
+/* Takes a unit's number apart into its box, and returns its sample. */
+struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_node *unit, struct box *box);
+
 /* A build function for ir_build, whose context is a struct plan. */
 void lower_plan(struct ir *ir, const void *context);
 

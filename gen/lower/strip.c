@@ -37,6 +37,17 @@ static struct interval inner_strips(const struct pass *pass, const struct axis_m
     return (struct interval){first, clamped(divide_down(plain.end - reach.end, advance) + 1, first, full)};
 }
 
+/* A GPU thread's box has one strip, which takes a test and no loop. */
+static struct ir_node *begin_inner_strips(struct ir *ir, struct range strips, struct interval inner)
+{
+    if (ir_sub(ir, strips.end, strips.first) != ir_index(ir, 1))
+        return ir_begin_loop(ir, "strip", ir_binary_int(ir, IR_MAX, strips.first, inner.first),
+                             ir_binary_int(ir, IR_MIN, strips.end, inner.end));
+    ir_begin_if(ir, ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_index(ir, inner.first), strips.first),
+                              ir_binary_int(ir, IR_LT, strips.first, inner.end)));
+    return strips.first;
+}
+
 void for_each_strip(const struct pass *pass, const struct box *box,
                     void (*visit)(void *context, const struct strip *), void *context)
 {
@@ -52,8 +63,7 @@ void for_each_strip(const struct pass *pass, const struct box *box,
         struct strip strip =
             strip_of(pass, (struct interval){i * length, smaller((i + 1) * length, map.targets)});
         if (i == inner.first && inner.first < inner.end) {
-            struct ir_node *number = ir_begin_loop(ir, "strip", ir_binary_int(ir, IR_MAX, first, inner.first),
-                                                   ir_binary_int(ir, IR_MIN, end, inner.end));
+            struct ir_node *number = begin_inner_strips(ir, (struct range){first, end}, inner);
             strip.target_shift = ir_times(ir, ir_plus(ir, number, -i), length);
             strip.source_shift = ir_times(ir, ir_plus(ir, number, -i), map_advance(&map, length));
             i = inner.end - 1;

@@ -65,4 +65,8 @@ const char *schedule_fault(const struct nest *nest, const struct target *target,
 void schedule_format(const struct schedule *schedule, char text[SCHEDULE_TEXT_SIZE]);
 bool schedule_parse(const char *text, struct schedule *schedule);
 
+/* For other schedules' text. schedule_take reads `prefix` and a number at the cursor, and moves past them. */
+extern const char *const lane_mode_names[];
+bool schedule_take(const char **cursor, const char *prefix, int *number);
+
 #endif

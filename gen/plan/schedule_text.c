@@ -7,20 +7,19 @@
 
 enum { LARGEST_NUMBER = 1 << 20 };
 
-static const char *const mode_names[] = {
+const char *const lane_mode_names[] = {
     [LANES_CHANNELS] = "channels", [LANES_ROW] = "row", [LANES_TAPS] = "taps"};
 
 void schedule_format(const struct schedule *schedule, char text[SCHEDULE_TEXT_SIZE])
 {
     snprintf(text, SCHEDULE_TEXT_SIZE,
              "%s=%d strip=%d tile=%d,%d,%d carry=%d lanes_first=%d prefetch=%d unit_kib=%d",
-             mode_names[schedule->mode], schedule->lanes, schedule->strip, schedule->tile[AXIS_D],
+             lane_mode_names[schedule->mode], schedule->lanes, schedule->strip, schedule->tile[AXIS_D],
              schedule->tile[AXIS_H], schedule->tile[AXIS_W], schedule->carry, schedule->lanes_first,
              schedule->prefetch, schedule->unit_kib);
 }
 
-/* Reads `prefix` and a number at the cursor, and moves past them. */
-static bool take(const char **cursor, const char *prefix, int *number)
+bool schedule_take(const char **cursor, const char *prefix, int *number)
 {
     size_t length = strlen(prefix);
     if (strncmp(*cursor, prefix, length) != 0)
@@ -37,7 +36,7 @@ static bool take(const char **cursor, const char *prefix, int *number)
 static bool take_flag(const char **cursor, const char *prefix, bool *flag)
 {
     int number = 0;
-    if (!take(cursor, prefix, &number))
+    if (!schedule_take(cursor, prefix, &number))
         return false;
     *flag = number != 0;
     return true;
@@ -46,11 +45,11 @@ static bool take_flag(const char **cursor, const char *prefix, bool *flag)
 static bool take_mode(const char **cursor, struct schedule *schedule)
 {
     for (int mode = LANES_CHANNELS; mode <= LANES_TAPS; mode++) {
-        size_t length = strlen(mode_names[mode]);
-        if (strncmp(*cursor, mode_names[mode], length) == 0) {
+        size_t length = strlen(lane_mode_names[mode]);
+        if (strncmp(*cursor, lane_mode_names[mode], length) == 0) {
             schedule->mode = mode;
             *cursor += length;
-            return take(cursor, "=", &schedule->lanes);
+            return schedule_take(cursor, "=", &schedule->lanes);
         }
     }
     return false;
@@ -58,12 +57,14 @@ static bool take_mode(const char **cursor, struct schedule *schedule)
 
 static bool take_word(const char **cursor, struct schedule *schedule)
 {
-    if (take(cursor, "tile=", &schedule->tile[AXIS_D]))
-        return take(cursor, ",", &schedule->tile[AXIS_H]) && take(cursor, ",", &schedule->tile[AXIS_W]);
-    return take(cursor, "strip=", &schedule->strip) || take_flag(cursor, "carry=", &schedule->carry) ||
+    if (schedule_take(cursor, "tile=", &schedule->tile[AXIS_D]))
+        return schedule_take(cursor, ",", &schedule->tile[AXIS_H]) &&
+               schedule_take(cursor, ",", &schedule->tile[AXIS_W]);
+    return schedule_take(cursor, "strip=", &schedule->strip) ||
+           take_flag(cursor, "carry=", &schedule->carry) ||
            take_flag(cursor, "lanes_first=", &schedule->lanes_first) ||
-           take(cursor, "prefetch=", &schedule->prefetch) || take(cursor, "unit_kib=", &schedule->unit_kib) ||
-           take_mode(cursor, schedule);
+           schedule_take(cursor, "prefetch=", &schedule->prefetch) ||
+           schedule_take(cursor, "unit_kib=", &schedule->unit_kib) || take_mode(cursor, schedule);
 }
 
 bool schedule_parse(const char *text, struct schedule *schedule)

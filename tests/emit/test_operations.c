@@ -22,9 +22,10 @@ static const char *const compilers[] = {C_COMPILERS};
 static void build_control(struct ir *ir, const void *context)
 {
     (void)context;
-    const struct ir_buffer *x = ir_add_buffer(ir, (struct ir_buffer){"x", IR_INPUT, IR_I32, 0});
-    const struct ir_buffer *y = ir_add_buffer(ir, (struct ir_buffer){"y", IR_OUTPUT, IR_I32, 0});
-    const struct ir_buffer *row = ir_add_buffer(ir, (struct ir_buffer){"row", IR_SCRATCH, IR_I32, 10000});
+    const struct ir_buffer *x = ir_add_buffer(ir, (struct ir_buffer){"x", IR_INPUT, IR_I32, .elements = 0});
+    const struct ir_buffer *y = ir_add_buffer(ir, (struct ir_buffer){"y", IR_OUTPUT, IR_I32, .elements = 0});
+    const struct ir_buffer *row =
+        ir_add_buffer(ir, (struct ir_buffer){"row", IR_SCRATCH, IR_I32, .elements = 10000});
     struct ir_node *unit = ir_begin_loop(ir, "unit", ir_unit_bound(ir, IR_FIRST), ir_unit_bound(ir, IR_LAST));
     ir_prefetch(ir, x, ir_plus(ir, unit, 1 << 20));
     struct ir_node *i = ir_begin_loop(ir, "i", ir_index(ir, 0), ir_index(ir, ROW));

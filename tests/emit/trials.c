@@ -186,13 +186,16 @@ static struct ir_node *build_trial(struct ir *ir, const struct trial *trial, str
 static void build_kernel(struct ir *ir, const void *context)
 {
     const struct plan *plan = context;
-    const struct ir_buffer *x = ir_add_buffer(ir, (struct ir_buffer){"x", IR_INPUT, plan->scalar, 0});
-    const struct ir_buffer *same = ir_add_buffer(ir, (struct ir_buffer){"same", IR_OUTPUT, plan->scalar, 0});
+    const struct ir_buffer *x =
+        ir_add_buffer(ir, (struct ir_buffer){"x", IR_INPUT, plan->scalar, .elements = 0});
+    const struct ir_buffer *same =
+        ir_add_buffer(ir, (struct ir_buffer){"same", IR_OUTPUT, plan->scalar, .elements = 0});
     const struct ir_buffer *by_size[9] = {0};
     static const char *const names[] = {[1] = "bytes", [2] = "shorts", [4] = "words", [8] = "longs"};
     static const enum ir_scalar types[] = {[1] = IR_U8, [2] = IR_U16, [4] = IR_U32, [8] = IR_U64};
     for (int size = 1; size <= 8; size *= 2)
-        by_size[size] = ir_add_buffer(ir, (struct ir_buffer){names[size], IR_OUTPUT, types[size], 0});
+        by_size[size] =
+            ir_add_buffer(ir, (struct ir_buffer){names[size], IR_OUTPUT, types[size], .elements = 0});
 
     struct ir_node *unit = ir_begin_loop(ir, "unit", ir_unit_bound(ir, IR_FIRST), ir_unit_bound(ir, IR_LAST));
     for (int i = 0; i < plan->count; i++) {

@@ -5,7 +5,8 @@
 #include "tests/shell.h"
 
 static const char symbols[] =
-    "poolc_close poolc_count poolc_find poolc_find_key poolc_format_key poolc_input_count "
+    "poolc_close poolc_count poolc_find poolc_find_cuda poolc_find_cuda_key poolc_find_key "
+    "poolc_format_key poolc_input_count "
     "poolc_kernel_key poolc_open poolc_output_count poolc_parse_key poolc_register poolc_run "
     "poolc_tensor_bytes poolc_tensor_dtype poolc_tensor_name poolc_tensor_shape poolc_version ";
 
@@ -69,9 +70,10 @@ static const struct fact layouts[] = {
     MEMBER(poolc_options, generator, 24, 8), MEMBER(poolc_options, spec_log, 32, 8),
     MEMBER(poolc_options, cache_limit, 40, 8),
 
-    IS(sizeof(struct poolc_run_options), 24),
+    IS(sizeof(struct poolc_run_options), 32),
     MEMBER(poolc_run_options, struct_size, 0, 4), MEMBER(poolc_run_options, threads, 4, 4),
     MEMBER(poolc_run_options, parallel_for, 8, 8), MEMBER(poolc_run_options, parallel_context, 16, 8),
+    MEMBER(poolc_run_options, stream, 24, 8), IS(POOLC_CURRENT_DEVICE, -1),
 
     IS(TABLE_VERSION, 1), IS(sizeof(struct poolc_table), 16), IS(sizeof(struct table_row), 32),
     MEMBER(poolc_table, version, 0, 4), MEMBER(poolc_table, count, 4, 4), MEMBER(poolc_table, rows, 8, 8),

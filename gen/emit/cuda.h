@@ -1,0 +1,41 @@
+/* The CUDA back end: kernels as CUDA C++, and NVRTC to make PTX or a cubin of that. */
+#ifndef POOLC_EMIT_CUDA_H
+#define POOLC_EMIT_CUDA_H
+
+#include "gen/emit/bundle.h"
+#include "gen/gpu/kernel.h"
+#include "runtime/generator.h"
+
+enum cuda_format { CUDA_SOURCE, CUDA_PTX, CUDA_CUBIN };
+
+struct cuda_function {
+    const char *name; /* NULL for the one kernel of a cached image */
+    const struct problem *problem;
+    struct gpu_kernel kernel;
+};
+
+/* The name of a variant's entry, in a module or in C++. */
+const char *cuda_symbol(struct text_pool *pool, const char *name, enum cuda_variant variant);
+
+/* Appends device code that stands alone, and holds both variants of each function. */
+void cuda_print_kernels(const struct cuda_function *functions, int count, struct text *out);
+
+/* A struct cuda_geometry and a cubin, for the architecture that the request names as its `cpu`. */
+generator_function cuda_compile_image;
+
+/* Makes STEM.cu, STEM.ptx or STEM.cubin, and STEM.h, from the members that a bundle's caller sets. It takes
+ * no variants, and a function's first schedule. CUDA_SOURCE needs neither NVRTC nor an architecture. */
+enum poolc_status cuda_compile_bundle(struct bundle *bundle, enum cuda_format format, const char *arch,
+                                      struct output *code, struct output *header, struct poolc_error *error);
+
+/* The number in a name such as sm_90. Returns 0, and says why, if there is none or it is too old. */
+int cuda_arch_number(const char *arch, struct poolc_error *error);
+
+enum { CUDA_PRODUCER_SIZE = sizeof((struct kernel_image *)0)->producer };
+
+/* Opens NVRTC if need be: $POOLC_NVRTC, else the loader's, else the one that poolc was built with.
+ * `producer`, if not NULL, gets its name and version. Any thread may call this. */
+enum poolc_status nvrtc_compile(const char *source, const char *arch, enum cuda_format format,
+                                struct output *output, char *producer, struct poolc_error *error);
+
+#endif

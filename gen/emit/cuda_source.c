@@ -1,0 +1,113 @@
+/* Prints GPU kernels, and compiles one for the cache. */
+#include "gen/emit/c_printer.h"
+#include "gen/emit/cuda.h"
+#include "templates/templates.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Left to itself, ptxas aims for a full multiprocessor: it spills, and holds few loads in flight. Asking for
+ * this many threads allows each up to 128 registers. */
+enum { RESIDENT_THREADS = 512 };
+
+int cuda_arch_number(const char *arch, struct poolc_error *error)
+{
+    const char *digits = is_cuda_arch(arch) ? arch + strlen("sm_") : "";
+    size_t length = strspn(digits, "0123456789");
+    int number = length <= 4 && !digits[length] && digits[0] != '0' ? (int)strtol(digits, NULL, 10) : 0;
+    if (number >= CUDA_OLDEST_ARCH)
+        return number;
+    error_set(error, POOLC_BAD_ARGUMENT, NULL,
+              "unknown architecture \"%.64s\": poolc compiles for sm_%d and later, such as sm_90", arch,
+              CUDA_OLDEST_ARCH);
+    return 0;
+}
+
+const char *cuda_symbol(struct text_pool *pool, const char *name, enum cuda_variant variant)
+{
+    return pool_printf(pool, "%s%s%s", variant == CUDA_WIDE ? CUDA_WIDE_NAME : CUDA_NARROW_NAME,
+                       name ? "_" : "", name ? name : "");
+}
+
+static void print_kernel(struct c_printer *printer, const struct cuda_function *function,
+                         enum cuda_variant variant)
+{
+    const struct ir_kernel *kernel = function->kernel.variants[variant];
+    const struct cuda_geometry *geometry = &function->kernel.geometry;
+    struct text *out = &printer->code;
+    text_printf(out, "extern \"C\" __global__ void __launch_bounds__(%d, %d) %s(\n    ", geometry->threads,
+                (RESIDENT_THREADS + geometry->threads - 1) / geometry->threads,
+                cuda_symbol(&printer->pool, function->name, variant));
+    const struct ir_buffer *buffer = kernel->buffers, *end = buffer + kernel->buffer_count;
+    for (; buffer < end && buffer->kind != IR_SHARED; buffer++)
+        text_printf(out, "%s%s *__restrict__ %s, ", buffer->kind == IR_INPUT ? "const " : "",
+                    c_scalar_type(buffer->scalar), buffer->name);
+    text_printf(out, "int64_t units)\n{\n");
+
+    const char *index = c_scalar_type(kernel->index);
+    text_printf(out, "    const %s first = (%s)blockIdx.x * %d, last = (%s)units;\n", index, index,
+                geometry->units_per_block, index);
+    for (int64_t offset = 0; buffer < end; buffer++) {
+        const char *type = c_scalar_type(buffer->scalar);
+        text_printf(out, "    %s *const %s = (%s *)&poolc_shared[%" PRId64 "];\n", type, buffer->name, type,
+                    offset);
+        offset += buffer->elements / buffer->alignment;
+    }
+    c_print_body(printer, kernel);
+    text_printf(out, "}\n");
+}
+
+void cuda_print_kernels(const struct cuda_function *functions, int count, struct text *out)
+{
+    struct c_printer printer = {.dialect = &c_cuda_dialect};
+    for (const struct cuda_function *function = functions; function < functions + count; function++) {
+        char key[POOLC_KEY_SIZE];
+        problem_key(function->problem, key);
+        text_printf(&printer.code, "\n/* %s\n * %s */\n", key, function->kernel.report.text);
+        print_kernel(&printer, function, CUDA_WIDE);
+        text_printf(&printer.code, "\n/* The same, for tensors that are aligned only as an element. */\n");
+        print_kernel(&printer, function, CUDA_NARROW);
+    }
+    text_printf(&printer.code, "\n} // namespace poolc_device\n");
+    text_fill(out, template_cuda_prelude_cu, (const char *[]){"VERSION", POOLC_VERSION, NULL});
+    c_flush(&printer, out, false);
+    out->failed |= !c_close(&printer);
+}
+
+static enum poolc_status pack_image(const struct cuda_geometry *geometry, const struct output *cubin,
+                                    struct kernel_image *image, struct poolc_error *error)
+{
+    image->entry = sizeof *geometry;
+    image->size = image->entry + cubin->size;
+    image->units_per_sample = geometry->units_per_sample;
+    image->bytes = malloc(image->size);
+    if (!image->bytes)
+        return error_no_memory(error);
+    memcpy(image->bytes, geometry, sizeof *geometry);
+    memcpy(image->bytes + image->entry, cubin->data, cubin->size);
+    return POOLC_OK;
+}
+
+enum poolc_status cuda_compile_image(const struct generator_request *request, struct kernel_image *image,
+                                     struct poolc_error *error)
+{
+    struct cuda_function function = {.problem = request->problem};
+    struct gpu_request wanted = {.problem = request->problem, .schedule = request->schedule};
+    enum poolc_status status = gpu_kernel_build(&wanted, &function.kernel, error);
+    if (status != POOLC_OK)
+        return status;
+    struct text source = {0};
+    cuda_print_kernels(&function, 1, &source);
+    gpu_kernel_free(&function.kernel);
+
+    struct output cubin = {0};
+    status = source.failed
+                 ? error_no_memory(error)
+                 : nvrtc_compile(source.data, request->cpu, CUDA_CUBIN, &cubin, image->producer, error);
+    if (status == POOLC_OK && cubin.data)
+        status = pack_image(&function.kernel.geometry, &cubin, image, error);
+    free(source.data);
+    free(cubin.data);
+    return status;
+}

@@ -1,0 +1,48 @@
+/* From a nest and a GPU schedule to the kernel that a block of threads runs. */
+#ifndef POOLC_GPU_LOWER_H
+#define POOLC_GPU_LOWER_H
+
+#include "gen/gpu/schedule.h"
+#include "gen/lower/reduction.h"
+
+struct gpu_plan {
+    struct nest nest;
+    struct gpu_schedule schedule;
+    bool aligned; /* every tensor begins on a multiple of WIDEST_ACCESS bytes */
+};
+
+/* A build function for ir_build, whose context is a struct gpu_plan. */
+void gpu_lower_plan(struct ir *ir, const void *context);
+
+/* A work unit is a thread's tile, a team's window or a block's box. */
+int gpu_units_per_block(const struct gpu_schedule *schedule);
+
+/* For the methods */
+
+/* A box, and the most that it can measure. */
+struct region {
+    struct box box;
+    int64_t size[SIDE_COUNT];
+};
+
+struct region whole_sample(const struct pass *pass);
+
+/* How the tiles of a region are numbered, if not in the order of memory. */
+struct tile_order {
+    int across;        /* as in a gpu_schedule */
+    bool strips_apart; /* strips along W differ in their code, so a warp should have only one of them */
+};
+
+/* Finds the tile of one thread from its number, and returns how often the region's tiles go into that. */
+struct ir_node *locate_tile(const struct pass *pass, const struct region *region, struct tile_order order,
+                            struct ir_node *number, struct box *tile);
+
+/* Has the threads of a block compute a region, tile by tile. */
+void share_region(const struct pass *pass, const struct region *region, struct tile_order order, int threads);
+
+const struct ir_buffer *add_shared(struct ir *ir, const char *name, enum ir_scalar scalar, int64_t elements);
+
+void lower_team(struct pass *pass, const struct gpu_schedule *schedule);
+void lower_staged(struct pass *pass, const struct gpu_schedule *schedule);
+
+#endif

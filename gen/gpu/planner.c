@@ -1,0 +1,392 @@
+/* The aim is that DRAM sets the pace. That takes 16-byte accesses that a warp makes side by side, several of
+ * them in flight for each thread, and few enough repeated reads that the caches, which are only two to ten
+ * times as fast, keep up. */
+#include "gen/gpu/planner.h"
+
+#include "gen/plan/integer.h"
+
+#include <string.h>
+
+enum {
+    USUAL_THREADS = 128,
+    MANY_THREADS = 256,
+    MOST_TEAM_THREADS = 512,
+    LINE_BYTES = 128,
+
+    LONG_WINDOW = 32,      /* taps, from which threads share one */
+    LOADS_PER_MEMBER = 6,  /* of a team: enough in flight, and worth the combining */
+    HEAVY_OVERLAP = 36,    /* windows over each source, from which axes are reduced one at a time */
+    UNROLLED_TAPS = 16,    /* along one of several axes */
+    UNROLLED_WINDOW = 128, /* in all */
+    RESULT_REGISTERS = 32, /* that a thread's tile may take */
+    TILE_TERMS = 400,      /* taps of all a tile's elements, where no work is shared */
+    ROW_ELEMENTS = 20,     /* in the strip of a thread that reads shared memory */
+
+    USUAL_BOX_BYTES = 12 * 1024,
+    LARGE_BOX_BYTES = 24 * 1024,
+};
+
+struct search {
+    const struct nest *nest;
+    int width; /* elements in the widest access */
+    struct gpu_choices *choices;
+};
+
+static void offer(struct search *search, struct gpu_schedule schedule)
+{
+    struct gpu_choices *choices = search->choices;
+    if (choices->count == MAX_GPU_CHOICES - 1 || gpu_schedule_fault(search->nest, &schedule))
+        return;
+    char text[SCHEDULE_TEXT_SIZE], other[SCHEDULE_TEXT_SIZE];
+    gpu_schedule_format(&schedule, text);
+    for (int i = 0; i < choices->count; i++) {
+        gpu_schedule_format(&choices->schedules[i], other);
+        if (strcmp(text, other) == 0)
+            return;
+    }
+    choices->schedules[choices->count++] = schedule;
+}
+
+/* The shape */
+
+/* The widest access that every multiple of `elements` is aligned for. */
+static int width_at(const struct search *search, int64_t elements)
+{
+    return (int)common_divisor(elements, search->width);
+}
+
+static int channel_lanes(const struct search *search)
+{
+    const struct nest *nest = search->nest;
+    int64_t pitches = common_divisor(nest->problem->x_channels, nest->problem->y_channels);
+    return width_at(search, nest->inner_has_gaps ? common_divisor(nest->inner, pitches) : nest->inner);
+}
+
+/* How many windows hold each element of x, on average. */
+static double overlap(const struct nest *nest)
+{
+    double windows = 1;
+    for (int i = 0; i < AXIS_COUNT; i++) {
+        const struct axis *axis = &nest->maps[i].axis;
+        if (!axis->adaptive)
+            windows *= (double)smaller(axis->kernel, axis->size) * (double)axis->out / (double)axis->size;
+    }
+    return windows;
+}
+
+/* A thread's own work */
+
+/* The least tile: taps are unrolled, from the inside out, while they are few and their pattern is short. */
+static void unroll_taps(const struct nest *nest, struct schedule *thread)
+{
+    int64_t taps = thread->mode == LANES_ROW ? nest->maps[AXIS_W].most_taps : 1;
+    int64_t targets = 1;
+    for (int axis = tiled_axes(thread) - 1; axis >= 0; axis--) {
+        const struct axis_map *map = &nest->maps[axis];
+        int64_t period = smaller(map->period, map->targets);
+        bool few = (map->most_taps <= UNROLLED_TAPS || map->most_taps == nest_taps(nest)) &&
+                   map->most_taps <= UNROLLED_WINDOW / taps;
+        if (!few || period > 4 || targets * period > 8)
+            continue;
+        thread->tile[axis] = (int)period;
+        taps *= map->most_taps;
+        targets *= period;
+    }
+}
+
+static bool is_affordable(const struct nest *nest, const struct schedule *thread, int registers)
+{
+    int64_t elements = 1;
+    for (int side = 0; side < SIDE_COUNT; side++)
+        elements *= thread_grain(nest, thread, side);
+    int64_t bytes = elements * ir_scalar_size(nest->scalar) * (nest->reduction == REDUCE_ARGMAX ? 2 : 1);
+    return bytes <= 4 * registers && (!nest_has_terms(nest) || nest_taps(nest) <= TILE_TERMS / elements);
+}
+
+/* Doubles the tile along each axis where windows overlap, in turn and up to twice, while the results fit. */
+static struct schedule with_tile(const struct nest *nest, struct schedule thread, int registers)
+{
+    static const int order[] = {AXIS_H, AXIS_W, AXIS_D};
+    unroll_taps(nest, &thread);
+    for (int turn = 0; turn < 2 * AXIS_COUNT; turn++) {
+        int axis = order[turn % AXIS_COUNT];
+        const struct axis_map *map = &nest->maps[axis];
+        struct schedule larger_tile = thread;
+        larger_tile.tile[axis] = (int)smaller(2 * thread.tile[axis], map->targets);
+        bool repeats_much = 4 * map_overlap(map) > map_advance(map, thread.tile[axis]);
+        if (repeats_much && is_affordable(nest, &larger_tile, registers))
+            thread = larger_tile;
+    }
+    return thread;
+}
+
+static struct schedule row_schedule(const struct search *search, int64_t strip)
+{
+    const struct nest *nest = search->nest;
+    strip = clamped(strip, 1, smaller(nest->maps[AXIS_W].targets, MAX_COLUMNS * WIDEST_ACCESS));
+    struct schedule thread = general_schedule(search->width);
+    thread.mode = LANES_ROW;
+    thread.strip = (int)strip;
+
+    /* Along W first, ties fall in scan order by themselves. Otherwise fewer vectors are shuffled the other
+     * way. */
+    thread.lanes_first = nest->reduction == REDUCE_ARGMAX;
+    return thread;
+}
+
+/* The shortest strip after which sources and targets are as well aligned as their rows are. */
+static int64_t aligned_strip(const struct search *search)
+{
+    const struct axis_map *map = &search->nest->maps[AXIS_W];
+    int64_t inner = search->nest->inner;
+    int64_t strip = map->period;
+    while (strip * inner % width_at(search, map->targets * inner) ||
+           map_advance(map, strip) * inner % width_at(search, map->sources * inner))
+        strip *= 2;
+    return strip;
+}
+
+/* Rows cut evenly into strips of a few vectors. */
+static int64_t even_strip(const struct search *search)
+{
+    const struct axis_map *map = &search->nest->maps[AXIS_W];
+    int64_t elements = ROW_ELEMENTS * map->period / larger(map->period, map->advance / 2);
+    int64_t strips = divide_up(map->targets, larger(elements / search->nest->inner, 1));
+    return round_up(divide_up(map->targets, strips), map->period);
+}
+
+static bool rows_suit_lanes(const struct nest *nest)
+{
+    const struct axis_map *map = &nest->maps[AXIS_W];
+    return !nest->inner_has_gaps && nest->inner < WARP_SIZE && map->most_taps <= 2 * UNROLLED_TAPS &&
+           smaller(map->period, map->targets) <= 2 * ROW_ELEMENTS;
+}
+
+/* Whether the longer of the two rows takes the widest accesses, and the other at least half as wide. */
+static bool rows_are_aligned(const struct search *search)
+{
+    const struct axis_map *map = &search->nest->maps[AXIS_W];
+    int64_t inner = search->nest->inner;
+    int64_t shorter = smaller(map->sources, map->targets);
+    return width_at(search, larger(map->sources, map->targets) * inner) == search->width &&
+           (shorter == 1 || 2 * width_at(search, shorter * inner) >= search->width) &&
+           larger(aligned_strip(search), map_advance(map, aligned_strip(search))) * inner <=
+               8 * search->width;
+}
+
+/* Whether small planes have so much work to each element that it matters that the strips at the ends of a row
+ * have code of their own, which a warp runs in turn. */
+static bool is_mostly_border(const struct search *search)
+{
+    const struct nest *nest = search->nest;
+    return overlap(nest) >= 8 && nest->maps[AXIS_W].targets * nest->inner <= 8 * search->width &&
+           nest->maps[AXIS_D].targets * nest->maps[AXIS_H].targets <= 2 * WARP_SIZE;
+}
+
+/* Methods */
+
+/* Where windows overlap much, a block takes a patch of pixels and one cache line of each, so that L1 serves
+ * what is read again. */
+static int patch_width(const struct search *search, const struct schedule *thread)
+{
+    const struct nest *nest = search->nest;
+    if (thread->mode != LANES_CHANNELS || overlap(nest) < 4)
+        return 0;
+    int line = LINE_BYTES / dtype_size(nest->problem->dtype) / thread->lanes;
+    for (int across = line; 2 * across >= line; across--)
+        if (nest->inner / thread->lanes % across == 0 && across % 2 == 0)
+            return across;
+    return 0;
+}
+
+static void offer_direct(struct search *search, struct schedule thread)
+{
+    for (int registers = RESULT_REGISTERS; registers >= 4; registers /= 2) {
+        struct gpu_schedule schedule = {.thread = with_tile(search->nest, thread, registers)};
+        schedule.across = patch_width(search, &schedule.thread);
+        schedule.threads = schedule.across ? MANY_THREADS : USUAL_THREADS;
+        offer(search, schedule);
+        schedule.threads = schedule.across ? USUAL_THREADS : MANY_THREADS;
+        schedule.across = 0;
+        offer(search, schedule);
+    }
+}
+
+static void offer_team(struct search *search, struct schedule thread)
+{
+    const struct nest *nest = search->nest;
+    int64_t loads = nest_taps(nest) / (thread.mode == LANES_TAPS ? thread.lanes : 1);
+    int64_t strips = thread.mode == LANES_TAPS ? 1 : nest->inner / thread.lanes;
+    int64_t line = LINE_BYTES / dtype_size(nest->problem->dtype) / thread.lanes;
+
+    /* With few channels, half a line of them gives twice the blocks. */
+    int across =
+        (int)smaller(smaller(strips < 16 * line ? line / 2 : line, WARP_SIZE), power_of_two_above(strips));
+    int64_t team = power_of_two_below(clamped(loads / LOADS_PER_MEMBER, 2, MOST_TEAM_THREADS / across));
+    if (team * across == 2 * WARP_SIZE)
+        team /= 2;
+    const int64_t teams[] = {team, team / 2, team / 4, 2 * team};
+    for (size_t i = 0; i < sizeof teams / sizeof *teams; i++) {
+        int group = (int)teams[i] * across;
+        offer(search, (struct gpu_schedule){.method = GPU_TEAM,
+                                            .threads = group > WARP_SIZE ? group : USUAL_THREADS,
+                                            .across = across,
+                                            .team = (int)teams[i],
+                                            .thread = thread});
+    }
+}
+
+static void offer_teams(struct search *search)
+{
+    const struct nest *nest = search->nest;
+    const struct axis_map *row = &nest->maps[AXIS_W];
+    struct schedule along_taps = general_schedule(
+        width_at(search, common_divisor(common_divisor(row->most_taps, row->advance), row->sources)));
+    along_taps.mode = LANES_TAPS;
+    along_taps.strip = 1;
+    offer_team(search, along_taps);
+    offer_team(search, general_schedule(channel_lanes(search)));
+}
+
+/* The side to halve next: a copy must stay one run of memory, and other boxes repeat least if they are
+ * square. */
+static int side_to_cut(const struct nest *nest, const struct gpu_schedule *schedule,
+                       const struct units *boxes)
+{
+    int chosen = -1;
+    for (int i = 0; i < SIDE_COUNT - 1; i++) {
+        int side = sides_outside_in[i];
+        if (boxes->size[side] <= thread_grain(nest, &schedule->thread, side))
+            continue;
+        if (side == SIDE_OUTER || schedule->method == GPU_COPY)
+            return side;
+        if (chosen < 0 || boxes->size[side] > boxes->size[chosen])
+            chosen = side;
+    }
+    return chosen;
+}
+
+/* Shrinks the box until it takes about `goal` bytes. Parts of a plane repeat their borders, and a small box
+ * leaves threads idle, so either may take up to LARGE_BOX_BYTES. */
+static void fit_box(const struct nest *nest, struct gpu_schedule *schedule, int64_t goal)
+{
+    for (;;) {
+        struct units boxes = gpu_boxes(nest, schedule);
+        int64_t bytes = gpu_shared_bytes(nest, schedule);
+        int64_t busy = threads_in_box(nest, &schedule->thread, boxes.size);
+        int side = side_to_cut(nest, schedule, &boxes);
+        schedule->threads = (int)round_up(divide_up(busy, divide_up(busy, MANY_THREADS)), WARP_SIZE);
+        schedule->threads = (int)larger(schedule->threads, 2 * WARP_SIZE);
+        bool costly =
+            busy <= 2 * WARP_SIZE || (side >= 0 && side < AXIS_COUNT && map_overlap(&nest->maps[side]));
+        if (side < 0 || bytes <= (costly ? larger(goal, LARGE_BOX_BYTES) : goal))
+            return;
+        int64_t grain = thread_grain(nest, &schedule->thread, side);
+        int64_t half = round_up(divide_up(boxes.size[side], 2), grain);
+        schedule->box[side] = (int)smaller(half, round_up(MOST_SHARED_BYTES, grain));
+    }
+}
+
+static void offer_boxes(struct search *search, enum gpu_method method, struct schedule thread)
+{
+    static const int goals[] = {USUAL_BOX_BYTES, USUAL_BOX_BYTES / 2, 3 * USUAL_BOX_BYTES};
+    const struct nest *nest = search->nest;
+    for (size_t i = 0; i < sizeof goals / sizeof *goals; i++) {
+        struct gpu_schedule schedule = {.method = method, .thread = thread};
+        if (method != GPU_COPY && thread.mode == LANES_CHANNELS)
+            schedule.box[SIDE_INNER] = LINE_BYTES / 2 / dtype_size(nest->problem->dtype);
+        fit_box(nest, &schedule, goals[i]);
+        offer(search, schedule);
+    }
+}
+
+/* Each of the two stages reduces along its own axes, so it takes the tile of only those. */
+static struct schedule separable(const struct nest *nest, struct schedule thread)
+{
+    for (int axis = 0; axis < tiled_axes(&thread); axis++) {
+        const struct axis_map *map = &nest->maps[axis];
+        int64_t tiles = divide_up(map->targets, axis == AXIS_D ? 1 : 5);
+        if (map->period == 1 && map->most_taps <= 2 * UNROLLED_TAPS)
+            thread.tile[axis] = (int)divide_up(map->targets, tiles);
+    }
+    return thread;
+}
+
+/* What threads can do on tensors in global memory. */
+static void offer_in_place(struct search *search, struct schedule thread)
+{
+    const struct nest *nest = search->nest;
+    if (nest_needs_forward(nest))
+        offer_boxes(search, GPU_WINDOWS, with_tile(nest, thread, RESULT_REGISTERS / 2));
+    if (overlap(nest) >= HEAVY_OVERLAP && nest->maps[AXIS_W].most_taps < nest_taps(nest))
+        offer_boxes(search, GPU_ROWS, separable(nest, thread));
+    if (!nest_needs_forward(nest))
+        offer_direct(search, thread);
+}
+
+static void offer_copies(struct search *search)
+{
+    const struct nest *nest = search->nest;
+    if (rows_suit_lanes(nest) && nest->maps[AXIS_W].advance <= UNROLLED_TAPS)
+        offer_boxes(search, GPU_COPY,
+                    with_tile(nest, row_schedule(search, even_strip(search)), RESULT_REGISTERS));
+    if (nest->inner < WARP_SIZE)
+        offer_boxes(search, GPU_COPY, with_tile(nest, general_schedule(channel_lanes(search)), 4));
+}
+
+void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices)
+{
+    struct search search = {nest, WIDEST_ACCESS / dtype_size(nest->problem->dtype), choices};
+    choices->count = 0;
+    bool wide_channels = channel_lanes(&search) == search.width || nest->inner >= WARP_SIZE;
+    bool wide_rows = rows_suit_lanes(nest) && rows_are_aligned(&search);
+    bool long_windows = nest_taps(nest) >= LONG_WINDOW && overlap(nest) <= 4;
+    bool wide_windows = width_at(&search, nest->maps[AXIS_W].most_taps) == search.width;
+
+    if (long_windows && (wide_channels || wide_windows || nest_taps(nest) > UNROLLED_WINDOW))
+        offer_teams(&search);
+    if (wide_channels)
+        offer_in_place(&search, general_schedule(channel_lanes(&search)));
+    if (wide_rows && is_mostly_border(&search))
+        offer_copies(&search);
+    if (wide_rows)
+        offer_in_place(&search, row_schedule(&search, aligned_strip(&search)));
+    offer_copies(&search);
+    if (long_windows)
+        offer_teams(&search);
+    offer_in_place(&search, general_schedule(channel_lanes(&search)));
+    choices->schedules[choices->count++] =
+        (struct gpu_schedule){.threads = USUAL_THREADS, .thread = general_schedule(1)};
+}
+
+/* The windows of a box begin anywhere, so there are no tiles, and lanes are the channels that the box has. */
+struct schedule gpu_plan_stage(const struct nest *forward, const struct schedule *backward)
+{
+    struct schedule stage = general_schedule(backward->mode == LANES_CHANNELS ? backward->lanes : 1);
+    unroll_taps(forward, &stage);
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (forward->maps[axis].period > 1)
+            stage.tile[axis] = LOOPED;
+    return stage;
+}
+
+const char *gpu_plan_reason(const struct gpu_schedule *schedule)
+{
+    static const char *const reasons[GPU_METHOD_COUNT] = {
+        [GPU_TEAM] =
+            "Windows are long, so threads share each one's taps and combine their results by shuffles.",
+        [GPU_COPY] =
+            "Rows are not aligned, so a block moves runs of them through shared memory in aligned vectors.",
+        [GPU_ROWS] = "Windows overlap heavily, so a block reduces along W into shared memory, and then along "
+                     "the rest.",
+        [GPU_WINDOWS] =
+            "A block runs the forward pass into shared memory, and then gathers each gradient from it.",
+    };
+    if (schedule->method != GPU_DIRECT)
+        return reasons[schedule->method];
+    if (schedule->thread.mode == LANES_ROW)
+        return "Rows are aligned, so each thread takes a few vectors of a few of them.";
+    return schedule->thread.lanes > 1
+               ? "Each thread takes a vector of channels over a small tile."
+               : "No axis gives aligned vectors, so threads read single elements side by side.";
+}

@@ -1,0 +1,24 @@
+/* Chooses GPU schedules by rule, from the shape alone. */
+#ifndef POOLC_GPU_PLANNER_H
+#define POOLC_GPU_PLANNER_H
+
+#include "gen/gpu/schedule.h"
+
+enum { MAX_GPU_CHOICES = 32 };
+
+struct gpu_choices {
+    struct gpu_schedule schedules[MAX_GPU_CHOICES];
+    int count;
+};
+
+/* Lists schedules that fit, the most promising first. The last has a thread for each target, and loops over
+ * all else. */
+void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices);
+
+/* The schedule with which the threads of a GPU_WINDOWS block run the forward pass. */
+struct schedule gpu_plan_stage(const struct nest *forward, const struct schedule *backward);
+
+/* A sentence for people. */
+const char *gpu_plan_reason(const struct gpu_schedule *schedule);
+
+#endif

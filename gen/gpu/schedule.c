@@ -1,0 +1,195 @@
+#include "gen/gpu/schedule.h"
+
+#include "gen/plan/integer.h"
+
+/* A vector is a few registers of one thread, so any shuffle is free and lanes can be left out. It is wide
+ * enough for the sums of 16 bytes of any type, and for their indices. */
+struct target gpu_target(int index_bits)
+{
+    return (struct target){.name = "cuda",
+                           .architecture = ARCH_CUDA,
+                           .vector_bytes = 8 * WIDEST_ACCESS,
+                           .vector_registers = 16,
+                           .index_bits = index_bits,
+                           .masked_memory = true,
+                           .cheap_permutes = true,
+                           .byte_permutes = true,
+                           .max_keeps_nan = true,
+                           .f16_conversion = true};
+}
+
+static int64_t side_length(const struct nest *nest, int side)
+{
+    if (side < AXIS_COUNT)
+        return nest->maps[side].targets;
+    return side == SIDE_INNER ? nest->inner : nest->outer;
+}
+
+int64_t thread_grain(const struct nest *nest, const struct schedule *thread, int side)
+{
+    if (side == SIDE_OUTER)
+        return 1;
+    if (side < tiled_axes(thread))
+        return tile_length(nest, thread, side);
+    bool along_lanes = side == (thread->mode == LANES_CHANNELS ? SIDE_INNER : AXIS_W);
+    return along_lanes ? smaller(thread->strip, side_length(nest, side)) : nest->inner;
+}
+
+struct units gpu_boxes(const struct nest *nest, const struct gpu_schedule *schedule)
+{
+    struct units boxes = {0};
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        int64_t length = boxes.length[side] = side_length(nest, side);
+        boxes.size[side] = schedule->box[side] ? smaller(schedule->box[side], length) : length;
+    }
+    return boxes;
+}
+
+int64_t threads_in_box(const struct nest *nest, const struct schedule *thread, const int64_t size[SIDE_COUNT])
+{
+    int64_t threads = 1;
+    for (int side = 0; side < SIDE_COUNT; side++)
+        threads *= divide_up(size[side], thread_grain(nest, thread, side));
+    return threads;
+}
+
+void box_sources(const struct nest *nest, const struct units *boxes, int64_t lengths[SIDE_COUNT])
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        lengths[side] = side < AXIS_COUNT ? unit_sources(nest, boxes, side) : boxes->size[side];
+}
+
+bool holds_targets(const struct nest *nest, const struct tensor *tensor)
+{
+    return tensor->pooled == (nest->problem->pass == POOLC_FORWARD);
+}
+
+int64_t box_span(const struct nest *nest, const struct units *boxes, bool of_targets)
+{
+    int64_t sources[SIDE_COUNT];
+    box_sources(nest, boxes, sources);
+    int64_t last = 0;
+    for (int i = 0; i < SIDE_COUNT; i++) {
+        int side = sides_outside_in[i];
+        int64_t length = of_targets || side >= AXIS_COUNT ? boxes->length[side] : nest->maps[side].sources;
+        last = last * length + (of_targets ? boxes->size[side] : sources[side]) - 1;
+    }
+    return last + 1;
+}
+
+static int64_t copied_bytes(const struct nest *nest, const struct units *boxes)
+{
+    struct signature signature = problem_signature(nest->problem);
+    int64_t bytes = 0;
+    for (int i = 0; i < signature.inputs + signature.outputs; i++) {
+        const struct tensor *tensor = &signature.tensors[i];
+        bytes += box_span(nest, boxes, holds_targets(nest, tensor)) * dtype_size(tensor->dtype);
+        bytes += 2 * WIDEST_ACCESS;
+    }
+    return bytes;
+}
+
+int64_t gpu_shared_bytes(const struct nest *nest, const struct gpu_schedule *schedule)
+{
+    struct units boxes = gpu_boxes(nest, schedule);
+    int scalar = ir_scalar_size(nest->scalar);
+    if (schedule->method == GPU_DIRECT)
+        return 0;
+    if (schedule->method == GPU_TEAM)
+        return 2 * scalar * schedule->thread.lanes * schedule->across * (schedule->threads / WARP_SIZE);
+    if (schedule->method == GPU_COPY)
+        return copied_bytes(nest, &boxes);
+
+    int64_t lengths[SIDE_COUNT];
+    box_sources(nest, &boxes, lengths);
+    if (schedule->method == GPU_ROWS)
+        lengths[AXIS_W] = boxes.size[AXIS_W];
+    int64_t bytes = scalar;
+    for (int side = 0; side < SIDE_COUNT; side++)
+        bytes = saturating_product(bytes, lengths[side]);
+    return bytes;
+}
+
+static bool is_power_of_two(int number)
+{
+    return number > 0 && number == power_of_two_below(number);
+}
+
+static const char *team_fault(const struct nest *nest, const struct gpu_schedule *schedule)
+{
+    const struct schedule *thread = &schedule->thread;
+    int64_t group = (int64_t)schedule->team * schedule->across;
+    if (nest->problem->pass != POOLC_FORWARD)
+        return "only a forward pass has teams";
+    if (!is_power_of_two(schedule->team) || !is_power_of_two(schedule->across) ||
+        schedule->across > WARP_SIZE)
+        return "a team and its spacing are powers of two, the spacing within a warp";
+    if (group > WARP_SIZE && group != schedule->threads)
+        return "teams beyond a warp must fill the block";
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (thread->tile[axis] != LOOPED)
+            return "a team has no tile";
+    if (thread->mode == LANES_TAPS)
+        return thread->strip > 1 || nest->maps[AXIS_W].most_taps % thread->lanes
+                   ? "a team takes one window, in whole vectors"
+                   : NULL;
+    return thread->mode == LANES_CHANNELS && thread->strip == thread->lanes &&
+                   nest->inner % thread->lanes == 0
+               ? NULL
+               : "a team takes one whole vector of channels";
+}
+
+/* Whether a box's targets are one run of memory. */
+static bool is_contiguous(const struct units *boxes)
+{
+    bool begun = false;
+    for (int i = 0; i < SIDE_COUNT; i++) {
+        int side = sides_outside_in[i];
+        if (begun && units_along(boxes, side) > 1)
+            return false;
+        begun = begun || boxes->size[side] > 1;
+    }
+    return true;
+}
+
+static const char *box_fault(const struct nest *nest, const struct gpu_schedule *schedule)
+{
+    struct units boxes = gpu_boxes(nest, schedule);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (units_along(&boxes, side) > 1 && boxes.size[side] % thread_grain(nest, &schedule->thread, side))
+            return "a box is no multiple of a thread's tile";
+    if ((schedule->method == GPU_WINDOWS) != nest_needs_forward(nest))
+        return "shared windows are for a backward pass that must find them, and for no other";
+    if (schedule->method == GPU_COPY && (nest->inner_has_gaps || !is_contiguous(&boxes)))
+        return "only one run of memory can be copied";
+    if (schedule->method == GPU_ROWS && (nest_has_terms(nest) || nest->reduction == REDUCE_ARGMAX))
+        return "this reduction cannot be split by axis";
+    return NULL;
+}
+
+static const char *method_fault(const struct nest *nest, const struct gpu_schedule *schedule)
+{
+    if (schedule->method == GPU_TEAM)
+        return team_fault(nest, schedule);
+    if (schedule->thread.mode == LANES_TAPS)
+        return "only a team reads along a window";
+    if (schedule->method != GPU_DIRECT)
+        return box_fault(nest, schedule);
+    int64_t strips = divide_up(nest->inner, thread_grain(nest, &schedule->thread, SIDE_INNER));
+    return schedule->across && strips % schedule->across ? "the channels are no multiple of `across`" : NULL;
+}
+
+const char *gpu_schedule_fault(const struct nest *nest, const struct gpu_schedule *schedule)
+{
+    struct target target = gpu_target(64);
+    if (schedule->threads < 1 || schedule->threads % WARP_SIZE || schedule->threads > MOST_BLOCK_THREADS)
+        return "a block is 1 to 32 whole warps";
+    if (schedule->thread.carry || schedule->thread.prefetch || schedule->thread.lanes > WIDEST_ACCESS)
+        return "a thread neither carries nor prefetches, and has at most 16 lanes";
+    const char *fault = schedule_fault(nest, &target, &schedule->thread);
+    if (!fault)
+        fault = method_fault(nest, schedule);
+    if (!fault && gpu_shared_bytes(nest, schedule) > MOST_SHARED_BYTES)
+        fault = "it takes too much shared memory";
+    return fault;
+}

@@ -1,0 +1,260 @@
+/* The methods in which a block computes a box of targets in stages, with shared memory between them. */
+#include "gen/gpu/lower.h"
+#include "gen/gpu/planner.h"
+#include "gen/lower/element.h"
+#include "gen/lower/lower.h"
+#include "gen/lower/position.h"
+
+enum { COPIES_IN_FLIGHT = 8 };
+
+struct block {
+    struct pass *pass;
+    int threads;
+    struct units boxes;
+    struct region targets, sources;
+};
+
+/* All that the walk reads of an axis for `length` targets, including the edge that stands in for padding. */
+static struct range sources_reached(struct ir *ir, const struct axis_map *map, struct range targets,
+                                    int64_t length)
+{
+    const struct axis *axis = &map->axis;
+    if (length == map->targets)
+        return (struct range){ir_index(ir, 0), ir_index(ir, map->sources)};
+    if (map->transposed || axis->adaptive)
+        return windows_reached(ir, map, targets);
+    struct ir_node *first = ir_plus(ir, ir_times(ir, targets.first, axis->stride), -axis->before);
+    struct ir_node *end =
+        ir_plus(ir, first, (length - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1);
+    return (struct range){ir_binary_int(ir, IR_MAX, first, 0), ir_binary_int(ir, IR_MIN, end, map->sources)};
+}
+
+/* Makes `view` a dense array in shared memory that holds a region. */
+static void hold_region(struct ir *ir, struct view *view, const char *name, enum ir_scalar scalar,
+                        const struct region *region)
+{
+    int64_t pitch = 1;
+    view->origin = ir_index(ir, 0);
+    for (int i = SIDE_COUNT - 1; i >= 0; i--) {
+        int side = sides_outside_in[i];
+        view->pitch[side] = pitch;
+        view->origin = ir_sub(ir, view->origin, ir_times(ir, region->box.sides[side].first, pitch));
+        pitch *= region->size[side];
+    }
+    view->buffer = add_shared(ir, name, scalar, pitch);
+}
+
+/* GPU_COPY */
+
+/* A run of a tensor's elements, and its twin in shared memory, which begins at the aligned element `base`. */
+struct copy {
+    const struct ir_buffer *tensor, *twin;
+    struct range run;
+    struct ir_node *base;
+    int64_t most_elements;
+    int width;
+};
+
+static struct ir_node *corner_offset(const struct pass *pass, const struct view *view, const struct box *box,
+                                     bool last)
+{
+    struct place corner = {0};
+    for (int side = 0; side < SIDE_COUNT; side++)
+        corner.at[side] = last ? ir_plus(pass->ir, box->sides[side].end, -1) : box->sides[side].first;
+    return view_offset(pass, view, &corner);
+}
+
+static struct ir_node *aligned_below(struct ir *ir, struct ir_node *offset, int width)
+{
+    return ir_times(ir, ir_binary_int(ir, IR_DIV, offset, width), width);
+}
+
+/* Points `view` at a twin of what the block has of it. */
+static struct copy make_twin(const struct block *block, struct view *view, const char *name, bool of_targets)
+{
+    const struct pass *pass = block->pass;
+    struct ir *ir = pass->ir;
+    const struct box *box = of_targets ? &block->targets.box : &block->sources.box;
+    struct copy copy = {
+        .tensor = view->buffer,
+        .run = {corner_offset(pass, view, box, false), ir_plus(ir, corner_offset(pass, view, box, true), 1)},
+        .most_elements = box_span(pass->nest, &block->boxes, of_targets),
+        .width = WIDEST_ACCESS / ir_scalar_size(view->buffer->scalar),
+    };
+    copy.base = ir_named("base", aligned_below(ir, copy.run.first, copy.width));
+    copy.twin = view->buffer = add_shared(ir, name, copy.tensor->scalar, copy.most_elements + copy.width - 1);
+    view->origin = ir_sub(ir, view->origin, copy.base);
+    return copy;
+}
+
+/* Moves `count` elements at `offset` of the tensor, if that lies before `end`. */
+static void move(struct ir *ir, const struct copy *copy, struct ir_node *offset, struct ir_node *end,
+                 int count)
+{
+    ir_begin_if(ir, ir_binary(ir, IR_LT, offset, end));
+    struct ir_node *in_twin = ir_sub(ir, offset, copy->base);
+    if (copy->tensor->kind == IR_INPUT)
+        ir_store(ir, copy->twin, in_twin, ir_load(ir, copy->tensor, offset, count, count), count);
+    else
+        ir_store(ir, copy->tensor, offset, ir_load(ir, copy->twin, in_twin, count, count), count);
+    ir_end(ir);
+}
+
+/* Whole aligned vectors, and then the few elements before the first and after the last. */
+static void run_copy(const struct block *block, const struct copy *copy)
+{
+    struct ir *ir = block->pass->ir;
+    struct ir_node *thread = ir_thread(ir, block->threads);
+    struct ir_node *first = aligned_below(ir, ir_plus(ir, copy->run.first, copy->width - 1), copy->width);
+    struct ir_node *end = ir_binary(ir, IR_MAX, aligned_below(ir, copy->run.end, copy->width), first);
+
+    int64_t turns = divide_up(larger(copy->most_elements / copy->width, 1), block->threads);
+    int64_t rounds = divide_up(turns, COPIES_IN_FLIGHT);
+    int64_t count = divide_up(turns, rounds);
+    struct ir_node *round = ir_begin_loop(ir, "round", ir_index(ir, 0), ir_index(ir, rounds));
+    struct ir_node *vector = ir_add(ir, ir_times(ir, round, count * block->threads), thread);
+    for (int64_t i = 0; i < count; i++) {
+        struct ir_node *offset =
+            ir_add(ir, first, ir_times(ir, ir_plus(ir, vector, i * block->threads), copy->width));
+        move(ir, copy, offset, end, copy->width);
+    }
+    ir_end(ir);
+
+    struct ir_node *head = ir_add(ir, copy->run.first, thread);
+    struct ir_node *in_head = ir_binary(ir, IR_LT, head, first);
+    struct ir_node *tail = ir_add(ir, end, ir_sub(ir, head, first));
+    move(ir, copy, ir_select(ir, in_head, head, tail), copy->run.end, 1);
+}
+
+static void lower_copy(const struct block *block)
+{
+    static const char *const names[] = {"shared_source", "shared_aside", "shared_x", "shared_target"};
+    struct pass *pass = block->pass;
+    struct view *views[] = {&pass->source, &pass->aside, &pass->x, &pass->target};
+    const bool of_targets[] = {false, pass->nest->problem->pass == POOLC_FORWARD, true, true};
+    enum { VIEW_COUNT = sizeof views / sizeof *views };
+    struct copy copies[VIEW_COUNT];
+    int count = 0;
+    for (int i = 0; i < VIEW_COUNT; i++)
+        if (views[i]->buffer)
+            copies[count++] = make_twin(block, views[i], names[i], of_targets[i]);
+
+    for (int i = 0; i < count; i++)
+        if (copies[i].tensor->kind == IR_INPUT)
+            run_copy(block, &copies[i]);
+    ir_barrier(pass->ir);
+    struct tile_order order = {.strips_apart = pass->schedule.mode == LANES_ROW};
+    share_region(pass, &block->targets, order, block->threads);
+    ir_barrier(pass->ir);
+    for (int i = 0; i < count; i++)
+        if (copies[i].tensor->kind == IR_OUTPUT)
+            run_copy(block, &copies[i]);
+}
+
+/* GPU_ROWS */
+
+/* One stage of a reduction in two. What depends on the whole window, such as its divisor, is asked of the
+ * nest that has all the axes. */
+struct relay {
+    struct reduction stage;
+    const struct pass *whole;
+    struct view rows;
+};
+
+static const struct relay *relay_of(const struct pass *stage)
+{
+    return (const struct relay *)stage->reduction;
+}
+
+static struct partial load_source(const struct pass *stage, const struct place *source)
+{
+    const struct pass *whole = relay_of(stage)->whole;
+    return whole->reduction->load(whole, source);
+}
+
+static void store_row(const struct pass *stage, const struct place *target, struct partial result)
+{
+    store_bits(stage, &relay_of(stage)->rows, target, result.value);
+}
+
+static struct partial load_row(const struct pass *stage, const struct place *source)
+{
+    return (struct partial){.value = load_bits(stage, &relay_of(stage)->rows, source)};
+}
+
+static void store_target(const struct pass *stage, const struct place *target, struct partial result)
+{
+    const struct pass *whole = relay_of(stage)->whole;
+    whole->reduction->store(whole, target, result);
+}
+
+static void lower_rows(const struct block *block)
+{
+    const struct pass *pass = block->pass;
+    struct region rows = block->sources;
+    rows.box.sides[AXIS_W] = block->targets.box.sides[AXIS_W];
+    rows.size[AXIS_W] = block->targets.size[AXIS_W];
+    struct relay relay = {.stage = *pass->reduction, .whole = pass};
+    hold_region(pass->ir, &relay.rows, "rows", pass->reduction->identity(pass).value->type.scalar, &rows);
+
+    struct nest nest = *pass->nest;
+    struct pass stage = *pass;
+    stage.nest = &nest;
+    stage.reduction = &relay.stage;
+    for (int axis = 0; axis < AXIS_W; axis++) {
+        nest.maps[axis] = axis_map_of(identity_axis(nest.maps[axis].sources), false);
+        stage.schedule.tile[axis] = 1;
+    }
+    relay.stage.load = load_source;
+    relay.stage.store = store_row;
+    share_region(&stage, &rows, (struct tile_order){0}, block->threads);
+    ir_barrier(pass->ir);
+
+    nest = *pass->nest;
+    nest.maps[AXIS_W] = axis_map_of(identity_axis(nest.maps[AXIS_W].targets), false);
+    stage.schedule = pass->schedule;
+    stage.schedule.tile[AXIS_W] = 1;
+    relay.stage.load = load_row;
+    relay.stage.store = store_target;
+    share_region(&stage, &block->targets, (struct tile_order){0}, block->threads);
+}
+
+/* GPU_WINDOWS */
+
+static void lower_windows(const struct block *block)
+{
+    struct pass *pass = block->pass;
+    pass->aside.dtype = staged_dtype(pass->nest);
+    hold_region(pass->ir, &pass->aside, "staged", stored_scalar(pass->aside.dtype), &block->sources);
+
+    struct nest forward = nest_forward(pass->nest);
+    struct pass stage = forward_pass(pass, &forward, gpu_plan_stage(&forward, &pass->schedule));
+    share_region(&stage, &block->sources, (struct tile_order){0}, block->threads);
+    ir_barrier(pass->ir);
+    share_region(pass, &block->targets, (struct tile_order){0}, block->threads);
+}
+
+void lower_staged(struct pass *pass, const struct gpu_schedule *schedule)
+{
+    struct ir *ir = pass->ir;
+    struct block block = {
+        .pass = pass, .threads = schedule->threads, .boxes = gpu_boxes(pass->nest, schedule)};
+    select_sample(pass, locate_unit(ir, &block.boxes, ir_unit_bound(ir, IR_FIRST), &block.targets.box));
+    block.sources.box = block.targets.box;
+    box_sources(pass->nest, &block.boxes, block.sources.size);
+    ir_kernel_of(ir)->units_per_sample = 1;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        ir_kernel_of(ir)->units_per_sample *= units_along(&block.boxes, side);
+        block.targets.size[side] = block.boxes.size[side];
+        if (side < AXIS_COUNT)
+            block.sources.box.sides[side] = sources_reached(
+                ir, &pass->nest->maps[side], block.targets.box.sides[side], block.boxes.size[side]);
+    }
+
+    if (schedule->method == GPU_COPY)
+        lower_copy(&block);
+    else if (schedule->method == GPU_ROWS)
+        lower_rows(&block);
+    else
+        lower_windows(&block);
+}

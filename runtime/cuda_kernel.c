@@ -1,0 +1,102 @@
+/* Kernels that run on a GPU. All loading happens at the find, so a run only launches and can be captured in a
+ * graph.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/cuda_context.h"
+#include "runtime/cuda_image.h"
+
+struct cuda_kernel {
+    struct poolc_kernel base;
+    const struct cuda_context *context;
+    struct cuda_geometry geometry;
+    struct CUmod_st *module;
+    struct CUfunc_st *variants[CUDA_VARIANT_COUNT];
+};
+
+/* Makes the context current, unless it is. `pushed` is for `leave`. */
+static unsigned enter(const struct cuda_context *context, bool *pushed)
+{
+    struct CUctx_st *current = NULL;
+    unsigned result = context->driver->current(&current);
+    bool must_push = !result && current != context->handle;
+    if (must_push)
+        result = context->driver->push(context->handle);
+    *pushed = must_push && !result;
+    return result;
+}
+
+static void leave(const struct cuda_context *context, bool pushed)
+{
+    struct CUctx_st *popped;
+    if (pushed)
+        context->driver->pop(&popped);
+}
+
+static enum poolc_status run(const struct poolc_kernel *base, int64_t batch, void *const *tensors,
+                             const struct poolc_run_options *options, struct poolc_error *error)
+{
+    const struct cuda_kernel *kernel = (const struct cuda_kernel *)base;
+    const struct cuda_geometry *geometry = &kernel->geometry;
+    const struct cuda_driver *driver = kernel->context->driver;
+    bool pushed;
+    unsigned result = enter(kernel->context, &pushed);
+    for (int64_t done = 0; !result && done < batch;) {
+        struct cuda_launch launch;
+        done += cuda_plan_launch(&base->problem, geometry, tensors, done, batch, &launch);
+        result = driver->launch(kernel->variants[launch.variant], launch.blocks, 1, 1, geometry->threads, 1,
+                                1, geometry->shared_bytes, options->stream, launch.parameters, NULL);
+    }
+    leave(kernel->context, pushed);
+    return cuda_check(driver, result, "cannot launch the kernel", error);
+}
+
+/* A reset of the device has taken the module with it. */
+static void free_kernel(struct poolc_kernel *base)
+{
+    struct cuda_kernel *kernel = (struct cuda_kernel *)base;
+    const struct cuda_context *context = kernel->context;
+    unsigned long long id = 0;
+    bool pushed = false;
+    if (kernel->module && !context->driver->context_id(context->handle, &id) && id == context->id &&
+        !enter(context, &pushed))
+        context->driver->unload(kernel->module);
+    leave(context, pushed);
+    free(kernel);
+}
+
+static enum poolc_status load_module(struct cuda_kernel *kernel, const void *cubin, struct poolc_error *error)
+{
+    const struct cuda_driver *driver = kernel->context->driver;
+    struct CUmod_st *module = NULL;
+    bool pushed;
+    unsigned result = enter(kernel->context, &pushed);
+    if (!result)
+        result = driver->load(&module, cubin);
+    kernel->module = result ? NULL : module;
+    for (int i = 0; !result && i < CUDA_VARIANT_COUNT; i++)
+        result = driver->function(&kernel->variants[i], module,
+                                  i == CUDA_WIDE ? CUDA_WIDE_NAME : CUDA_NARROW_NAME);
+    leave(kernel->context, pushed);
+    return cuda_check(driver, result, "cannot load the kernel", error);
+}
+
+struct poolc_kernel *cuda_kernel_load(struct cuda_context *context, const struct problem *problem,
+                                      struct kernel_image *image, struct poolc_error *error)
+{
+    static const struct kernel_kind cuda_kind = {run, free_kernel};
+    struct cuda_kernel *kernel = calloc(1, sizeof *kernel);
+    enum poolc_status status = kernel ? POOLC_OK : error_no_memory(error);
+    if (kernel) {
+        kernel_init(&kernel->base, &cuda_kind, problem);
+        kernel->context = context;
+        memcpy(&kernel->geometry, image->bytes, sizeof kernel->geometry);
+        status = load_module(kernel, image->bytes + image->entry, error);
+    }
+    free(image->bytes);
+    if (status == POOLC_OK)
+        return (struct poolc_kernel *)kernel;
+    kernel_free((struct poolc_kernel *)kernel);
+    return NULL;
+}
