@@ -15,7 +15,7 @@ struct target {
     bool cheap_permutes; /* any shuffle of two vectors of 32-bit lanes is about one instruction */
     bool byte_permutes;  /* the same for 8-bit lanes */
     bool f16_conversion; /* instructions convert between f16 and f32 */
-    bool fast_int_max;   /* integer max has more throughput than float max */
+    bool prefetch_pays;  /* asking for memory ahead beats what the processor does unasked */
     bool max_keeps_nan;  /* one instruction is a float max that propagates NaN */
 
     /* For back ends. */

@@ -22,7 +22,7 @@ static struct range sources_reached(struct ir *ir, const struct axis_map *map, s
     if (length == map->targets)
         return (struct range){ir_index(ir, 0), ir_index(ir, map->sources)};
     if (map->transposed || axis->adaptive)
-        return windows_reached(ir, map, targets);
+        return sources_reached(ir, map, targets);
     struct ir_node *first = ir_plus(ir, ir_times(ir, targets.first, axis->stride), -axis->before);
     struct ir_node *end =
         ir_plus(ir, first, (length - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1);

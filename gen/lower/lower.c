@@ -87,36 +87,41 @@ enum poolc_dtype staged_dtype(const struct nest *backward)
     return wide ? POOLC_F64 : POOLC_F32;
 }
 
-/* Runs the forward pass over the windows that the box reaches, and leaves the results as the pass's `aside`.
- */
-static void stage_forward(struct pass *pass, const struct plan *plan, const struct box *box)
+/* Makes the pass's `aside` scratch for the sources that the box reaches in `nest`. */
+static void add_scratch(struct pass *pass, const struct nest *nest, const struct units *units,
+                        const struct box *box, enum ir_scalar scalar)
 {
     struct ir *ir = pass->ir;
-    const struct nest *nest = pass->nest;
     struct view *scratch = &pass->aside;
-    scratch->dtype = staged_dtype(nest);
-    scratch->buffer = ir_add_buffer(ir, (struct ir_buffer){.name = "staged",
-                                                           .kind = IR_SCRATCH,
-                                                           .scalar = stored_scalar(scratch->dtype),
-                                                           .elements = plan->units.scratch_elements});
-    struct box windows = *box;
+    scratch->buffer = ir_add_buffer(
+        ir, (struct ir_buffer){
+                .name = "staged", .kind = IR_SCRATCH, .scalar = scalar, .elements = units->scratch_elements});
+    pass->staged = *box;
     int64_t lengths[AXIS_COUNT];
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        lengths[axis] = unit_sources(nest, &plan->units, axis);
-        windows.sides[axis] = units_along(&plan->units, axis) == 1
-                                  ? (struct range){ir_index(ir, 0), ir_index(ir, lengths[axis])}
-                                  : windows_reached(ir, &nest->maps[axis], box->sides[axis]);
+        lengths[axis] = unit_sources(nest, units, axis);
+        if (units_along(units, axis) == 1)
+            pass->staged.sides[axis].end = ir_index(ir, lengths[axis]);
+        else if (!axis_is_identity(&nest->maps[axis].axis))
+            pass->staged.sides[axis] = sources_reached(ir, &nest->maps[axis], box->sides[axis]);
     }
-    set_pitches(scratch, lengths, plan->units.size[SIDE_INNER]);
+    set_pitches(scratch, lengths, units->size[SIDE_INNER]);
     scratch->pitch[SIDE_OUTER] = 0;
     scratch->origin = ir_index(ir, 0);
     for (int side = 0; side < SIDE_OUTER; side++)
         scratch->origin =
-            ir_sub(ir, scratch->origin, ir_times(ir, windows.sides[side].first, scratch->pitch[side]));
+            ir_sub(ir, scratch->origin, ir_times(ir, pass->staged.sides[side].first, scratch->pitch[side]));
+}
 
+/* Runs the forward pass over the windows that the box reaches, into the pass's `aside`. */
+static void stage_forward(struct pass *pass, const struct plan *plan, const struct box *box)
+{
+    const struct nest *nest = pass->nest;
+    pass->aside.dtype = staged_dtype(nest);
+    add_scratch(pass, nest, &plan->units, box, stored_scalar(pass->aside.dtype));
     struct nest forward = nest_forward(nest);
     struct pass stage = forward_pass(pass, &forward, plan->stage);
-    walk_box(&stage, &windows);
+    walk_box(&stage, &pass->staged);
 }
 
 void lower_plan(struct ir *ir, const void *context)
@@ -134,10 +139,14 @@ void lower_plan(struct ir *ir, const void *context)
 
     struct nest forward = nest_forward(&plan->nest);
     struct pass on_demand = forward_pass(&pass, &forward, general_schedule(pass.schedule.lanes));
-    if (plan->units.staged)
+    if (plan->schedule.split) {
+        struct half second = half_of(&plan->nest, &plan->schedule, SECOND_HALF);
+        add_scratch(&pass, &second.nest, &plan->units, &box, plan->nest.scalar);
+    } else if (plan->units.staged) {
         stage_forward(&pass, plan, &box);
-    else if (nest_needs_forward(&plan->nest))
+    } else if (nest_needs_forward(&plan->nest)) {
         pass.forward = &on_demand;
+    }
     walk_box(&pass, &box);
     ir_end(ir);
 }

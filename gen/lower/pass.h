@@ -46,11 +46,13 @@ struct pass {
     struct schedule schedule;
 
     struct view source, target;
-    struct view aside; /* shaped as y: indices, or each window's sum of powers */
+    struct view aside; /* shaped as y: indices, or each window's sum of powers; or a split's scratch */
     struct view x;     /* of a backward pass that reads it */
 
     struct probe *probe;        /* NULL: reductions mind NaN themselves */
     const struct pass *forward; /* if not NULL, computes what `aside` would hold */
+    const struct pass *whole;   /* that this is half of */
+    struct box staged;          /* what `aside` holds, if it is scratch */
 };
 
 static inline struct ir_type value_type(const struct pass *pass)

@@ -27,8 +27,7 @@ static struct span window_span(struct ir *ir, const struct axis *axis, struct ir
     return (struct span){ir_add(ir, start, ir_times(ir, skipped, axis->dilation)), ir_sub(ir, end, skipped)};
 }
 
-/* For adaptive and transposed maps: from the first source that may be a tap of `first` to the last that may
- * be one of `last`. */
+/* From the first source that may be a tap of `first` to the last that may be one of `last`. */
 static struct range sources_between(struct ir *ir, const struct axis_map *map, struct ir_node *first,
                                     struct ir_node *last)
 {
@@ -37,7 +36,14 @@ static struct range sources_between(struct ir *ir, const struct axis_map *map, s
         return (struct range){
             quotient(ir, ir_times(ir, first, map->advance), map->period),
             ir_divide_up(ir, ir_times(ir, ir_plus(ir, last, 1), map->advance), map->period)};
-    struct ir_node *earliest = ir_plus(ir, first, axis->before - (axis->kernel - 1) * axis->dilation);
+    int64_t reach = (axis->kernel - 1) * axis->dilation;
+    if (!map->transposed) {
+        struct ir_node *end = ir_plus(ir, ir_times(ir, last, axis->stride), reach + 1 - axis->before);
+        return (struct range){
+            at_least_zero(ir, ir_plus(ir, ir_times(ir, first, axis->stride), -axis->before)),
+            ir_binary_int(ir, IR_MIN, end, axis->size)};
+    }
+    struct ir_node *earliest = ir_plus(ir, first, axis->before - reach);
     struct ir_node *latest = quotient(ir, ir_plus(ir, last, axis->before), axis->stride);
     return (struct range){ir_divide_up(ir, at_least_zero(ir, earliest), axis->stride),
                           ir_binary_int(ir, IR_MIN, ir_plus(ir, latest, 1), axis->out)};
@@ -63,7 +69,7 @@ struct span valid_span(struct ir *ir, const struct axis_map *map, struct ir_node
     return (struct span){first, ir_select(ir, on_grid, count, ir_index(ir, 0))};
 }
 
-struct range windows_reached(struct ir *ir, const struct axis_map *map, struct range targets)
+struct range sources_reached(struct ir *ir, const struct axis_map *map, struct range targets)
 {
     struct range near = sources_between(ir, map, targets.first, ir_plus(ir, targets.end, -1));
     struct ir_node *first = ir_binary_int(ir, IR_MIN, near.first, map->sources - 1);

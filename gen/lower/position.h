@@ -11,8 +11,8 @@ struct span {
 /* map_valid_taps, for a target known only at run time. */
 struct span valid_span(struct ir *ir, const struct axis_map *map, struct ir_node *target);
 
-/* For a transposed map: the sources that `targets` reach, and at least one. */
-struct range windows_reached(struct ir *ir, const struct axis_map *map, struct range targets);
+/* The sources that `targets` reach, and at least one. */
+struct range sources_reached(struct ir *ir, const struct axis_map *map, struct range targets);
 
 /* `factor` over the divisor of each of the windows. With half the pass's lanes, `type` takes every other one.
  */

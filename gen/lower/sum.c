@@ -40,7 +40,7 @@ static struct partial load_power(const struct pass *pass, const struct place *so
 /* A backward pass asks for the sum itself. */
 static void store_norm(const struct pass *pass, const struct place *target, struct partial sum)
 {
-    if (pass->aside.buffer) {
+    if (!pass->target.buffer) {
         store_number(pass, &pass->aside, target, sum.value);
         return;
     }

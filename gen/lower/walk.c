@@ -1,6 +1,7 @@
 #include "gen/lower/walk.h"
 
 #include "gen/lower/fold.h"
+#include "gen/lower/split.h"
 
 #include <string.h>
 
@@ -179,6 +180,19 @@ static void walk_planes(const struct pass *pass, const struct box *box)
     ir_end(ir);
 }
 
+static void walk_schedule(const struct pass *pass, const struct box *box)
+{
+    if (!pass->schedule.split) {
+        walk_planes(pass, box);
+        return;
+    }
+    struct half_pass half;
+    split_pass(pass, FIRST_HALF, &half);
+    walk_planes(&half.pass, &pass->staged);
+    split_pass(pass, SECOND_HALF, &half);
+    walk_planes(&half.pass, box);
+}
+
 /* A max that minds NaN takes three operations instead of one. So the plain one runs, with one addition for
  * each load, and the rare box that held a NaN is done again. */
 static void walk_probed(struct pass pass, const struct box *box)
@@ -188,7 +202,7 @@ static void walk_probed(struct pass pass, const struct box *box)
     for (int i = 0; i < probe.count; i++)
         probe.totals[i] = ir_declare(ir, "probe", zero_sum(&pass).value);
     pass.probe = &probe;
-    walk_planes(&pass, box);
+    walk_schedule(&pass, box);
 
     struct ir_node *total = zero_sum(&pass).value;
     for (int i = 0; i < probe.count; i++)
@@ -205,7 +219,7 @@ void walk_box(const struct pass *pass, const struct box *box)
     if (nest_can_lose_nan(pass->nest, ir_target(pass->ir)) && pass->schedule.lanes > 1)
         walk_probed(*pass, box);
     else
-        walk_planes(pass, box);
+        walk_schedule(pass, box);
 }
 
 struct partial reduce_at(const struct pass *pass, const struct place *target)

@@ -6,21 +6,10 @@
 
 /* Cycles for one of each, fitted to timings of many schedules on Zen 5 with AVX-512 and AVX2. */
 static const double weights[WORK_KINDS] = {
-    [WORK_ARITHMETIC] = 0.3,
-    [WORK_SHUFFLES] = 0.53,
-    [WORK_SLOW_SHUFFLES] = 0.44,
-    [WORK_LOADS] = 0.48,
-    [WORK_STORES] = 0.73,
-    [WORK_RAGGED] = 0.63,
-    [WORK_SPILLS] = 0.39,
-    [WORK_MOVES] = 0.81,
-    [WORK_TILES] = 2,
-    [WORK_STALLS] = 0.15,
-    [WORK_LINES] = 0.45,
-    [WORK_JUMPS] = 0.23,
-    [WORK_CONFLICTS] = 0.31,
-    [WORK_CROWDING] = 0.32,
-    [WORK_STREAMS] = 0.11,
+    [WORK_ARITHMETIC] = 0.3, [WORK_SHUFFLES] = 0.53,  [WORK_SLOW_SHUFFLES] = 0.44, [WORK_LOADS] = 0.48,
+    [WORK_STORES] = 0.73,    [WORK_RAGGED] = 0.63,    [WORK_SPILLS] = 0.39,        [WORK_MOVES] = 0.81,
+    [WORK_STAGED] = 1,       [WORK_TILES] = 2,        [WORK_STALLS] = 0.15,        [WORK_LINES] = 0.45,
+    [WORK_JUMPS] = 0.23,     [WORK_CONFLICTS] = 0.31, [WORK_CROWDING] = 0.32,      [WORK_STREAMS] = 0.11,
 };
 
 /* Memory and arithmetic overlap, so near the time that memory takes, fewer instructions gain little. */

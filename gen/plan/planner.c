@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_UNROLLED_TAPS = 256, LONGEST_TILE = 32 };
+enum { MOST_UNROLLED_TAPS = 256, LONGEST_TILE = 32, PREFETCH_DISTANCE = 4096 };
 
 struct search {
     const struct nest *nest;
@@ -19,7 +19,9 @@ struct search {
 /* Keeps the cheapest, in order, and a place for the general schedule. */
 static void offer(struct search *search, const struct schedule *schedule)
 {
-    if (schedule_fault(search->nest, search->target, schedule))
+    struct units units;
+    if (schedule_fault(search->nest, search->target, schedule) ||
+        (schedule->split && !plan_units(search->nest, schedule, DEFAULT_MAX_SCRATCH, &units)))
         return;
     struct choices *choices = search->choices;
     double cost = schedule_cost(search->nest, search->target, schedule);
@@ -51,10 +53,13 @@ static void offer_variants(struct search *search, struct schedule schedule)
     const struct nest *nest = search->nest;
     bool may_carry = map_overlap(&nest->maps[tiled_axes(&schedule) - 1]) > 0;
     bool may_reorder = schedule.mode == LANES_ROW && !nest_has_terms(nest) && nest->maps[AXIS_H].sources > 1;
+    bool may_split = schedule.mode == LANES_CHANNELS && may_carry && map_overlap(&nest->maps[AXIS_H]) > 1 &&
+                     !search->single_targets;
     for (int carry = 0; carry <= may_carry; carry++) {
-        for (int lanes_first = 0; lanes_first <= may_reorder; lanes_first++) {
+        for (int reorder = 0; reorder <= (may_reorder || may_split); reorder++) {
             schedule.carry = carry;
-            schedule.lanes_first = lanes_first;
+            schedule.lanes_first = reorder && may_reorder;
+            schedule.split = reorder && may_split;
             if (!repeats_loops(nest, &schedule))
                 offer(search, &schedule);
         }
@@ -76,15 +81,21 @@ static void offer_tiles(struct search *search, struct schedule schedule, int axi
         schedule.tile[axis] = LOOPED;
         offer_tiles(search, schedule, axis + 1);
     }
-    int64_t longest = search->single_targets || !map_overlap(map)
-                          ? period
-                          : smaller(clamped(4 * map_overlap(map), 8, LONGEST_TILE) * period, map->targets);
-    for (int64_t length = period; unrolls && length <= longest;
-         length += length < 4 * period ? period : length) {
-        schedule.tile[axis] = (int)length;
-        offer_tiles(search, schedule, axis + 1);
+    if (!unrolls)
+        return;
+    int64_t longest =
+        search->single_targets || !map_overlap(map) ? 1 : clamped(4 * map_overlap(map), 8, LONGEST_TILE);
+    schedule.tile[axis] = 0;
+    for (int64_t periods = 1; periods <= longest; periods += periods < 4 ? 1 : periods) {
+        /* The shortest tile that takes no more steps has the least overhang. */
+        int64_t steps = divide_up(map->targets, periods * period);
+        int64_t length = smaller(round_up(divide_up(map->targets, steps), period), map->targets);
+        if (length > schedule.tile[axis]) {
+            schedule.tile[axis] = (int)length;
+            offer_tiles(search, schedule, axis + 1);
+        }
     }
-    if (unrolls && !search->single_targets && map->targets > longest && map->targets <= LONGEST_TILE) {
+    if (!search->single_targets && map->targets > schedule.tile[axis] && map->targets <= LONGEST_TILE) {
         schedule.tile[axis] = (int)map->targets;
         offer_tiles(search, schedule, axis + 1);
     }
@@ -96,6 +107,8 @@ static void offer_strips(struct search *search, enum lane_mode mode, int lanes)
     static const int vectors[] = {1, 2, 3, 4, 6, 8, 12, 16};
     struct schedule schedule = general_schedule(lanes);
     schedule.mode = mode;
+    if (mode != LANES_CHANNELS && search->target->prefetch_pays)
+        schedule.prefetch = PREFETCH_DISTANCE;
     struct axis_map map = lane_map(search->nest, &schedule);
     int64_t group = lane_group(search->nest, &schedule);
     int64_t last = 0;
@@ -164,8 +177,8 @@ const char *plan_complete(struct plan *plan, const struct target *target, int64_
     if (fault)
         return fault;
     if (!plan_units(&plan->nest, &plan->schedule, max_scratch, &plan->units))
-        return "a row of windows does not fit the stack";
-    if (plan->units.staged)
+        return "its scratch does not fit the stack";
+    if (plan->units.staged && !plan->schedule.split)
         plan->stage = plan_stage(plan, target);
     return NULL;
 }
@@ -182,6 +195,9 @@ const char *plan_reason(const struct plan *plan)
                    : "Lanes lie along the row, and fixed shuffles bring each window's taps together.";
     if (schedule->lanes == 1)
         return "No axis fills a vector at a cost that pays, so the code is scalar.";
+    if (schedule->split)
+        return "Lanes are channels, and windows are large, so each axis is reduced on its own, through "
+               "scratch.";
     return schedule->carry ? "Lanes are channels, and the columns that windows share stay in registers."
                            : "Lanes are channels, so memory is met in order and nothing is shuffled.";
 }

@@ -59,6 +59,22 @@ int block_levels(const struct nest *nest, struct block_level levels[MAX_BLOCK_LE
     return count;
 }
 
+struct half half_of(const struct nest *nest, const struct schedule *schedule, enum which_half which)
+{
+    struct half half = {*nest, *schedule};
+    half.schedule.split = false;
+    half.schedule.carry = schedule->carry && which == SECOND_HALF;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        if ((axis == AXIS_W) == (which == SECOND_HALF))
+            continue;
+        const struct axis_map *map = &nest->maps[axis];
+        half.nest.maps[axis] =
+            axis_map_of(identity_axis(which == FIRST_HALF ? map->sources : map->targets), false);
+        half.schedule.tile[axis] = 1;
+    }
+    return half;
+}
+
 int widest_lanes(const struct nest *nest, const struct target *target)
 {
     return (int)larger(target->vector_bytes / ir_scalar_size(nest->scalar), 1);
@@ -88,6 +104,16 @@ static const char *tile_fault(const struct nest *nest, const struct schedule *sc
         return "there is nothing to carry";
     struct interval reach = map_reach(&nest->maps[slide], (struct interval){0, schedule->tile[slide]});
     return reach.end - reach.first > MAX_CARRY_REACH ? "there is too much to carry" : NULL;
+}
+
+static const char *split_fault(const struct nest *nest, const struct schedule *schedule)
+{
+    if (schedule->mode != LANES_CHANNELS || nest_has_terms(nest) || nest->reduction == REDUCE_ARGMAX)
+        return "only plain reductions of channels can be split";
+    struct half first = half_of(nest, schedule, FIRST_HALF);
+    struct half second = half_of(nest, schedule, SECOND_HALF);
+    const char *fault = tile_fault(&first.nest, &first.schedule);
+    return fault ? fault : tile_fault(&second.nest, &second.schedule);
 }
 
 static const char *strip_fault(const struct nest *nest, const struct schedule *schedule)
@@ -125,5 +151,7 @@ const char *schedule_fault(const struct nest *nest, const struct target *target,
     if (schedule->strip < 1 || schedule->unit_kib < 1)
         return "a strip or a work unit is empty";
     const char *fault = strip_fault(nest, schedule);
-    return fault ? fault : tile_fault(nest, schedule);
+    if (fault)
+        return fault;
+    return schedule->split ? split_fault(nest, schedule) : tile_fault(nest, schedule);
 }

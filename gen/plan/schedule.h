@@ -27,6 +27,7 @@ struct schedule {
     int tile[AXIS_COUNT]; /* the same along the other axes, with taps unrolled; or LOOPED: one, in a loop */
     bool carry;           /* what a tile shares with the next along the last of them stays in registers */
     bool lanes_first;     /* LANES_ROW: reduce along W before the other axes */
+    bool split;           /* LANES_CHANNELS: reduce a unit along D and H into scratch, then along W */
     int prefetch;         /* bytes to ask for ahead of each load; 0: none */
     int unit_kib;         /* the memory that a work unit should move */
 };
@@ -55,6 +56,16 @@ struct block_level {
 
 /* Returns the number of levels. */
 int block_levels(const struct nest *nest, struct block_level levels[MAX_BLOCK_LEVELS]);
+
+/* Each half of a split schedule is an ordinary one, for a nest that pools only some of the axes. */
+enum which_half { FIRST_HALF, SECOND_HALF };
+
+struct half {
+    struct nest nest;
+    struct schedule schedule;
+};
+
+struct half half_of(const struct nest *nest, const struct schedule *schedule, enum which_half which);
 
 int widest_lanes(const struct nest *nest, const struct target *target);
 

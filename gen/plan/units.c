@@ -5,6 +5,9 @@
 /* A band that starts afresh reads its overlap with the last one again; this keeps that share small. */
 enum { BAND_PER_OVERLAP = 12 };
 
+/* A split gains only while its scratch stays in the first cache. */
+enum { SPLIT_SCRATCH = 28 * 1024 };
+
 const int sides_outside_in[SIDE_COUNT] = {SIDE_OUTER, AXIS_D, AXIS_H, AXIS_W, SIDE_INNER};
 
 int64_t units_along(const struct units *units, int side)
@@ -74,7 +77,7 @@ static void cut_for_threads(const struct nest *nest, const struct schedule *sche
     }
 }
 
-/* Halves the longest side until the windows fit, which repeats the fewest of them. */
+/* Halves the longest side until the sources fit, which repeats the fewest of them. */
 static bool cut_for_scratch(const struct nest *nest, const struct schedule *schedule, int64_t elements,
                             struct units *units)
 {
@@ -92,6 +95,21 @@ static bool cut_for_scratch(const struct nest *nest, const struct schedule *sche
     return true;
 }
 
+/* Units that share a source each stage it, so they are as large as the scratch allows. */
+static bool stage(const struct nest *nest, const struct schedule *schedule, int64_t bytes,
+                  struct units *units)
+{
+    struct units staged = *units;
+    staged.size[SIDE_OUTER] = 1;
+    staged.size[SIDE_INNER] = smaller(granule(nest, schedule, SIDE_INNER), nest->inner);
+    if (!cut_for_scratch(nest, schedule, bytes / ir_scalar_size(nest->scalar), &staged))
+        return false;
+    staged.staged = true;
+    staged.scratch_elements = source_elements(nest, &staged);
+    *units = staged;
+    return true;
+}
+
 bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_t max_scratch,
                 struct units *units)
 {
@@ -101,21 +119,12 @@ bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_
             units->length[side] = nest->maps[side].targets;
         units->size[side] = units->length[side];
     }
-    if (!nest_needs_forward(nest)) {
-        cut_for_threads(nest, schedule, units);
-        return true;
+    if (schedule->split) {
+        struct half second = half_of(nest, schedule, SECOND_HALF);
+        return stage(&second.nest, schedule, smaller(max_scratch, SPLIT_SCRATCH), units);
     }
-
-    /* Units that shared a window would each work it out, so they are as large as the scratch allows. */
-    struct units staged = *units;
-    staged.size[SIDE_OUTER] = 1;
-    staged.size[SIDE_INNER] = smaller(granule(nest, schedule, SIDE_INNER), nest->inner);
-    if (cut_for_scratch(nest, schedule, max_scratch / ir_scalar_size(nest->scalar), &staged)) {
-        *units = staged;
-        units->staged = true;
-        units->scratch_elements = source_elements(nest, units);
+    if (nest_needs_forward(nest) && stage(nest, schedule, max_scratch, units))
         return true;
-    }
     cut_for_threads(nest, schedule, units);
-    return schedule->mode == LANES_CHANNELS;
+    return !nest_needs_forward(nest) || schedule->mode == LANES_CHANNELS;
 }

@@ -14,8 +14,9 @@ struct units {
     int64_t length[SIDE_COUNT]; /* of the sample */
     int64_t size[SIDE_COUNT];   /* of a unit */
 
-    /* For a nest that needs a forward pass: whether a unit runs it first, into scratch of this many elements.
-     * If not, each tap works out its window again. */
+    /* Whether a unit begins by filling scratch of this many elements: with the first half of a split
+     * schedule, or with the forward pass that its nest needs. Without the latter, each tap works out its
+     * window again. */
     bool staged;
     int64_t scratch_elements;
 };

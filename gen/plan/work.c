@@ -84,12 +84,18 @@ static struct fold fold_along(const struct nest *nest, const struct schedule *sc
     return fold;
 }
 
+/* Each half of a split has scratch at one end. */
+struct ends {
+    bool from_tensor, to_tensor;
+};
+
 /* One strip of one tile. */
 struct tile {
     const struct nest *nest;
     const struct schedule *schedule;
     struct prices prices;
     bool lanes_first;
+    bool in_strips;                           /* a unit has one strip */
     int64_t source_elements, target_elements; /* across the strip */
     double sources, targets, columns;         /* the same in vectors, and the columns that are folded */
     double source_rows, target_rows;          /* positions along the tiled axes */
@@ -231,14 +237,14 @@ static void count_memory(struct tile *tile, bool of_target)
     counts[WORK_CROWDING] += lines * fmax(log2(crowding(tile, of_target, pitch) / SPARE_WAYS), 0);
     if (pitch > 2 * CACHE_LINE)
         counts[WORK_STREAMS] += lines * fmax(log2(streams / FOLLOWED_STREAMS), 0);
-    if (elements * size < pitch && (schedule->carry || tile->turns > FOLLOWED_STREAMS)) {
+    if (elements * size < pitch && (schedule->carry || tile->in_strips || tile->turns > FOLLOWED_STREAMS)) {
         counts[WORK_JUMPS] += rows;
         counts[WORK_CONFLICTS] += rows * log2(set_stride(pitch) / CACHE_LINE);
     }
 }
 
 static struct work strip_work(const struct nest *nest, const struct target *target,
-                              const struct schedule *schedule, int64_t strip)
+                              const struct schedule *schedule, int64_t strip, struct ends ends)
 {
     struct axis_map map = lane_map(nest, schedule);
     int64_t group = lane_group(nest, schedule);
@@ -249,6 +255,7 @@ static struct work strip_work(const struct nest *nest, const struct target *targ
         .lanes_first = schedule->lanes_first || nest_has_terms(nest),
         .source_elements = map_most_sources(&map, strip) * group,
         .target_elements = strip * group,
+        .in_strips = !ends.from_tensor || !ends.to_tensor,
         .source_rows = 1,
         .target_rows = 1,
         .turns = 1,
@@ -262,14 +269,16 @@ static struct work strip_work(const struct nest *nest, const struct target *targ
     }
     count_folds(&tile);
     count_lanes(&tile, target);
-    count_memory(&tile, false);
-    count_memory(&tile, true);
+    if (ends.from_tensor)
+        count_memory(&tile, false);
+    if (ends.to_tensor)
+        count_memory(&tile, true);
 
     double *counts = tile.work.counts;
     counts[WORK_LOADS] = tile.source_rows * tile.sources;
     counts[WORK_STORES] = tile.target_rows * tile.targets;
-    counts[WORK_ARITHMETIC] +=
-        counts[WORK_LOADS] * tile.prices.load + counts[WORK_STORES] * tile.prices.store;
+    counts[WORK_ARITHMETIC] += ends.from_tensor * counts[WORK_LOADS] * tile.prices.load +
+                               ends.to_tensor * counts[WORK_STORES] * tile.prices.store;
     counts[WORK_TILES] = tile.turns;
     if (tile.turns > 1)
         counts[WORK_STALLS] = tile.turns * fmax(BUSY_CHAINS - counts[WORK_LOADS] / tile.turns, 0);
@@ -292,15 +301,15 @@ static double least_lines(const struct nest *nest)
     return (1 + sources) * dtype_size(nest->problem->dtype) / CACHE_LINE;
 }
 
-struct work schedule_work(const struct nest *nest, const struct target *target,
-                          const struct schedule *schedule)
+static struct work pass_work(const struct nest *nest, const struct target *target,
+                             const struct schedule *schedule, struct ends ends)
 {
     struct axis_map map = lane_map(nest, schedule);
     int64_t strip = smaller(schedule->strip, map.targets);
     int64_t full_strips = map.targets / strip;
-    struct work full = strip_work(nest, target, schedule, strip);
-    struct work rest =
-        map.targets % strip ? strip_work(nest, target, schedule, map.targets % strip) : (struct work){0};
+    struct work full = strip_work(nest, target, schedule, strip, ends);
+    struct work rest = map.targets % strip ? strip_work(nest, target, schedule, map.targets % strip, ends)
+                                           : (struct work){0};
 
     double tiles = 1 / (double)(map.targets * lane_group(nest, schedule));
     for (int axis = 0; axis < tiled_axes(schedule); axis++)
@@ -309,8 +318,31 @@ struct work schedule_work(const struct nest *nest, const struct target *target,
     int64_t borders = map.transposed ? map_overlap(&map) > 0
                                      : divide_up(map.axis.before, larger(map_advance(&map, strip), 1));
     struct work work = {.code = full.code * (double)smaller(full_strips, 1 + 2 * borders) + rest.code};
-    work.least_lines = least_lines(nest);
     for (int kind = 0; kind < WORK_KINDS; kind++)
         work.counts[kind] = (full.counts[kind] * (double)full_strips + rest.counts[kind]) * tiles;
+    return work;
+}
+
+static struct work split_work(const struct nest *nest, const struct target *target,
+                              const struct schedule *schedule)
+{
+    struct half first = half_of(nest, schedule, FIRST_HALF);
+    struct half second = half_of(nest, schedule, SECOND_HALF);
+    struct work early = pass_work(&first.nest, target, &first.schedule, (struct ends){.from_tensor = true});
+    struct work work = pass_work(&second.nest, target, &second.schedule, (struct ends){.to_tensor = true});
+    double staged = (double)nest->maps[AXIS_W].sources / (double)nest->maps[AXIS_W].targets;
+    for (int kind = 0; kind < WORK_KINDS; kind++)
+        work.counts[kind] += staged * early.counts[kind];
+    work.counts[WORK_STAGED] = staged / schedule->lanes;
+    work.code += early.code;
+    return work;
+}
+
+struct work schedule_work(const struct nest *nest, const struct target *target,
+                          const struct schedule *schedule)
+{
+    struct work work = schedule->split ? split_work(nest, target, schedule)
+                                       : pass_work(nest, target, schedule, (struct ends){true, true});
+    work.least_lines = least_lines(nest);
     return work;
 }

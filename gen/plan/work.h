@@ -13,6 +13,7 @@ enum work_kind {
     WORK_RAGGED,    /* loads and stores of part of a vector */
     WORK_SPILLS,    /* operations on values that no register holds */
     WORK_MOVES,     /* of carried values, from one register to the next */
+    WORK_STAGED,    /* vectors that pass through scratch, while the tensors wait */
     WORK_TILES,     /* turns of the innermost loops */
     WORK_STALLS,    /* turns of a loop over taps with too few chains to keep it busy */
     WORK_LINES,     /* cache lines touched */
