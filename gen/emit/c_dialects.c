@@ -252,7 +252,8 @@ static bool is_to_f16(const struct c_operation *operation)
 
 static const struct c_spelling neon_scalars[] = {
     GNU_ROUNDED_PRODUCT("w"),
-    {OP(MAXIMUM), ON_FLOATS, "$a > $b || $a != $a ? $a : $b", .macro = "maximum_$t"},
+    {OP(MAXIMUM), ON_FLOATS, "vgetq_lane_$X(vmaxq_$X(vdupq_n_$X($a), vdupq_n_$X($b)), 0)",
+     .macro = "maximum_$t", NEON},
     {OP(CONVERT), ON(F16), "(float)(union { $S bits; __fp16 half; }){$a}.half", .macro = "$s_to_$t"},
     {OP(CONVERT), ON(F32), "(union { __fp16 half; $T bits; }){$a}.bits", .macro = "$s_to_$t",
      .when = is_to_f16},

@@ -1,126 +1,11 @@
-/* Translates kernel IR to LLVM IR, node by node.
- *
- * Vector masks are vectors of i1 only where the target has mask registers. Elsewhere they are integers as
- * wide as what was compared, because LLVM packs and unpacks a vector of i1 that outlives its block. */
-#include "gen/emit/llvm.h"
+/* Translates kernel IR to LLVM IR, node by node. */
+#include "gen/emit/llvm_translator.h"
 #include "gen/emit/picks.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { SCRATCH_ALIGNMENT = 64, LIKELY_WEIGHT = 2000 };
-
-struct translator {
-    struct llvm_unit *unit;
-    LLVMContextRef context;
-    LLVMBuilderRef builder;
-    const struct ir_kernel *kernel;
-    const struct target *target;
-    LLVMValueRef function;
-    LLVMValueRef first, last;
-    LLVMValueRef buffers[IR_MAX_BUFFERS];
-    LLVMValueRef leading_lanes[IR_MAX_LANES]; /* by count */
-    LLVMValueRef *values;                     /* by node */
-    LLVMValueRef *variables;                  /* their stack slots */
-};
-
-/* Types and constants */
-
-static LLVMTypeRef integer_type(const struct translator *t, int bits)
-{
-    return LLVMIntTypeInContext(t->context, bits);
-}
-
-static LLVMValueRef int32_constant(const struct translator *t, int value)
-{
-    return LLVMConstInt(integer_type(t, 32), value, true);
-}
-
-static LLVMTypeRef with_lanes(LLVMTypeRef element, int lanes)
-{
-    return lanes == 1 ? element : LLVMVectorType(element, lanes);
-}
-
-/* f16 travels as its bits: on most targets LLVM would widen a `half` to float and back at every step. */
-static LLVMTypeRef scalar_type(const struct translator *t, enum ir_scalar scalar)
-{
-    if (scalar == IR_F32)
-        return LLVMFloatTypeInContext(t->context);
-    if (scalar == IR_F64)
-        return LLVMDoubleTypeInContext(t->context);
-    return integer_type(t, 8 * ir_scalar_size(scalar));
-}
-
-static bool is_bit_mask(const struct translator *t, struct ir_type type)
-{
-    return type.mask && (type.lanes == 1 || t->target->mask_registers);
-}
-
-static LLVMTypeRef element_type(const struct translator *t, struct ir_type type)
-{
-    return is_bit_mask(t, type) ? integer_type(t, 1) : scalar_type(t, type.scalar);
-}
-
-static LLVMTypeRef value_type(const struct translator *t, struct ir_type type)
-{
-    return with_lanes(element_type(t, type), type.lanes);
-}
-
-static LLVMValueRef constant(const struct translator *t, const struct ir_node *node)
-{
-    bool bit_mask = is_bit_mask(t, node->type);
-    LLVMTypeRef bits_type = integer_type(t, bit_mask ? 1 : 8 * ir_scalar_size(node->type.scalar));
-    LLVMValueRef lanes[IR_MAX_LANES] = {0};
-    for (int i = 0; i < node->type.lanes; i++) {
-        uint64_t bits = node->bits[i] & (UINT64_MAX >> (64 - LLVMGetIntTypeWidth(bits_type)));
-        lanes[i] = LLVMConstBitCast(LLVMConstInt(bits_type, bits, false), element_type(t, node->type));
-    }
-    return node->type.lanes == 1 ? lanes[0] : LLVMConstVector(lanes, node->type.lanes);
-}
-
-static LLVMValueRef value(struct translator *t, const struct ir_node *node)
-{
-    if (node->op == IR_FIRST)
-        return t->first;
-    if (node->op == IR_LAST)
-        return t->last;
-    if (node->op == IR_CONSTANT && !t->values[node->id])
-        t->values[node->id] = constant(t, node);
-    return t->values[node->id];
-}
-
-/* A mask as the i1 lanes that LLVM's instructions take. */
-static LLVMValueRef truth(struct translator *t, const struct ir_node *mask)
-{
-    LLVMValueRef lanes = value(t, mask);
-    if (is_bit_mask(t, mask->type))
-        return lanes;
-    return LLVMBuildICmp(t->builder, LLVMIntSLT, lanes, LLVMConstNull(LLVMTypeOf(lanes)), "");
-}
-
-static LLVMValueRef from_truth(struct translator *t, LLVMValueRef lanes, struct ir_type type)
-{
-    return LLVMBuildSExtOrBitCast(t->builder, lanes, value_type(t, type), "");
-}
-
-static LLVMValueRef intrinsic(struct translator *t, const char *name, LLVMTypeRef *overloads, size_t count)
-{
-    unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
-    return LLVMGetIntrinsicDeclaration(t->unit->module, id, overloads, count);
-}
-
-static LLVMValueRef call(struct translator *t, LLVMValueRef function, LLVMValueRef *arguments)
-{
-    return LLVMBuildCall2(t->builder, LLVMGlobalGetValueType(function), function, arguments,
-                          LLVMCountParams(function), "");
-}
-
-/* Calls an intrinsic that is overloaded on the type of its first argument. */
-static LLVMValueRef call_intrinsic(struct translator *t, const char *name, LLVMValueRef *arguments)
-{
-    LLVMTypeRef type = LLVMTypeOf(arguments[0]);
-    return call(t, intrinsic(t, name, &type, 1), arguments);
-}
 
 /* Arithmetic */
 
@@ -140,7 +25,7 @@ static LLVMValueRef binary(struct translator *t, const struct ir_node *node)
         opcode = opcodes[node->op].on_floats;
     else if (ir_is_signed(node->type.scalar))
         opcode = opcodes[node->op].on_signed;
-    return LLVMBuildBinOp(t->builder, opcode, value(t, node->a), value(t, node->b), "");
+    return LLVMBuildBinOp(t->builder, opcode, llvm_value(t, node->a), llvm_value(t, node->b), "");
 }
 
 /* On floats, this is the pattern that x86 has one instruction for. */
@@ -148,9 +33,9 @@ static LLVMValueRef extreme(struct translator *t, const struct ir_node *node)
 {
     static const char *const names[2][2] = {{"llvm.umin", "llvm.umax"}, {"llvm.smin", "llvm.smax"}};
     bool largest = node->op == IR_MAX;
-    LLVMValueRef pair[] = {value(t, node->a), value(t, node->b)};
+    LLVMValueRef pair[] = {llvm_value(t, node->a), llvm_value(t, node->b)};
     if (!ir_is_float(node->type.scalar))
-        return call_intrinsic(t, names[ir_is_signed(node->type.scalar)][largest], pair);
+        return llvm_call_intrinsic(t, names[ir_is_signed(node->type.scalar)][largest], pair);
     LLVMValueRef wins = LLVMBuildFCmp(t->builder, largest ? LLVMRealOGT : LLVMRealOLT, pair[0], pair[1], "");
     return LLVMBuildSelect(t->builder, wins, pair[0], pair[1], "");
 }
@@ -167,25 +52,26 @@ static LLVMValueRef compare(struct translator *t, const struct ir_node *node)
         [IR_NE] = {LLVMIntNE, LLVMIntNE, LLVMRealUNE},
     };
     enum ir_scalar scalar = node->a->type.scalar;
-    LLVMValueRef a = value(t, node->a);
-    LLVMValueRef b = value(t, node->b);
+    LLVMValueRef a = llvm_value(t, node->a);
+    LLVMValueRef b = llvm_value(t, node->b);
     if (ir_is_float(scalar))
-        return from_truth(t, LLVMBuildFCmp(t->builder, predicates[node->op].on_floats, a, b, ""), node->type);
+        return llvm_from_truth(t, LLVMBuildFCmp(t->builder, predicates[node->op].on_floats, a, b, ""),
+                               node->type);
     LLVMIntPredicate predicate =
         ir_is_signed(scalar) ? predicates[node->op].on_signed : predicates[node->op].on_unsigned;
-    return from_truth(t, LLVMBuildICmp(t->builder, predicate, a, b, ""), node->type);
+    return llvm_from_truth(t, LLVMBuildICmp(t->builder, predicate, a, b, ""), node->type);
 }
 
 static LLVMValueRef any(struct translator *t, const struct ir_node *node)
 {
-    LLVMValueRef lanes = truth(t, node->a);
-    return node->a->type.lanes == 1 ? lanes : call_intrinsic(t, "llvm.vector.reduce.or", &lanes);
+    LLVMValueRef lanes = llvm_truth(t, node->a);
+    return node->a->type.lanes == 1 ? lanes : llvm_call_intrinsic(t, "llvm.vector.reduce.or", &lanes);
 }
 
 static LLVMValueRef choose(struct translator *t, const struct ir_node *node)
 {
-    LLVMValueRef condition = truth(t, node->a);
-    return LLVMBuildSelect(t->builder, condition, value(t, node->b), value(t, node->c), "");
+    LLVMValueRef condition = llvm_truth(t, node->a);
+    return LLVMBuildSelect(t->builder, condition, llvm_value(t, node->b), llvm_value(t, node->c), "");
 }
 
 /* Changes of type and of lanes */
@@ -194,11 +80,11 @@ static LLVMValueRef convert(struct translator *t, const struct ir_node *node)
 {
     struct ir_type from = node->a->type;
     if (from.mask)
-        return from_truth(t, truth(t, node->a), node->type);
+        return llvm_from_truth(t, llvm_truth(t, node->a), node->type);
 
-    LLVMTypeRef halves = with_lanes(LLVMHalfTypeInContext(t->context), from.lanes);
-    LLVMTypeRef result = value_type(t, node->type);
-    LLVMValueRef a = value(t, node->a);
+    LLVMTypeRef halves = llvm_with_lanes(LLVMHalfTypeInContext(t->context), from.lanes);
+    LLVMTypeRef result = llvm_type(t, node->type);
+    LLVMValueRef a = llvm_value(t, node->a);
     if (from.scalar == IR_F16)
         return LLVMBuildFPExt(t->builder, LLVMBuildBitCast(t->builder, a, halves, ""), result, "");
     if (node->type.scalar == IR_F16)
@@ -213,151 +99,40 @@ static LLVMValueRef bitcast(struct translator *t, const struct ir_node *node)
     struct ir_type from = node->a->type;
     struct ir_type to = node->type;
     from.mask = to.mask = false;
-    LLVMValueRef whole_lanes = from_truth(t, value(t, node->a), from);
-    LLVMValueRef result = LLVMBuildBitCast(t->builder, whole_lanes, value_type(t, to), "");
-    if (is_bit_mask(t, node->type))
+    LLVMValueRef whole_lanes = llvm_from_truth(t, llvm_value(t, node->a), from);
+    LLVMValueRef result = LLVMBuildBitCast(t->builder, whole_lanes, llvm_type(t, to), "");
+    if (llvm_is_bit_mask(t, node->type))
         return LLVMBuildICmp(t->builder, LLVMIntSLT, result, LLVMConstNull(LLVMTypeOf(result)), "");
     return result;
-}
-
-static LLVMValueRef pick_lanes(struct translator *t, LLVMValueRef a, LLVMValueRef b, const int *picks,
-                               int count)
-{
-    LLVMValueRef lanes[IR_MAX_LANES] = {0};
-    for (int i = 0; i < count; i++)
-        lanes[i] = int32_constant(t, picks[i]);
-    return LLVMBuildShuffleVector(t->builder, a, b, LLVMConstVector(lanes, count), "");
 }
 
 static LLVMValueRef splat(struct translator *t, const struct ir_node *node)
 {
     static const int first_lane[IR_MAX_LANES];
-    LLVMValueRef scalar = value(t, node->a);
+    LLVMValueRef scalar = llvm_value(t, node->a);
     if (node->type.mask)
-        scalar = LLVMBuildSExtOrBitCast(t->builder, scalar, element_type(t, node->type), "");
+        scalar = LLVMBuildSExtOrBitCast(t->builder, scalar, llvm_element_type(t, node->type), "");
     if (node->type.lanes == 1)
         return scalar;
-    LLVMValueRef nothing = LLVMGetPoison(value_type(t, node->type));
-    LLVMValueRef vector = LLVMBuildInsertElement(t->builder, nothing, scalar, int32_constant(t, 0), "");
-    return pick_lanes(t, vector, nothing, first_lane, node->type.lanes);
+    LLVMValueRef nothing = LLVMGetPoison(llvm_type(t, node->type));
+    LLVMValueRef vector = LLVMBuildInsertElement(t->builder, nothing, scalar, llvm_int32(t, 0), "");
+    return llvm_pick_lanes(t, vector, nothing, first_lane, node->type.lanes);
 }
 
 static LLVMValueRef shuffle(struct translator *t, const struct ir_node *node)
 {
-    LLVMValueRef a = value(t, node->a);
-    LLVMValueRef b = node->b ? value(t, node->b) : a;
+    LLVMValueRef a = llvm_value(t, node->a);
+    LLVMValueRef b = node->b ? llvm_value(t, node->b) : a;
     int lanes = node->a->type.lanes;
     int picks[IR_MAX_LANES] = {0};
     memcpy(picks, node->picks, node->type.lanes * sizeof *picks);
     settle_picks(picks, node->type.lanes, lanes);
     if (node->type.lanes > 1)
-        return pick_lanes(t, a, b, picks, node->type.lanes);
+        return llvm_pick_lanes(t, a, b, picks, node->type.lanes);
     int pick = picks[0];
     LLVMValueRef lane =
-        LLVMBuildExtractElement(t->builder, pick < lanes ? a : b, int32_constant(t, pick % lanes), "");
-    return LLVMBuildTruncOrBitCast(t->builder, lane, value_type(t, node->type), "");
-}
-
-/* Memory */
-
-static LLVMValueRef address(struct translator *t, const struct ir_node *node)
-{
-    LLVMValueRef base = t->buffers[node->buffer - t->kernel->buffers];
-    LLVMValueRef offset = value(t, node->a);
-    return LLVMBuildGEP2(t->builder, scalar_type(t, node->buffer->scalar), base, &offset, 1, "");
-}
-
-/* Drops lanes from the end of `vector`, or adds zeros there. */
-static LLVMValueRef resize(struct translator *t, LLVMValueRef vector, int from, int to)
-{
-    if (from == to)
-        return vector;
-    int picks[IR_MAX_LANES] = {0};
-    for (int i = 0; i < to; i++)
-        picks[i] = i < from ? i : from;
-    return pick_lanes(t, vector, LLVMConstNull(LLVMTypeOf(vector)), picks, to);
-}
-
-/* The mask of the first `count` lanes, made once on entry. It passes through an empty asm, or LLVM would
- * fill a mask register anew in every pass of the loop that uses it. All have the widest type, because LLVM
- * merges such asm statements without regard to their width. */
-static LLVMValueRef leading_lanes(struct translator *t, int count)
-{
-    LLVMValueRef *known = &t->leading_lanes[count];
-    if (*known)
-        return *known;
-    LLVMValueRef bits[IR_MAX_LANES] = {0};
-    for (int i = 0; i < IR_MAX_LANES; i++)
-        bits[i] = LLVMConstInt(integer_type(t, 1), i < count, false);
-    LLVMValueRef mask = LLVMConstVector(bits, IR_MAX_LANES);
-
-    static const char constraints[] = "=^Yk,0";
-    LLVMTypeRef mask_type = LLVMTypeOf(mask);
-    LLVMTypeRef type = LLVMFunctionType(mask_type, &mask_type, 1, false);
-    LLVMValueRef disguise = LLVMGetInlineAsm(type, "", 0, constraints, strlen(constraints), false, false,
-                                             LLVMInlineAsmDialectATT, false);
-    LLVMBasicBlockRef current = LLVMGetInsertBlock(t->builder);
-    LLVMPositionBuilderBefore(t->builder, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(t->function)));
-    *known = LLVMBuildCall2(t->builder, type, disguise, &mask, 1, "leading");
-    LLVMPositionBuilderAtEnd(t->builder, current);
-    return *known;
-}
-
-/* Loads if `stored` is NULL. */
-static LLVMValueRef masked_access(struct translator *t, const struct ir_node *node, struct ir_type type,
-                                  LLVMValueRef stored)
-{
-    LLVMValueRef pointer = address(t, node);
-    LLVMTypeRef overloads[] = {value_type(t, type), LLVMTypeOf(pointer)};
-    LLVMValueRef function = intrinsic(t, stored ? "llvm.masked.store" : "llvm.masked.load", overloads, 2);
-
-    LLVMValueRef arguments[5] = {0};
-    int count = 0;
-    if (stored)
-        arguments[count++] = stored;
-    arguments[count++] = pointer;
-    if (LLVMCountParams(function) == 4) /* the alignment is an argument up to LLVM 21 */
-        arguments[count++] = int32_constant(t, ir_scalar_size(type.scalar));
-    arguments[count++] = resize(t, leading_lanes(t, node->count), IR_MAX_LANES, type.lanes);
-    arguments[count] = LLVMConstNull(overloads[0]);
-    return call(t, function, arguments);
-}
-
-/* A narrower vector needs no mask register, and crosses fewer cache lines. */
-static bool needs_mask(const struct ir_node *node, struct ir_type type)
-{
-    bool power_of_two = (node->count & (node->count - 1)) == 0;
-    return node->count < type.lanes && (!power_of_two || node->count * ir_scalar_size(type.scalar) < 16);
-}
-
-static LLVMValueRef load(struct translator *t, const struct ir_node *node)
-{
-    if (needs_mask(node, node->type))
-        return masked_access(t, node, node->type, NULL);
-    LLVMTypeRef type = with_lanes(scalar_type(t, node->type.scalar), node->count);
-    LLVMValueRef loaded = LLVMBuildLoad2(t->builder, type, address(t, node), "");
-    LLVMSetAlignment(loaded, ir_scalar_size(node->type.scalar));
-    return resize(t, loaded, node->count, node->type.lanes);
-}
-
-static LLVMValueRef store(struct translator *t, const struct ir_node *node)
-{
-    struct ir_type type = node->b->type;
-    if (needs_mask(node, type))
-        return masked_access(t, node, type, value(t, node->b));
-    LLVMValueRef lanes = resize(t, value(t, node->b), type.lanes, node->count);
-    LLVMValueRef stored = LLVMBuildStore(t->builder, lanes, address(t, node));
-    LLVMSetAlignment(stored, ir_scalar_size(type.scalar));
-    return stored;
-}
-
-static LLVMValueRef prefetch(struct translator *t, const struct ir_node *node)
-{
-    enum { FOR_READING = 0, INTO_ALL_LEVELS = 3, AS_DATA = 1 };
-    LLVMValueRef pointer = address(t, node);
-    LLVMValueRef arguments[] = {pointer, int32_constant(t, FOR_READING), int32_constant(t, INTO_ALL_LEVELS),
-                                int32_constant(t, AS_DATA)};
-    return call_intrinsic(t, "llvm.prefetch", arguments);
+        LLVMBuildExtractElement(t->builder, pick < lanes ? a : b, llvm_int32(t, pick % lanes), "");
+    return LLVMBuildTruncOrBitCast(t->builder, lane, llvm_type(t, node->type), "");
 }
 
 /* Variables and control flow */
@@ -382,8 +157,8 @@ static LLVMValueRef set(struct translator *t, const struct ir_node *node)
     bool in_register =
         t->target->architecture != ARCH_WASM32 && sum->type.lanes * ir_scalar_size(sum->type.scalar) >= 16;
     if (tally && in_register)
-        pin(t, value(t, sum));
-    return LLVMBuildStore(t->builder, value(t, sum), t->variables[node->variable->id]);
+        pin(t, llvm_value(t, sum));
+    return LLVMBuildStore(t->builder, llvm_value(t, sum), t->variables[node->variable->id]);
 }
 
 static void translate_block(struct translator *t, const struct ir_block *block);
@@ -402,8 +177,8 @@ static void enter_block(struct translator *t, LLVMBasicBlockRef block)
 /* Tests before the first pass and after each, so that a pass takes one branch. */
 static LLVMValueRef loop(struct translator *t, const struct ir_node *node)
 {
-    LLVMValueRef start = value(t, node->a);
-    LLVMValueRef end = value(t, node->b);
+    LLVMValueRef start = llvm_value(t, node->a);
+    LLVMValueRef end = llvm_value(t, node->b);
     LLVMBasicBlockRef before = LLVMGetInsertBlock(t->builder);
     LLVMBasicBlockRef body = new_block(t, "loop");
     LLVMBasicBlockRef after = new_block(t, "done");
@@ -430,8 +205,8 @@ static void mark_unlikely(struct translator *t, LLVMValueRef jump)
     static const char kind[] = "prof";
     static const char label[] = "branch_weights";
     LLVMMetadataRef weights[] = {LLVMMDStringInContext2(t->context, label, strlen(label)),
-                                 LLVMValueAsMetadata(int32_constant(t, 1)),
-                                 LLVMValueAsMetadata(int32_constant(t, LIKELY_WEIGHT))};
+                                 LLVMValueAsMetadata(llvm_int32(t, 1)),
+                                 LLVMValueAsMetadata(llvm_int32(t, LIKELY_WEIGHT))};
     LLVMSetMetadata(jump, LLVMGetMDKindIDInContext(t->context, kind, strlen(kind)),
                     LLVMMetadataAsValue(t->context, LLVMMDNodeInContext2(t->context, weights, 3)));
 }
@@ -440,7 +215,7 @@ static LLVMValueRef branch(struct translator *t, const struct ir_node *node)
 {
     LLVMBasicBlockRef body = new_block(t, "then");
     LLVMBasicBlockRef after = new_block(t, "join");
-    LLVMValueRef jump = LLVMBuildCondBr(t->builder, value(t, node->a), body, after);
+    LLVMValueRef jump = LLVMBuildCondBr(t->builder, llvm_value(t, node->a), body, after);
     if (node->unlikely)
         mark_unlikely(t, jump);
     enter_block(t, body);
@@ -457,7 +232,7 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
     case IR_FIRST:
     case IR_LAST:
     case IR_COUNTER:
-        return value(t, node);
+        return llvm_value(t, node);
     case IR_ADD:
     case IR_SUB:
     case IR_MUL:
@@ -473,9 +248,10 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
     case IR_MAX:
         return extreme(t, node);
     case IR_MAXIMUM:
-        return call_intrinsic(t, "llvm.maximum", (LLVMValueRef[]){value(t, node->a), value(t, node->b)});
+        return llvm_call_intrinsic(t, "llvm.maximum",
+                                   (LLVMValueRef[]){llvm_value(t, node->a), llvm_value(t, node->b)});
     case IR_SQRT:
-        return call_intrinsic(t, "llvm.sqrt", (LLVMValueRef[]){value(t, node->a)});
+        return llvm_call_intrinsic(t, "llvm.sqrt", (LLVMValueRef[]){llvm_value(t, node->a)});
     case IR_LT:
     case IR_LE:
     case IR_EQ:
@@ -494,13 +270,13 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
     case IR_SHUFFLE:
         return shuffle(t, node);
     case IR_LOAD:
-        return load(t, node);
+        return llvm_load(t, node);
     case IR_STORE:
-        return store(t, node);
+        return llvm_store(t, node);
     case IR_PREFETCH:
-        return prefetch(t, node);
+        return llvm_prefetch(t, node);
     case IR_GET:
-        return LLVMBuildLoad2(t->builder, value_type(t, node->type), t->variables[node->variable->id], "");
+        return LLVMBuildLoad2(t->builder, llvm_type(t, node->type), t->variables[node->variable->id], "");
     case IR_SET:
         return set(t, node);
     case IR_LOOP:
@@ -528,27 +304,27 @@ static LLVMValueRef declare_buffer(struct translator *t, int index)
 {
     const struct ir_buffer *buffer = &t->kernel->buffers[index];
     if (buffer->kind == IR_SCRATCH) {
-        LLVMTypeRef array = LLVMArrayType2(scalar_type(t, buffer->scalar), buffer->elements);
+        LLVMTypeRef array = LLVMArrayType2(llvm_scalar_type(t, buffer->scalar), buffer->elements);
         LLVMValueRef scratch = LLVMBuildAlloca(t->builder, array, buffer->name);
         LLVMSetAlignment(scratch, SCRATCH_ALIGNMENT);
         return scratch;
     }
     LLVMTypeRef pointer = LLVMPointerTypeInContext(t->context, 0);
-    LLVMValueRef offset = int32_constant(t, index);
+    LLVMValueRef offset = llvm_int32(t, index);
     LLVMValueRef slot = LLVMBuildGEP2(t->builder, pointer, LLVMGetParam(t->function, 0), &offset, 1, "");
     return LLVMBuildLoad2(t->builder, pointer, slot, buffer->name);
 }
 
 static void translate_function(struct translator *t)
 {
-    LLVMTypeRef index = scalar_type(t, t->kernel->index);
+    LLVMTypeRef index = llvm_scalar_type(t, t->kernel->index);
     t->first = LLVMBuildTruncOrBitCast(t->builder, LLVMGetParam(t->function, 1), index, "first");
     t->last = LLVMBuildTruncOrBitCast(t->builder, LLVMGetParam(t->function, 2), index, "last");
     for (int i = 0; i < t->kernel->buffer_count; i++)
         t->buffers[i] = declare_buffer(t, i);
     for (const struct ir_variable *variable = t->kernel->variables; variable; variable = variable->next)
         if (variable->live)
-            t->variables[variable->id] = LLVMBuildAlloca(t->builder, value_type(t, variable->type),
+            t->variables[variable->id] = LLVMBuildAlloca(t->builder, llvm_type(t, variable->type),
                                                          variable->name ? variable->name : "");
     translate_block(t, &t->kernel->body);
     LLVMBuildRetVoid(t->builder);

@@ -15,7 +15,14 @@ gen_sources += files(
 )
 
 if llvm.found()
-  machine_code_sources = files('image.c', 'llvm_bundle.c', 'llvm_kernel.c', 'llvm_unit.c')
+  machine_code_sources = files(
+    'image.c',
+    'llvm_bundle.c',
+    'llvm_kernel.c',
+    'llvm_memory.c',
+    'llvm_unit.c',
+    'llvm_value.c',
+  )
 else
   machine_code_sources = files('llvm_absent.c')
 endif

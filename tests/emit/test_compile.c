@@ -140,6 +140,17 @@ START_TEST(a_failed_write_keeps_the_earlier_output)
 }
 
 #if HAVE_LLVM
+/* On AVX-512 these hold accesses of 8 and of 16 lanes with one count, and enough masks to spill them. */
+START_TEST(masks_of_two_widths_stay_apart)
+{
+    write_text("a.json",
+               "[{\"op\": \"max\", \"dtype\": \"u8\", \"input\": [1, 6, 9, 13], \"kernel\": \"global\","
+               "  \"indices\": true, \"index_type\": \"i32\", \"clamp\": [109, 201]},"
+               " {\"op\": \"max\", \"input\": [1, 7, 7, 15], \"kernel\": \"global\","
+               "  \"indices\": true, \"index_type\": \"tap\"}]");
+    assert_contains(shell("poolc test a.json --schedule all"), " passed, 0 failed");
+}
+
 /* Runs the function on a painted stack, and prints how much of it was touched. */
 static const char stack_gauge[] =
     "#include \"k.h\"\n#include <stdio.h>\n#include <string.h>\n#include <ucontext.h>\n"
@@ -207,6 +218,7 @@ void add_tests(TCase *tests)
     add_table_test(tests, a_refusal_names_its_cause_and_leaves_nothing, refusals);
     tcase_add_test(tests, a_failed_write_keeps_the_earlier_output);
 #if HAVE_LLVM
+    tcase_add_test(tests, masks_of_two_widths_stay_apart);
     tcase_add_test(tests, the_stack_is_as_stated_and_capped);
     tcase_add_test(tests, assembly_and_llvm_text_hold_the_functions);
 #else

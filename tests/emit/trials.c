@@ -53,7 +53,7 @@ static struct trial *add(struct plan *plan, enum ir_op op, int lanes)
     return trial;
 }
 
-static void plan_arithmetic(struct plan *plan, int lanes)
+static void plan_arithmetic(struct plan *plan, const struct target *target, int lanes)
 {
     static const enum ir_op common[] = {IR_ADD, IR_SUB, IR_MUL, IR_MIN, IR_MAX,   IR_LT,
                                         IR_LE,  IR_EQ,  IR_NE,  IR_ANY, IR_SPLAT, IR_CONSTANT};
@@ -65,6 +65,8 @@ static void plan_arithmetic(struct plan *plan, int lanes)
         if (!ir_is_float(plan->scalar))
             add(plan, bitwise[i], lanes);
     }
+    if (ir_is_float(plan->scalar) && target->max_keeps_nan)
+        add(plan, IR_MAXIMUM, lanes);
     add(plan, ir_is_float(plan->scalar) ? IR_DIV : IR_SHL, lanes);
     add(plan, ir_is_float(plan->scalar) ? IR_SQRT : IR_SHR, lanes);
     if (lanes == 1 && !ir_is_float(plan->scalar)) {
@@ -96,7 +98,7 @@ static void plan_lanes(struct plan *plan, int lanes, int most, uint64_t *seed)
         for (int lane = 0; lane < results[i]; lane++)
             trial->picks[lane] = lane % 7 == 3 ? -1 : (int)(next_random(seed) % (uint64_t)(2 * lanes));
     }
-    int counts[] = {lanes - 1, lanes / 2};
+    int counts[] = {lanes - 1, lanes / 2, lanes > 6 ? 6 : 1};
     for (int i = 0; i < COUNT_OF(counts); i++)
         add(plan, IR_LOAD, lanes)->count = counts[i];
 }
@@ -110,7 +112,7 @@ static struct plan *make_plan(const struct target *target, enum ir_scalar scalar
     int most = target->vector_bytes ? target->vector_bytes / ir_scalar_size(scalar) : 1;
     for (int lanes = 1; lanes <= most; lanes *= 2) {
         if (lanes <= 2 || lanes == most)
-            plan_arithmetic(plan, lanes);
+            plan_arithmetic(plan, target, lanes);
         plan_conversions(plan, target, lanes);
         if (lanes > 1)
             plan_lanes(plan, lanes, most, &seed);
@@ -138,6 +140,18 @@ static struct ir_node *build_constant(struct ir *ir, struct ir_type type)
         integers[lane] = (int64_t)((UINT64_C(1) << (8 * ir_scalar_size(type.scalar) - 1)) - lane);
     }
     return ir_is_float(type.scalar) ? ir_floats(ir, type, values) : ir_ints(ir, type, integers);
+}
+
+/* Lanes that may hold anything are then cleared, which must leave nothing of them. */
+static struct ir_node *build_shuffle(struct ir *ir, const struct trial *trial, struct ir_node *const *v)
+{
+    enum ir_scalar bits = ir_signed_like(trial->from);
+    int64_t kept[IR_MAX_LANES];
+    for (int lane = 0; lane < trial->result_lanes; lane++)
+        kept[lane] = trial->picks[lane] < 0 ? 0 : -1;
+    struct ir_node *lanes =
+        ir_bitcast(ir, bits, ir_shuffle(ir, v[0], v[1], trial->picks, trial->result_lanes));
+    return ir_binary(ir, IR_AND, lanes, ir_ints(ir, lanes->type, kept));
 }
 
 static struct ir_node *build_trial(struct ir *ir, const struct trial *trial, struct ir_node *const *v)
@@ -174,7 +188,7 @@ static struct ir_node *build_trial(struct ir *ir, const struct trial *trial, str
     case IR_SPLAT:
         return ir_splat(ir, ir_slice(ir, v[1], v[1], 0, 1, 1), trial->lanes);
     case IR_SHUFFLE:
-        return ir_shuffle(ir, v[0], v[1], trial->picks, trial->result_lanes);
+        return build_shuffle(ir, trial, v);
     case IR_LOAD:
         return v[0];
     default:
@@ -347,12 +361,14 @@ static uint64_t expected(const struct trial *trial, const void *x, int lane)
         return a < b ? v[0] : v[1];
     case IR_MAX:
         return a > b ? v[0] : v[1];
+    case IR_MAXIMUM: /* +0 is above -0 */
+        return a > b || isnan(a) || (a == b && signbit(b)) ? v[0] : v[1];
     case IR_CONVERT:
         return converted(trial, v[0]);
     case IR_SPLAT:
         return lane_at(x, scalar, IR_MAX_LANES);
     case IR_SHUFFLE:
-        return lane_at(x, scalar, pick / trial->lanes * IR_MAX_LANES + pick % trial->lanes);
+        return pick < 0 ? 0 : lane_at(x, scalar, pick / trial->lanes * IR_MAX_LANES + pick % trial->lanes);
     case IR_LOAD:
         return v[0];
     default:
@@ -378,8 +394,6 @@ static void check_slot(const struct trial *trial, const void *x, const unsigned 
 {
     int stored = trial->count ? trial->count : trial->result_lanes;
     for (int lane = 0; lane < stored; lane++) {
-        if (trial->picks[lane] < 0)
-            continue;
         uint64_t got = lane_at(slot, trial->to, lane);
         uint64_t wanted = expected(trial, x, lane);
         if (got != wanted && !(isnan(number(trial->to, got)) && isnan(number(trial->to, wanted))))
