@@ -15,8 +15,8 @@ struct block {
 };
 
 /* All that the walk reads of an axis for `length` targets, including the edge that stands in for padding. */
-static struct range sources_reached(struct ir *ir, const struct axis_map *map, struct range targets,
-                                    int64_t length)
+static struct range staged_range(struct ir *ir, const struct axis_map *map, struct range targets,
+                                 int64_t length)
 {
     const struct axis *axis = &map->axis;
     if (length == map->targets)
@@ -247,7 +247,7 @@ void lower_staged(struct pass *pass, const struct gpu_schedule *schedule)
         ir_kernel_of(ir)->units_per_sample *= units_along(&block.boxes, side);
         block.targets.size[side] = block.boxes.size[side];
         if (side < AXIS_COUNT)
-            block.sources.box.sides[side] = sources_reached(
+            block.sources.box.sides[side] = staged_range(
                 ir, &pass->nest->maps[side], block.targets.box.sides[side], block.boxes.size[side]);
     }
 
