@@ -238,7 +238,7 @@ static void count_memory(struct tile *tile, bool of_target)
     if (pitch > 2 * CACHE_LINE)
         counts[WORK_STREAMS] += lines * fmax(log2(streams / FOLLOWED_STREAMS), 0);
     if (elements * size < pitch && (schedule->carry || tile->in_strips || tile->turns > FOLLOWED_STREAMS)) {
-        counts[WORK_JUMPS] += rows;
+        counts[tile->in_strips ? WORK_BARE_JUMPS : WORK_JUMPS] += rows;
         counts[WORK_CONFLICTS] += rows * log2(set_stride(pitch) / CACHE_LINE);
     }
 }

@@ -18,6 +18,7 @@ enum work_kind {
     WORK_STALLS,    /* turns of a loop over taps with too few chains to keep it busy */
     WORK_LINES,     /* cache lines touched */
     WORK_JUMPS,     /* runs of memory that do not continue the one before */
+    WORK_BARE_JUMPS, /* the same in a split, which has little arithmetic to do meanwhile */
     WORK_CONFLICTS, /* jumps by a multiple of a large power of two, which crowd a few sets of the cache */
     WORK_CROWDING,  /* lines of a tile whose rows fall into too few sets of the cache */
     WORK_STREAMS,   /* lines of a tile that has more rows under way than a prefetcher follows */
