@@ -119,10 +119,21 @@ static LLVMValueRef splat(struct translator *t, const struct ir_node *node)
     return llvm_pick_lanes(t, vector, nothing, first_lane, node->type.lanes);
 }
 
+/* When only part of a 512-bit vector is kept, LLVM 19 narrows the shuffles that made it. If one of those had
+ * zeros between its lanes, the result is an extension that it has no instruction for, and it ends the
+ * process. */
+static LLVMValueRef shuffled(struct translator *t, const struct ir_node *node, const struct ir_node *operand)
+{
+    struct ir_type from = operand->type;
+    bool narrows = node->type.lanes > 1 && node->type.lanes < from.lanes && !from.mask &&
+                   from.lanes * ir_scalar_size(from.scalar) == 64;
+    return narrows ? llvm_empty_asm(t, "=v,0", llvm_value(t, operand)) : llvm_value(t, operand);
+}
+
 static LLVMValueRef shuffle(struct translator *t, const struct ir_node *node)
 {
-    LLVMValueRef a = llvm_value(t, node->a);
-    LLVMValueRef b = node->b ? llvm_value(t, node->b) : a;
+    LLVMValueRef a = shuffled(t, node, node->a);
+    LLVMValueRef b = node->b == node->a ? a : shuffled(t, node, node->b);
     int lanes = node->a->type.lanes;
     int picks[IR_MAX_LANES] = {0};
     memcpy(picks, node->picks, node->type.lanes * sizeof *picks);
@@ -140,16 +151,6 @@ static LLVMValueRef shuffle(struct translator *t, const struct ir_node *node)
 /* A tally stands beside the load that it adds. LLVM would move it to the end of the loop, since nothing
  * before needs its result, and spill every load meanwhile. An asm with side effects that reads it holds it in
  * place. */
-static void pin(struct translator *t, LLVMValueRef total)
-{
-    const char *constraint = t->target->architecture == ARCH_X86_64 ? "v" : "w";
-    LLVMTypeRef operand = LLVMTypeOf(total);
-    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(t->context), &operand, 1, false);
-    LLVMValueRef reader =
-        LLVMGetInlineAsm(type, "", 0, constraint, 1, true, false, LLVMInlineAsmDialectATT, false);
-    LLVMBuildCall2(t->builder, type, reader, &total, 1, "");
-}
-
 static LLVMValueRef set(struct translator *t, const struct ir_node *node)
 {
     const struct ir_node *sum = node->a;
@@ -157,7 +158,7 @@ static LLVMValueRef set(struct translator *t, const struct ir_node *node)
     bool in_register =
         t->target->architecture != ARCH_WASM32 && sum->type.lanes * ir_scalar_size(sum->type.scalar) >= 16;
     if (tally && in_register)
-        pin(t, llvm_value(t, sum));
+        llvm_empty_asm(t, t->target->architecture == ARCH_X86_64 ? "v" : "w", llvm_value(t, sum));
     return LLVMBuildStore(t->builder, llvm_value(t, sum), t->variables[node->variable->id]);
 }
 

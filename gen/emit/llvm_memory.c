@@ -34,14 +34,9 @@ static LLVMValueRef leading_lanes(struct translator *t, int count)
         bits[i] = LLVMConstInt(llvm_integer(t, 1), i < count, false);
     LLVMValueRef mask = LLVMConstVector(bits, IR_MAX_LANES);
 
-    static const char constraints[] = "=^Yk,0";
-    LLVMTypeRef mask_type = LLVMTypeOf(mask);
-    LLVMTypeRef type = LLVMFunctionType(mask_type, &mask_type, 1, false);
-    LLVMValueRef disguise = LLVMGetInlineAsm(type, "", 0, constraints, strlen(constraints), false, false,
-                                             LLVMInlineAsmDialectATT, false);
     LLVMBasicBlockRef current = LLVMGetInsertBlock(t->builder);
     LLVMPositionBuilderBefore(t->builder, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(t->function)));
-    *known = LLVMBuildCall2(t->builder, type, disguise, &mask, 1, "leading");
+    *known = llvm_empty_asm(t, "=^Yk,0", mask);
     LLVMPositionBuilderAtEnd(t->builder, current);
     return *known;
 }

@@ -48,6 +48,10 @@ LLVMValueRef llvm_call_intrinsic(struct translator *t, const char *name, LLVMVal
 LLVMValueRef llvm_pick_lanes(struct translator *t, LLVMValueRef a, LLVMValueRef b, const int *picks,
                              int count);
 
+/* With an output, gives `operand` back as a value that LLVM knows nothing of. Without one, has side effects.
+ */
+LLVMValueRef llvm_empty_asm(struct translator *t, const char *constraints, LLVMValueRef operand);
+
 /* llvm_memory.c */
 
 LLVMValueRef llvm_load(struct translator *t, const struct ir_node *node);

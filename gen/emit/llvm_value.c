@@ -104,3 +104,14 @@ LLVMValueRef llvm_pick_lanes(struct translator *t, LLVMValueRef a, LLVMValueRef 
         lanes[i] = llvm_int32(t, picks[i]);
     return LLVMBuildShuffleVector(t->builder, a, b, LLVMConstVector(lanes, count), "");
 }
+
+LLVMValueRef llvm_empty_asm(struct translator *t, const char *constraints, LLVMValueRef operand)
+{
+    bool returns = constraints[0] == '=';
+    LLVMTypeRef type = LLVMTypeOf(operand);
+    LLVMTypeRef signature =
+        LLVMFunctionType(returns ? type : LLVMVoidTypeInContext(t->context), &type, 1, false);
+    LLVMValueRef statement = LLVMGetInlineAsm(signature, "", 0, constraints, strlen(constraints), !returns,
+                                              false, LLVMInlineAsmDialectATT, false);
+    return LLVMBuildCall2(t->builder, signature, statement, &operand, 1, "");
+}

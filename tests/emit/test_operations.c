@@ -102,6 +102,45 @@ START_TEST(images)
         free(image.bytes);
     }
 }
+
+/* Spreads lanes apart with zeros between them, and keeps half of the result. */
+static void build_spreading(struct ir *ir, const void *context)
+{
+    enum { LANES = 16, HALF = LANES / 2 };
+    int variant = *(const int *)context;
+    const struct ir_buffer *x =
+        ir_add_buffer(ir, (struct ir_buffer){.name = "x", .kind = IR_INPUT, .scalar = IR_F32});
+    const struct ir_buffer *y =
+        ir_add_buffer(ir, (struct ir_buffer){.name = "y", .kind = IR_OUTPUT, .scalar = IR_F32});
+    int kept = variant & 1 ? HALF : 0;
+    int picks[LANES];
+    int64_t mask[LANES];
+    for (int lane = 0; lane < LANES; lane++) {
+        bool picked = lane % 2 == 0 && lane >= kept && (variant & 2 || lane < kept + HALF);
+        picks[lane] = picked ? (lane - kept) / 2 + (variant & 4 ? HALF : 0) : -1;
+        mask[lane] = picked ? -1 : 0;
+    }
+    struct ir_node *a = ir_load(ir, x, ir_index(ir, 0), LANES, LANES);
+    struct ir_node *sum = ir_add(ir, a, ir_load(ir, x, ir_index(ir, LANES), LANES, LANES));
+    struct ir_node *spread = ir_select(ir, ir_ints(ir, (struct ir_type){IR_I32, LANES, true}, mask),
+                                       ir_shuffle(ir, sum, sum, picks, LANES), ir_int(ir, a->type, 0));
+    if (variant & 8)
+        spread = ir_bitcast(ir, IR_F32, ir_binary_int(ir, IR_ADD, ir_bitcast(ir, IR_U32, spread), 1));
+    ir_store(ir, y, ir_index(ir, 0), ir_slice(ir, spread, spread, kept, 1, HALF), HALF - variant / 16);
+}
+
+START_TEST(llvm_survives_narrowed_shuffles_with_zeros)
+{
+    const struct target *target = target_find("x86-64-v4");
+    for (int variant = 0; variant < 32; variant++) {
+        enum ir_outcome outcome = IR_BUILT;
+        struct ir_kernel *kernel = ir_build(target, 1000, build_spreading, &variant, &outcome);
+        struct kernel_image image = {0};
+        ck_assert_int_eq(llvm_compile_image(kernel, target, &image, NULL), POOLC_OK);
+        ir_kernel_free(kernel);
+        free(image.bytes);
+    }
+}
 #endif
 
 static void write_c(const struct target *target)
@@ -154,6 +193,7 @@ void add_tests(TCase *tests)
 {
 #if HAVE_LLVM
     tcase_add_loop_test(tests, images, 0, COUNT_OF(cpus) - 1);
+    tcase_add_test(tests, llvm_survives_narrowed_shuffles_with_zeros);
 #endif
     tcase_add_loop_test(tests, c_text, 0, DIALECT_CPUS * COUNT_OF(compilers));
 }
