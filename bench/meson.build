@@ -1,5 +1,6 @@
 executable('dispatch', 'dispatch.c', dependencies: [runtime_dep, files_dep])
 executable('libraries', 'libraries.c', dependencies: [files_dep, timing_dep, system_deps])
+subdir('gpu')
 
 # The peers are modules that it loads. They have their own project, in peers/.
 race_dep = declare_dependency(sources: files('race.c', 'track.c'), dependencies: [runtime_dep, files_dep, timing_dep])

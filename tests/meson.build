@@ -31,6 +31,7 @@ subdir('property')
 subdir('fuzz')
 subdir('jit_cache')
 subdir('emit')
+subdir('cuda')
 subdir('deploy')
 
 foreach suite : suites

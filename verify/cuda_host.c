@@ -107,13 +107,13 @@ static uint32_t exchange(struct cuda_host_link *link, uint32_t word, int distanc
     return self->received;
 }
 
+/* Ends the launch, as on a GPU. */
 static void fail(struct cuda_host *host, const char *what, unsigned bytes)
 {
-    if (!host->failed)
-        error_set(host->error, POOLC_FAILED, NULL,
-                  "thread %u of block %u makes an access of %u bytes that %s", host->link.thread,
-                  host->link.block, bytes, what);
+    error_set(host->error, POOLC_FAILED, NULL, "thread %u of block %u makes an access of %u bytes that %s",
+              host->link.thread, host->link.block, bytes, what);
     host->failed = true;
+    wait_as(host, IDLE);
 }
 
 static void check_access(struct cuda_host_link *link, const void *address, unsigned bytes)
@@ -143,7 +143,8 @@ static void resume(struct cuda_host *host, struct fibre *fibre)
     host->running = fibre;
     host->link.thread = fibre->thread;
     starting = host;
-    swapcontext(&host->scheduler, &fibre->context);
+    if (!host->failed)
+        swapcontext(&host->scheduler, &fibre->context);
 }
 
 static void make_fibre(struct cuda_host *host)
@@ -186,7 +187,7 @@ static void run_block(struct cuda_host *host)
     unsigned threads = host->launch->threads;
     memset(host->link.shared, POISON, host->launch->shared_bytes);
     host->started = 0;
-    for (int i = 0; host->started < threads; i++) {
+    for (int i = 0; host->started < threads && !host->failed; i++) {
         if (i == host->made)
             make_fibre(host);
         resume(host, &host->fibres[i]);

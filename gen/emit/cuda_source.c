@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Left to itself, ptxas aims for a full multiprocessor: it spills, and holds few loads in flight. Asking for
- * this many threads allows each up to 128 registers. */
-enum { RESIDENT_THREADS = 512 };
-
 int cuda_arch_number(const char *arch, struct poolc_error *error)
 {
     const char *digits = is_cuda_arch(arch) ? arch + strlen("sm_") : "";
@@ -30,14 +26,16 @@ const char *cuda_symbol(struct text_pool *pool, const char *name, enum cuda_vari
                        name ? "_" : "", name ? name : "");
 }
 
+/* Told that one block may fill a multiprocessor, ptxas does not spill, and issues a thread's loads before it
+ * waits for any. Otherwise it saves registers so that more threads fit. */
 static void print_kernel(struct c_printer *printer, const struct cuda_function *function,
                          enum cuda_variant variant)
 {
     const struct ir_kernel *kernel = function->kernel.variants[variant];
     const struct cuda_geometry *geometry = &function->kernel.geometry;
     struct text *out = &printer->code;
-    text_printf(out, "extern \"C\" __global__ void __launch_bounds__(%d, %d) %s(\n    ", geometry->threads,
-                (RESIDENT_THREADS + geometry->threads - 1) / geometry->threads,
+    text_printf(out, "extern \"C\" __global__ void __launch_bounds__(%d%s) %s(\n    ", geometry->threads,
+                variant == CUDA_WIDE && function->kernel.staggers_loads ? "" : ", 1",
                 cuda_symbol(&printer->pool, function->name, variant));
     const struct ir_buffer *buffer = kernel->buffers, *end = buffer + kernel->buffer_count;
     for (; buffer < end && buffer->kind != IR_SHARED; buffer++)

@@ -140,14 +140,17 @@ enum poolc_status nvrtc_compile(const char *source, const char *arch, enum cuda_
     char target[64];
     snprintf(target, sizeof target, "--gpu-architecture=%s_%d", format == CUDA_PTX ? "compute" : "sm",
              number);
-    const char *options[] = {target, "--fmad=false", "--minimal"};
-    bool has_minimal =
-        nvrtc.major * 100 + nvrtc.minor >= 1204; /* it skips built-in headers that kernels do not use */
+
+    /* The last two skip built-in headers that kernels do not use, and a cache for which NVRTC starts the
+     * driver. */
+    const char *options[] = {target, "--fmad=false", "--minimal", "--no-cache"};
+    int version = 100 * nvrtc.major + nvrtc.minor;
+    int option_count = 2 + (version >= 1204) + (version >= 1209);
 
     nvrtcProgram program = NULL;
     nvrtcResult result = nvrtc.nvrtcCreateProgram(&program, source, "poolc.cu", 0, NULL, NULL);
     if (result == NVRTC_SUCCESS)
-        result = nvrtc.nvrtcCompileProgram(program, 2 + has_minimal, options);
+        result = nvrtc.nvrtcCompileProgram(program, option_count, options);
     if (result == NVRTC_SUCCESS)
         result = take_output(&nvrtc, program, format == CUDA_PTX, output);
     if (result != NVRTC_SUCCESS)

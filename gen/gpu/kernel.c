@@ -10,6 +10,7 @@ enum {
     NARROW_LIMIT =
         1 << 30, /* a sample's origin and an offset within it, each below this, add up in 32 bits */
     MOST_BLOCKS = INT32_MAX,
+    HELD_LOAD_BYTES = 448, /* with the rest of a thread's registers, about 128 of them */
 };
 
 static int64_t sample_elements(const struct problem *problem)
@@ -47,6 +48,19 @@ static int64_t shared_bytes(const struct ir_kernel *kernel)
     for (int i = 0; i < kernel->buffer_count; i++)
         bytes += kernel->buffers[i].elements * ir_scalar_size(kernel->buffers[i].scalar);
     return bytes;
+}
+
+/* The most bytes that one stretch of straight code loads from tensors. */
+static int64_t loaded_bytes(const struct ir_block *block)
+{
+    int64_t own = 0, nested = 0;
+    for (const struct ir_node *node = block->first; node; node = node->next) {
+        if (node->op == IR_LOAD && node->buffer->kind == IR_INPUT)
+            own += node->count * ir_scalar_size(node->type.scalar);
+        if (node->body)
+            nested = larger(nested, loaded_bytes(node->body));
+    }
+    return larger(own, nested);
 }
 
 static struct cuda_geometry geometry_of(const struct gpu_plan *plan, const struct ir_kernel *kernel)
@@ -88,6 +102,8 @@ static const char *try_plan(struct gpu_plan *plan, int64_t batch, struct gpu_ker
     /* Later launches of a large batch are then as well aligned as the first. */
     if (kernel->geometry.most_samples > CUDA_WIDE_ALIGNMENT + batch)
         kernel->geometry.most_samples -= kernel->geometry.most_samples % CUDA_WIDE_ALIGNMENT;
+    kernel->staggers_loads = !nest_has_terms(&plan->nest) && plan->nest.reduction != REDUCE_ARGMAX &&
+                             loaded_bytes(&kernel->variants[CUDA_WIDE]->body) > HELD_LOAD_BYTES;
     gpu_schedule_format(&plan->schedule, kernel->report.text);
     kernel->report.reason = gpu_plan_reason(&plan->schedule);
     return NULL;

@@ -14,6 +14,7 @@ struct gpu_request {
 struct gpu_kernel {
     struct ir_kernel *variants[CUDA_VARIANT_COUNT];
     struct cuda_geometry geometry;
+    bool staggers_loads; /* a thread has too many to hold at once, and little else to hold */
     struct schedule_report report;
 };
 

@@ -19,7 +19,7 @@ enum {
     UNROLLED_TAPS = 16,    /* along one of several axes */
     UNROLLED_WINDOW = 128, /* in all */
     RESULT_REGISTERS = 32, /* that a thread's tile may take */
-    TILE_TERMS = 400,      /* taps of all a tile's elements, where no work is shared */
+    TILE_TERMS = 256,      /* taps of all a tile's elements, where no work is shared */
     ROW_ELEMENTS = 20,     /* in the strip of a thread that reads shared memory */
 
     USUAL_BOX_BYTES = 12 * 1024,

@@ -13,7 +13,7 @@ struct target gpu_target(int index_bits)
                            .index_bits = index_bits,
                            .masked_memory = true,
                            .cheap_permutes = true,
-                           .byte_permutes = true,
+
                            .max_keeps_nan = true,
                            .f16_conversion = true};
 }
@@ -152,6 +152,18 @@ static bool is_contiguous(const struct units *boxes)
     return true;
 }
 
+/* The second stage of GPU_ROWS has one code for all strips, and so one divisor for each lane. */
+static bool divisors_vary_along_row(const struct nest *nest)
+{
+    const struct problem *problem = nest->problem;
+    const struct axis *axis = &nest->maps[AXIS_W].axis;
+    if (problem->op != POOLC_AVG || problem->pass != POOLC_FORWARD || problem->divisor)
+        return false;
+    int64_t end = (axis->out - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1 - axis->before;
+    return problem->include_pad ? end > axis->size + axis->after
+                                : axis->adaptive || axis->before || end > axis->size;
+}
+
 static const char *box_fault(const struct nest *nest, const struct gpu_schedule *schedule)
 {
     struct units boxes = gpu_boxes(nest, schedule);
@@ -164,6 +176,8 @@ static const char *box_fault(const struct nest *nest, const struct gpu_schedule 
         return "only one run of memory can be copied";
     if (schedule->method == GPU_ROWS && (nest_has_terms(nest) || nest->reduction == REDUCE_ARGMAX))
         return "this reduction cannot be split by axis";
+    if (schedule->method == GPU_ROWS && schedule->thread.mode == LANES_ROW && divisors_vary_along_row(nest))
+        return "strips at the borders have other divisors";
     return NULL;
 }
 

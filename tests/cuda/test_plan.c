@@ -1,0 +1,98 @@
+/* GPU schedules as text, and problems too large to run here. */
+#include "gen/gpu/kernel.h"
+#include "tests/harness.h"
+
+#define STEM "max f32 nchw channels=64 size=112,112 kernel=3 stride=2 pad=1"
+
+static struct problem problem;
+static struct poolc_error error;
+
+static enum poolc_status build(const char *key, const char *schedule, int64_t batch,
+                               struct gpu_kernel *kernel)
+{
+    ck_assert_msg(problem_from_key(key, &problem, &error) == POOLC_OK, "%s", error.message);
+    return gpu_kernel_build(&(struct gpu_request){&problem, schedule, batch}, kernel, &error);
+}
+
+/* As the first release wrote them. */
+static const struct {
+    const char *key, *schedule;
+} kept[] = {
+    {STEM, "direct=128 across=0 row=4 strip=4 tile=1,2,0 lanes_first=1"},
+    {STEM, "team=64 across=2 members=4 channels=1 strip=1 tile=0,0,0"},
+    {STEM, "copy=96 box=1,0,8,0,0 row=4 strip=14 tile=1,1,0"},
+    {STEM, "rows=256 box=1,0,16,28,0 channels=1 strip=1 tile=1,2,2"},
+    {"max backward f32 nhwc channels=8 size=9,9 kernel=3",
+     "windows=64 box=0,0,3,0,4 channels=4 strip=4 tile=1,3,3"},
+};
+
+START_TEST(a_kept_schedule_is_followed_to_the_letter)
+{
+    struct gpu_kernel kernel;
+    ck_assert_msg(build(kept[_i].key, kept[_i].schedule, 0, &kernel) == POOLC_OK, "%s", error.message);
+    ck_assert_str_eq(kernel.report.text, kept[_i].schedule);
+    gpu_kernel_free(&kernel);
+}
+
+static const struct {
+    const char *schedule, *cause;
+} misfits[] = {
+    {"row=4 strip=4", "cannot read"},
+    {"direct=100 across=0", "whole warps"},
+    {"direct=128 across=3", "no multiple of `across`"},
+    {"direct=128 across=0 row=4 strip=4 tile=1,2,0 carry=1", "neither carries"},
+    {"team=128 across=0 members=4", "powers of two"},
+    {"team=128 across=1 members=64", "fill the block"},
+    {"copy=128 box=0,0,0,0,0", "too much shared memory"},
+    {"copy=128 box=1,0,2,8,0", "one run of memory"},
+    {"copy=128 box=1,0,3,0,0 tile=1,2,1", "no multiple of a thread's tile"},
+    {"windows=128 box=1,0,2,0,0", "backward pass"},
+};
+
+START_TEST(a_schedule_that_does_not_fit_says_why)
+{
+    struct gpu_kernel kernel;
+    ck_assert_int_eq(build(STEM, misfits[_i].schedule, 0, &kernel), POOLC_BAD_ARGUMENT);
+    assert_contains(error.message, misfits[_i].cause);
+}
+
+static const struct {
+    const char *key;
+    int64_t batch;
+    enum ir_scalar index;
+} sizes[] = {
+    {STEM, 0, IR_I32},
+    {STEM, 1024, IR_I32},
+    {STEM, 4096, IR_I64},
+    {"max f32 nchw channels=1 size=70000,70000 kernel=2", 0, IR_I64},
+    {"avg f32 ncw channels=1 size=100003 adaptive=50000", 0, IR_I64},
+    {"avg f32 nchw channels=1 size=1000000,1000000 kernel=global", 0, IR_I64},
+    {"max u8 nhwc channels=4 size=1000,1000 kernel=2 x_channels=4000", 0, IR_I64},
+    {"lp backward f16 ncdhw channels=3 size=300,300,300 kernel=100 stride=1 p=3", 0, IR_I32},
+};
+
+START_TEST(indices_are_32_bits_only_where_that_is_enough)
+{
+    struct gpu_kernel kernel;
+    ck_assert_msg(build(sizes[_i].key, NULL, sizes[_i].batch, &kernel) == POOLC_OK, "%s", error.message);
+    ck_assert_int_eq(kernel.variants[CUDA_NARROW]->index, sizes[_i].index);
+    ck_assert_int_ge(kernel.geometry.most_samples, sizes[_i].batch ? sizes[_i].batch : 1);
+    gpu_kernel_free(&kernel);
+}
+
+START_TEST(a_tensor_that_no_grid_covers_is_refused)
+{
+    struct gpu_kernel kernel;
+    ck_assert_int_eq(build("max f64 nchw channels=1 size=1000000,1000000 kernel=1 stride=1",
+                           "direct=32 across=0", 0, &kernel),
+                     POOLC_BAD_ARGUMENT);
+    assert_contains(error.message, "more blocks than a grid has");
+}
+
+void add_tests(TCase *tests)
+{
+    add_table_test(tests, a_kept_schedule_is_followed_to_the_letter, kept);
+    add_table_test(tests, a_schedule_that_does_not_fit_says_why, misfits);
+    add_table_test(tests, indices_are_32_bits_only_where_that_is_enough, sizes);
+    tcase_add_test(tests, a_tensor_that_no_grid_covers_is_refused);
+}
