@@ -10,12 +10,12 @@ from .results import Run
 
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = [
-    ROOT / "specs/workloads" / f"{name}.json"
-    for name in ("inference", "training", "narrow", "held-out")
+    ROOT / "specs/workloads" / f"{name}.json" for name in ("inference", "training", "narrow", "held-out")
 ]
 
-EPILOG = """PEERS_CONDA names an existing environment with onednn and onnxruntime-cpp, and PEERS_PYTHON a Python
-with torch and onnxruntime; else they are installed under build-tools/. BUILD_DIR is poolc's build folder."""
+EPILOG = """PEERS_CONDA names an existing environment with onednn and onnxruntime-cpp, and PEERS_PYTHON
+a Python with torch and onnxruntime; else they are installed under build-tools/. BUILD_DIR is poolc's
+build folder."""
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -104,9 +104,7 @@ def print_newest_row(run: Run) -> None:
     header = tables.row_header(run)
     widths = [32] + [max(8, len(title)) for title in header[1:]]
     if len(run.rows) == 1:
-        print(
-            f"{run.workloads}, {run.setting()}\n{tables.align(header, header, widths)}"
-        )
+        print(f"{run.workloads}, {run.setting()}\n{tables.align(header, header, widths)}")
     print(tables.align(tables.row_cells(run, run.rows[-1]), header, widths), flush=True)
 
 
@@ -120,9 +118,7 @@ def measure_all(arguments: argparse.Namespace) -> tuple[list[Run], bool]:
         arguments.seconds,
     )
     settings = (
-        [given, replace(given, cpu="x86-64-v3"), replace(given, threads=2)]
-        if arguments.all
-        else [given]
+        [given, replace(given, cpu="x86-64-v3"), replace(given, threads=2)] if arguments.all else [given]
     )
     runs, complete = [], True
     for setting in settings:
@@ -150,9 +146,9 @@ def write(runs: list[Run], stem: Path) -> None:
 
 def publish(runs: list[Run]) -> None:
     if not page.leading(runs):
-        raise ValueError(
-            "there is nothing to publish, since no peer computes any of these specs"
-        )
+        raise ValueError("there is nothing to publish, since no peer computes any of these specs")
+    if any(run.crowding() for run in runs):
+        raise ValueError("not published; time the crowded specs again, and join the results with --from")
     path = ROOT / "docs/performance.md"
     results.write_whole(path, page.refresh(path.read_text(encoding="utf-8"), runs))
     results.write_whole(path.with_suffix(".svg"), chart.draw(page.leading(runs)))
@@ -161,22 +157,18 @@ def publish(runs: list[Run]) -> None:
 def report(arguments: argparse.Namespace) -> bool:
     if arguments.saved:
         runs, complete = (
-            results.merge(
-                [run for path in arguments.saved for run in results.load(path)]
-            ),
+            results.merge([run for path in arguments.saved for run in results.load(path)]),
             True,
         )
         for run in [] if arguments.summary else runs:
-            print(
-                f"{run.workloads}, {run.setting()}\n{tables.plain(tables.rows(run))}\n"
-            )
+            print(f"{run.workloads}, {run.setting()}\n{tables.plain(tables.rows(run))}\n")
     else:
         runs, complete = measure_all(arguments)
     if not runs:
         return False
-    print(
-        f"{tables.plain(tables.summary(runs))}\n\n{tables.plain(tables.by_peer(runs))}"
-    )
+    print(f"{tables.plain(tables.summary(runs))}\n\n{tables.plain(tables.by_peer(runs))}")
+    for crowding in filter(None, map(Run.crowding, runs)):
+        print(f"scripts/bench: {crowding}", file=sys.stderr)
     if arguments.output or not arguments.saved:
         write(runs, arguments.output or arguments.program.with_name("peers"))
     if arguments.publish and complete:

@@ -19,9 +19,7 @@ class Scale:
         self.high = math.ceil(math.log2(max(*ratios, 2)))
 
     def x(self, ratio: float) -> float:
-        return LEFT + (RIGHT - LEFT) * (math.log2(ratio) - self.low) / (
-            self.high - self.low
-        )
+        return LEFT + (RIGHT - LEFT) * (math.log2(ratio) - self.low) / (self.high - self.low)
 
 
 def text(x: float, y: float, words: str, style: str = "") -> str:
@@ -29,13 +27,12 @@ def text(x: float, y: float, words: str, style: str = "") -> str:
 
 
 def upright(x: float, top: float, bottom: float, colour: str, width: float = 1) -> str:
-    return (
-        f'<path d="M{x:.1f} {top}V{bottom}" stroke="{colour}" stroke-width="{width}"/>'
-    )
+    return f'<path d="M{x:.1f} {top}V{bottom}" stroke="{colour}" stroke-width="{width}"/>'
 
 
 def dot(x: float, y: float, colour: str, title: str) -> str:
-    return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{RADIUS}" fill="{colour}"><title>{escape(title)}</title></circle>'
+    shape = f'cx="{x:.1f}" cy="{y:.1f}" r="{RADIUS}" fill="{colour}"'
+    return f"<circle {shape}><title>{escape(title)}</title></circle>"
 
 
 def swarm(xs: list[float]) -> list[float]:
@@ -44,11 +41,7 @@ def swarm(xs: list[float]) -> list[float]:
     choices = sorted(range(RADIUS + 2 - LANE // 2, LANE // 2 - RADIUS - 1), key=abs)
     for x in xs:
         placed = list(zip(xs, offsets, strict=False))
-        free = (
-            y
-            for y in choices
-            if all(math.dist((x, y), other) > 2 * RADIUS for other in placed)
-        )
+        free = (y for y in choices if all(math.dist((x, y), other) > 2 * RADIUS for other in placed))
         offsets.append(next(free, 0))
     return offsets
 
@@ -67,16 +60,12 @@ def lane(run: Run, scale: Scale, middle: float) -> list[str]:
         ),
     ]
     for row, x, offset in zip(rows, xs, swarm(xs), strict=True):
-        channels_last = any(
-            layout in row.key.split() for layout in ("nwc", "nhwc", "ndhwc")
-        )
+        channels_last = any(layout in row.key.split() for layout in ("nwc", "nhwc", "ndhwc"))
         title = f"{row.name}: {row.ratio():.2f}× {row.best_peer()}"
         parts.append(dot(x, middle + offset, LAST if channels_last else FIRST, title))
     return [
         *parts,
-        upright(
-            scale.x(run.ratio()), middle - LANE / 2 + 8, middle + LANE / 2 - 8, INK, 2
-        ),
+        upright(scale.x(run.ratio()), middle - LANE / 2 + 8, middle + LANE / 2 - 8, INK, 2),
     ]
 
 
@@ -104,9 +93,7 @@ def draw(runs: list[Run]) -> str:
     for power in range(scale.low, scale.high + 1):
         x = scale.x(2.0**power)
         parts.append(upright(x, TOP - 8, bottom, GRID if power else FAINT))
-        parts.append(
-            text(x, bottom + 16, f"{2.0**power:g}×", f'text-anchor="middle" {small}')
-        )
+        parts.append(text(x, bottom + 16, f"{2.0**power:g}×", f'text-anchor="middle" {small}'))
     for number, run in enumerate(runs):
         parts += lane(run, scale, TOP + LANE * (number + 0.5))
     for x, colour, label in (
@@ -118,5 +105,7 @@ def draw(runs: list[Run]) -> str:
             text(x + 10, height - 12, label, small),
         ]
     font = f'font-family="Helvetica, Arial, sans-serif" font-size="14" fill="{INK}"'
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" {font}>'
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" {font}>'
+    )
     return "\n".join([opening, *parts, "</svg>\n"])

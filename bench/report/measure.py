@@ -5,7 +5,6 @@ import os
 import platform
 import re
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,38 +42,23 @@ def environment(setting: Setting) -> dict[str, str]:
         "ORT_DISABLE_TELEMETRY": "1",
     }
     if setting.cpu in CEILINGS:
-        variables["ONEDNN_MAX_CPU_ISA"], variables["ATEN_CPU_CAPABILITY"] = CEILINGS[
-            setting.cpu
-        ]
+        variables["ONEDNN_MAX_CPU_ISA"], variables["ATEN_CPU_CAPABILITY"] = CEILINGS[setting.cpu]
     return {**os.environ, **variables}
 
 
 def processor() -> str:
-    model = re.search(
-        r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE
-    )
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return model[1] if model else platform.machine()
 
 
-def rivals_seconds() -> float:
-    """The processor time of all other programs, from some fixed start."""
-    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
-    return (user + nice + system) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+def rivals_seconds(pid: int) -> float:
+    """The processor time of all but this process, from some fixed start."""
+    everyone = Path("/proc/stat").read_text().split()[1:4]
+    own = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (sum(map(int, everyone)) - sum(map(int, own))) / os.sysconf("SC_CLK_TCK")
 
 
-def warn_if_crowded(run: Run, busy_cores: float) -> None:
-    """Threads that share a core wait for each other a whole time slice on every call."""
-    if busy_cores > len(os.sched_getaffinity(0)) - run.threads + 0.15:
-        print(
-            f"scripts/bench: {run.workloads}, {run.setting()}: too few free cores, with "
-            f"other programs using {max(busy_cores, 0):.1f}; these times may be far off",
-            file=sys.stderr,
-        )
-
-
-def measure(
-    setting: Setting, specs: Path, on_row: Callable[[Run], None]
-) -> tuple[Run, bool]:
+def measure(setting: Setting, specs: Path, on_row: Callable[[Run], None]) -> tuple[Run, bool]:
     """Returns the run, and whether every spec of it could be timed."""
     command = [
         str(setting.program),
@@ -94,21 +78,19 @@ def measure(
         {},
         [],
     )
-    start, rivals = time.monotonic(), rivals_seconds()
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, env=environment(setting)
-    ) as process:
+    # Threads that share a core wait for each other a whole time slice on every call.
+    spare_cores = len(os.sched_getaffinity(0)) - setting.threads + 0.25
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment(setting)) as process:
+        start, rivals = time.monotonic(), rivals_seconds(process.pid)
         for line in process.stdout or []:
             fields = json.loads(line)
+            crowded = rivals_seconds(process.pid) - rivals > spare_cores * (time.monotonic() - start)
+            start, rivals = time.monotonic(), rivals_seconds(process.pid)
             if "versions" in fields:
                 run.target, run.versions = fields["target"], fields["versions"]
             else:
-                run.rows.append(Row.parse(fields))
+                run.rows.append(Row.parse({**fields, "crowded": crowded}))
                 on_row(run)
     if process.returncode < 0:
-        raise OSError(
-            f"{setting.program} was ended by signal {-process.returncode} in {specs}"
-        )
-    if run.rows:
-        warn_if_crowded(run, (rivals_seconds() - rivals) / (time.monotonic() - start))
+        raise OSError(f"{setting.program} was ended by signal {-process.returncode} in {specs}")
     return run, process.returncode == 0

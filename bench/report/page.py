@@ -8,16 +8,12 @@ START, END = "<!-- scripts/bench --publish writes from here -->", "<!-- to here 
 
 def leading(runs: list[Run]) -> list[Run]:
     """Those with the setting of the first."""
-    return [
-        run for run in runs if run.setting() == runs[0].setting() and run.contested()
-    ]
+    return [run for run in runs if run.setting() == runs[0].setting() and run.contested()]
 
 
 def figures(runs: list[Run]) -> str:
     first = runs[0]
-    versions = ", ".join(
-        f"{name} {version}" for name, version in first.versions.items()
-    )
+    versions = ", ".join(f"{name} {version}" for name, version in first.versions.items())
     losses = tables.losses(runs)
     parts = [
         f"Measured on {first.processor} (`{first.target}`) with {versions}.",
@@ -25,9 +21,7 @@ def figures(runs: list[Run]) -> str:
         "Against each peer, over the specs that it can compute, whose number is in brackets:",
         tables.markdown(tables.by_peer(runs)),
         "### Losses",
-        tables.markdown(losses)
-        if len(losses) > 1
-        else "No peer was faster on any spec.",
+        tables.markdown(losses) if len(losses) > 1 else "No peer was faster on any spec.",
         f"### Every spec, {first.setting()}",
     ]
     for run in leading(runs):

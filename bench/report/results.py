@@ -2,7 +2,7 @@
 
 import json
 import statistics
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Row:
     peers: list[Entry]
     poolc_tap: float | None = None
     poolc_one_thread: float | None = None
+    crowded: bool = False
 
     @classmethod
     def parse(cls, fields: dict[str, Any]) -> "Row":
@@ -40,9 +41,7 @@ class Row:
         best: dict[str, float] = {}
         for entry in self.peers:
             if entry.seconds is not None:
-                best[entry.peer] = min(
-                    entry.seconds, best.get(entry.peer, entry.seconds)
-                )
+                best[entry.peer] = min(entry.seconds, best.get(entry.peer, entry.seconds))
         return best
 
     def best_peer(self) -> str:
@@ -80,6 +79,11 @@ class Run:
         threads = f"{self.threads} thread{'s' if self.threads > 1 else ''}"
         return threads if self.cpu == "native" else f"{threads}, {self.cpu}"
 
+    def crowding(self) -> str:
+        """Names the rows whose threads lacked free cores, if any."""
+        names = "|".join(row.name for row in self.rows if row.crowded)
+        return names and f"{self.workloads}, {self.setting()}: too few free cores for --name '@({names})'"
+
     def peers(self) -> list[str]:
         return [name for name in self.versions if name != "poolc"]
 
@@ -92,9 +96,7 @@ class Run:
 
     def ratio_to(self, peer: str) -> tuple[float, int]:
         """The mean over the rows that this peer can compute, and their number."""
-        ratios = [
-            row.times()[peer] / row.poolc for row in self.rows if peer in row.times()
-        ]
+        ratios = [row.times()[peer] / row.poolc for row in self.rows if peer in row.times()]
         return statistics.geometric_mean(ratios or [1]), len(ratios)
 
     def share(self) -> float:
@@ -106,11 +108,7 @@ class Run:
     def least_gain(self) -> float | None:
         """How many times faster than on one thread, at the least."""
         return min(
-            (
-                row.poolc_one_thread / row.poolc
-                for row in self.rows
-                if row.poolc_one_thread
-            ),
+            (row.poolc_one_thread / row.poolc for row in self.rows if row.poolc_one_thread),
             default=None,
         )
 
@@ -125,8 +123,7 @@ def write_whole(path: Path, text: str) -> None:
 def save(path: Path, runs: list[Run]) -> None:
     write_whole(
         path,
-        json.dumps({"format": FORMAT, "runs": [asdict(run) for run in runs]}, indent=1)
-        + "\n",
+        json.dumps({"format": FORMAT, "runs": [asdict(run) for run in runs]}, indent=1) + "\n",
     )
 
 
@@ -135,14 +132,9 @@ def load(path: Path) -> list[Run]:
         document = json.loads(path.read_bytes())
         if document["format"] != FORMAT:
             raise ValueError(f"its format is {document['format']}, not {FORMAT}")
-        return [
-            Run(**{**run, "rows": [Row.parse(row) for row in run["rows"]]})
-            for run in document["runs"]
-        ]
+        return [Run(**{**run, "rows": [Row.parse(row) for row in run["rows"]]}) for run in document["runs"]]
     except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(
-            f"{path} holds no results of scripts/bench: {error}"
-        ) from error
+        raise ValueError(f"{path} holds no results of scripts/bench: {error}") from error
 
 
 def merge(runs: list[Run]) -> list[Run]:
@@ -150,9 +142,6 @@ def merge(runs: list[Run]) -> list[Run]:
     merged: dict[tuple[str, str, int], Run] = {}
     for run in runs:
         key = (run.workloads, run.cpu, run.threads)
-        rows = {
-            row.name: row
-            for row in (merged[key].rows if key in merged else []) + run.rows
-        }
-        merged[key] = Run(**{**vars(run), "rows": list(rows.values())})
+        rows = {row.name: row for row in (merged[key].rows if key in merged else []) + run.rows}
+        merged[key] = replace(run, rows=list(rows.values()))
     return list(merged.values())

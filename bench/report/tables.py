@@ -27,14 +27,10 @@ def row_cells(run: Run, row: Row) -> list[str]:
     times = row.times()
     wrong = {entry.peer for entry in row.peers} - set(times)
     near = {
-        entry.peer
-        for entry in row.peers
-        if entry.accuracy == "near" and entry.seconds == times[entry.peer]
+        entry.peer for entry in row.peers if entry.accuracy == "near" and entry.seconds == times[entry.peer]
     }
     peers = [
-        "wrong"
-        if peer in wrong
-        else "~" * (peer in near) + microseconds(times.get(peer))
+        "wrong" if peer in wrong else "~" * (peer in near) + microseconds(times.get(peer))
         for peer in run.peers()
     ]
     ratio = f"{row.ratio():.2f}" if times else "-"
@@ -66,9 +62,7 @@ def summary(runs: list[Run]) -> Table:
     table = [[*header, "least × 1 thread", "compile ms, median", "slowest"]]
     for run in runs:
         ratio, worst = (
-            (f"{run.ratio():.2f}", f"{run.worst().tap_ratio():.2f}")
-            if run.contested()
-            else ("-", "-")
+            (f"{run.ratio():.2f}", f"{run.worst().tap_ratio():.2f}") if run.contested() else ("-", "-")
         )
         gain = run.least_gain()
         compiles = [row.compile * 1e3 for row in run.rows]
@@ -95,10 +89,7 @@ def by_peer(runs: list[Run]) -> Table:
     peers = runs[0].peers()
     table = [["workloads", "setting"] + [f"× {peer}" for peer in peers]]
     for run in runs:
-        cells = [
-            f"{ratio:.1f} ({count})" if count else "-"
-            for ratio, count in map(run.ratio_to, peers)
-        ]
+        cells = [f"{ratio:.1f} ({count})" if count else "-" for ratio, count in map(run.ratio_to, peers)]
         table.append([run.workloads, run.setting(), *cells])
     return table
 
@@ -143,8 +134,7 @@ def is_words(title: str) -> bool:
 def align(cells: list[str], header: list[str], widths: list[int]) -> str:
     columns = zip(cells, header, widths, strict=True)
     return "  ".join(
-        cell.ljust(width) if is_words(title) else cell.rjust(width)
-        for cell, title, width in columns
+        cell.ljust(width) if is_words(title) else cell.rjust(width) for cell, title, width in columns
     ).rstrip()
 
 

@@ -2,6 +2,9 @@
 #include "tests/shell.h"
 
 #define RESULTS "\"$SOURCE/tests/bench/results.json\""
+#define COPY_TREE                                                                                            \
+    "mkdir bench docs && cp -r \"$SOURCE/scripts\" . && cp -r \"$SOURCE/bench/report\" bench && cp "         \
+    "\"$SOURCE/docs/performance.md\" docs"
 #define BENCH "PYTHONDONTWRITEBYTECODE=1 \"$SOURCE/scripts/bench\" "
 
 START_TEST(ratios_are_against_the_best_mode_of_the_best_peer)
@@ -25,14 +28,21 @@ END_TEST
 
 START_TEST(publishing_rewrites_the_figures_alone)
 {
-    shell("mkdir bench docs && cp -r \"$SOURCE/scripts\" . && cp -r \"$SOURCE/bench/report\" bench && "
-          "cp \"$SOURCE/docs/performance.md\" docs && scripts/bench --from " RESULTS " --publish");
+    shell(COPY_TREE " && scripts/bench --from " RESULTS " --publish");
     assert_contains(shell("cat docs/performance.md"), "| behind | 1 thread | Tortoise | 0.50 | 0.80 | 20% |");
     shell("prose() { sed '/^<!-- scripts/,/^<!-- to here/d' \"$1/docs/performance.md\"; }; "
           "[ \"$(prose .)\" = \"$(prose \"$SOURCE\")\" ]");
     assert_contains(
         shell("python3 -c 'import xml.dom.minidom as x; print(x.parse(\"docs/performance.svg\").toxml())'"),
         "<title>ahead: 18.00× Hare</title>");
+}
+END_TEST
+
+START_TEST(a_crowded_run_is_not_published)
+{
+    shell(COPY_TREE " && sed 's/\"bytes\"/\"crowded\": true, &/' " RESULTS " >crowded.json");
+    assert_contains(shell_expect(1, "scripts/bench --from crowded.json --publish"), "too few free cores");
+    shell("cmp docs/performance.md \"$SOURCE/docs/performance.md\"");
 }
 END_TEST
 
@@ -50,5 +60,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, ratios_are_against_the_best_mode_of_the_best_peer);
     tcase_add_test(tests, a_later_piece_replaces_an_earlier_one);
     tcase_add_test(tests, publishing_rewrites_the_figures_alone);
+    tcase_add_test(tests, a_crowded_run_is_not_published);
     tcase_add_test(tests, mistakes_show_before_anything_is_installed);
 }
