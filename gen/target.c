@@ -31,7 +31,7 @@ static const struct target targets[] = {
     {
         .name = "aarch64",
         .vector_bytes = 16,
-        .vector_registers = 32,
+        .vector_registers = 24, /* of 32: shuffles take tables, and pairs of neighbouring registers */
         .index_bits = 64,
         .cheap_permutes = true,
         .byte_permutes = true,
@@ -41,7 +41,7 @@ static const struct target targets[] = {
         .triple = "aarch64-linux-gnu",
         .llvm_cpu = "generic",
         .features = "+neon",
-        .tuning = "generic",
+        .tuning = "neoverse-n1",
     },
     {
         .name = "rv64gc",

@@ -125,7 +125,7 @@ static void build_spreading(struct ir *ir, const void *context)
     struct ir_node *spread = ir_select(ir, ir_ints(ir, (struct ir_type){IR_I32, LANES, true}, mask),
                                        ir_shuffle(ir, sum, sum, picks, LANES), ir_int(ir, a->type, 0));
     if (variant & 8)
-        spread = ir_bitcast(ir, IR_F32, ir_binary_int(ir, IR_ADD, ir_bitcast(ir, IR_U32, spread), 1));
+        spread = ir_add(ir, ir_slice(ir, a, sum, LANES - 1, 1, LANES), spread);
     ir_store(ir, y, ir_index(ir, 0), ir_slice(ir, spread, spread, kept, 1, HALF), HALF - variant / 16);
 }
 
