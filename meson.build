@@ -26,4 +26,7 @@ poolc_program = executable('poolc', cli_sources, dependencies: cli_deps, link_de
 meson.override_find_program('poolc', poolc_program)
 subdir('packaging')
 subdir('bench')
+if get_option('python').enabled()
+  subdir('python')
+endif
 subdir('tests')

@@ -1,0 +1,85 @@
+/* The Kernel type: finding a kernel, and running it on addresses. */
+#include "python/extension/extension.h"
+
+enum { ON_CPU = -1 };
+
+static PyObject *find_kernel(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords))
+{
+    PyObject *text;
+    struct poolc_spec spec;
+    struct problem problem;
+    int device = ON_CPU;
+    if (!PyArg_ParseTuple(arguments, "U|i", &text, &device) || !read_spec(text, &spec, &problem))
+        return NULL;
+    struct poolc_runtime *runtime = runtime_of(type);
+    if (!runtime)
+        return NULL;
+
+    struct poolc_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    const struct poolc_kernel *kernel = device == ON_CPU ? poolc_find(runtime, &spec, &error)
+                                                         : poolc_find_cuda(runtime, &spec, device, &error);
+    PyEval_RestoreThread(thread);
+    if (!kernel)
+        return raise_error(&error);
+
+    struct kernel_object *self = PyObject_New(struct kernel_object, type);
+    if (self) {
+        self->kernel = kernel;
+        self->problem = problem;
+        self->signature = problem_signature(&problem);
+    }
+    return (PyObject *)self;
+}
+
+bool run_kernel(const struct kernel_object *self, int64_t batch, void *const *tensors, PyObject *threads,
+                void *stream)
+{
+    long count = PyLong_AsLong(threads);
+    if (count < 1 || count > INT32_MAX) {
+        if (!PyErr_Occurred())
+            PyErr_Format(PyExc_ValueError, "threads is %ld; give a number from 1 to %d", count, INT32_MAX);
+        return false;
+    }
+    struct poolc_run_options options = {
+        .struct_size = sizeof options, .threads = (int32_t)count, .stream = stream};
+    struct poolc_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    enum poolc_status status = poolc_run(self->kernel, batch, (const void *const *)tensors,
+                                         tensors + self->signature.inputs, &options, &error);
+    PyEval_RestoreThread(thread);
+    if (status != POOLC_OK)
+        raise_error(&error);
+    return status == POOLC_OK;
+}
+
+static PyObject *run_addresses(PyObject *object, PyObject *const *arguments, Py_ssize_t count)
+{
+    enum { BATCH, THREADS, STREAM, ADDRESSES };
+    const struct kernel_object *self = (struct kernel_object *)object;
+    int tensors = self->signature.inputs + self->signature.outputs;
+    if (count != ADDRESSES + tensors)
+        return PyErr_Format(PyExc_TypeError, "this kernel takes %d addresses", tensors);
+
+    void *addresses[POOLC_MAX_TENSORS];
+    for (int i = 0; i < tensors; i++)
+        addresses[i] = PyLong_AsVoidPtr(arguments[ADDRESSES + i]);
+    int64_t batch = PyLong_AsLongLong(arguments[BATCH]);
+    void *stream = PyLong_AsVoidPtr(arguments[STREAM]);
+    if (PyErr_Occurred() || !run_kernel(self, batch, addresses, arguments[THREADS], stream))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef methods[] = {
+    {"run_addresses", (PyCFunction)(void (*)(void))run_addresses, METH_FASTCALL, NULL},
+    {"run_arrays", (PyCFunction)(void (*)(void))run_arrays, METH_FASTCALL, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {{Py_tp_new, find_kernel}, {Py_tp_methods, methods}, {0}};
+
+PyType_Spec kernel_type_spec = {.name = "poolc._core.Kernel",
+                                .basicsize = sizeof(struct kernel_object),
+                                .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE,
+                                .slots = slots};

@@ -1,0 +1,32 @@
+"""Pooling kernels, compiled for each shape at its first use. Keywords are the keys of a spec file.
+
+`poolc.torch` is for PyTorch, and `poolc.importers` writes a model's layers as a spec file.
+"""
+
+from ._arrays import (
+    Kernel,
+    avg_pool,
+    avg_pool_backward,
+    lp_pool,
+    lp_pool_backward,
+    max_pool,
+    max_pool_backward,
+    max_unpool,
+)
+from ._core import counters
+from ._core import version as __version__
+from ._spec import TensorInfo
+
+__all__ = [
+    "Kernel",
+    "TensorInfo",
+    "__version__",
+    "avg_pool",
+    "avg_pool_backward",
+    "counters",
+    "lp_pool",
+    "lp_pool_backward",
+    "max_pool",
+    "max_pool_backward",
+    "max_unpool",
+]

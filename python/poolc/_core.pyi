@@ -1,0 +1,23 @@
+from typing import Any, TypeAlias, final
+
+from numpy.typing import NDArray
+
+_Tensors: TypeAlias = tuple[tuple[str, str, tuple[int, ...]], ...]
+
+version: str
+
+@final
+class Kernel:
+    def __new__(cls, spec_json: str, cuda_device: int = -1, /) -> Kernel: ...
+    def run_arrays(self, out: object, threads: int, /, *inputs: object) -> Any:
+        """Checks the arrays, and makes the outputs if `out` is None."""
+
+    def run_addresses(self, batch: int, threads: int, stream: int, /, *addresses: int) -> None:
+        """Trusts the caller for what lies at the addresses of the inputs and outputs."""
+
+def as_array(source: object, /) -> NDArray[Any]: ...
+def counters() -> dict[str, int]: ...
+def describe(spec_json: str, /) -> tuple[str, _Tensors, _Tensors]:
+    """Checks a spec without compiling it. Gives its shape key, its inputs and its outputs."""
+
+def is_usable_name(name: str, /) -> bool: ...
