@@ -1,0 +1,136 @@
+"""Stands in for a PyTorch call only where the results stay the same, in values and in memory layout."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.compiler import is_compiling
+from torch.utils.weak import WeakIdKeyDictionary
+
+from ._calls import Call, Function
+from ._layer import Layer, Sizes, is_channels_last
+from ._run import in_transform, needs_gradient, run
+from ._shortcut import remember, repeat
+
+_FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
+_DTYPES = (*_FLOATS, torch.int8, torch.uint8)
+
+# For each tensor of indices that poolc returned: its windows, the size that was pooled and its version.
+_index_origins = WeakIdKeyDictionary()
+
+
+def _origin(indices: Tensor, layer: Layer, size: Sizes) -> tuple[object, ...]:
+    version = None if indices.is_inference() else indices._version
+    return layer.kernel, layer.stride, layer.padding, layer.dilation, tuple(size), indices.shape, version
+
+
+def remember_indices(call: Call, indices: Tensor) -> None:
+    _index_origins[indices] = _origin(indices, call.layer, call.input.shape[-call.rank :])
+
+
+def norm_departure(p: float) -> str | None:
+    if p > 0 and p % 2 == 0:
+        return None
+    return f"PyTorch sums x^p where poolc sums |x|^p, and p = {p} is no positive even number"
+
+
+def _adaptive_max_departure(call: Call) -> str | None:
+    x = call.input
+    if x.dtype not in (torch.float16, torch.bfloat16) or not (call.return_indices or needs_gradient(x)):
+        return None
+    if call.rank < 3 and x.dim() == call.rank + 2 and is_channels_last(x.shape, x.stride()):
+        return None
+    return f"PyTorch rounds the indices of an adaptive max pool to {x.dtype}"
+
+
+def departure(call: Call) -> str | None:
+    """Why poolc's arithmetic may differ from PyTorch's on this call, if it may."""
+    layer = call.layer
+    if call.indices is not None:
+        if not is_compiling() and _index_origins.get(call.indices) == _origin(call.indices, layer, call.size):
+            return None
+        return (
+            "PyTorch follows an index out of its window, and these are not known to come from poolc's "
+            "max pool with the same windows and input size"
+        )
+    if layer.p is not None:
+        axes = zip(call.input.shape[-call.rank :], layer.kernel, layer.stride, strict=False)
+        if layer.ceil_mode and any(n < k or (s > 0 and 0 < (k - n) % s < k) for n, k, s in axes):
+            return "PyTorch scales up the norm of a window that ceil_mode cuts short"
+        return norm_departure(layer.p)
+    if layer.adaptive and layer.op == "max":
+        return _adaptive_max_departure(call)
+    return None
+
+
+def _may_be_refused(call: Call) -> bool:
+    """What PyTorch takes and the runtime does not. A compiled graph cannot wait for it to say so."""
+    size, layer = call.input.shape[-call.rank :], call.layer
+    steps_over = any(
+        d > n and pad > 0 for n, d, pad in zip(size, layer.dilation, layer.padding, strict=False)
+    )
+    return steps_over or any(n == 0 for n in (*call.input.shape[-call.rank - 1 :], *layer.adaptive))
+
+
+def _obstacle(call: Call) -> str | None:
+    x = call.input
+    if x.dtype not in (_DTYPES if call.layer.op == "max" else _FLOATS):
+        return f"poolc does not pool {x.dtype} as PyTorch does"
+    if not (x.is_cpu or x.is_cuda) or x.is_nested or x.layout != torch.strided:
+        return "poolc takes dense tensors on the CPU or a CUDA device"
+    if is_compiling() and _may_be_refused(call):
+        return "a window may have no tap inside the input"
+    return departure(call)
+
+
+def _result_is_contiguous(call: Call) -> bool:
+    """Where PyTorch drops channels-last. A model may count on that, with `view` for one."""
+    sliding_max = call.layer.op == "max" and not call.layer.adaptive and call.indices is None
+    if call.rank == 3:
+        return not sliding_max
+    if call.input.dim() == call.rank + 1:
+        return True
+    if call.rank == 1 and sliding_max:
+        return not (call.return_indices or needs_gradient(call.input))
+    return call.rank == 1 and call.indices is not None
+
+
+def _run_like_pytorch(call: Call) -> Any:
+    result = run(call)
+    if _result_is_contiguous(call):
+        result = (
+            (result[0].contiguous(), result[1].contiguous()) if call.return_indices else result.contiguous()
+        )
+    if call.return_indices and not is_compiling():
+        remember_indices(call, result[1])
+    return result
+
+
+def _is_for_pytorch(x: object) -> bool:
+    """Tracers, exporters and tensor subclasses know PyTorch's operators and not poolc's."""
+    if is_compiling():
+        return torch.compiler.is_exporting() or in_transform()
+    return type(x) not in (Tensor, torch.nn.Parameter) or in_transform()
+
+
+def stand_in(
+    function: Function, args: tuple[Any, ...], kwargs: dict[str, Any], name: str, strict: bool
+) -> Any:
+    """The result of PyTorch's `function`, or None if the call has to be left to PyTorch."""
+    x = args[0] if args else kwargs["input"]
+    arguments = tuple(function), args[1:], kwargs
+    result = repeat(x, arguments)
+    if result is not None or _is_for_pytorch(x):
+        return result
+    try:
+        call = function.read(args, kwargs)
+        reason = _obstacle(call)
+        if reason is None:
+            result = _run_like_pytorch(call)
+            remember(call, arguments, result)
+            return result
+    except (ValueError, TypeError) as refusal:  # TypeError: an argument that only PyTorch takes, such as out
+        reason = str(refusal)
+    if strict:
+        raise ValueError(f"{name} cannot run on poolc: {reason}")
+    return None

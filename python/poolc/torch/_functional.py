@@ -1,0 +1,45 @@
+"""Makes the functions of poolc.torch."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec
+
+import torch
+
+from ._calls import Call
+from ._fidelity import departure
+from ._run import in_transform, run
+from ._shortcut import remember, repeat
+
+P = ParamSpec("P")
+
+
+def pooling_function(read: Callable[Concatenate[int, P], Call], rank: int) -> Callable[P, Any]:
+    name = f"{read.__name__}{rank}d"
+    pytorchs = getattr(torch.nn.functional, name)
+
+    def function(*args: P.args, **kwargs: P.kwargs) -> Any:
+        arguments = name, args[1:], kwargs
+        result = repeat(args[0], arguments) if args else None  # type: ignore[arg-type]
+        if result is not None:
+            return result
+        call = read(rank, *args, **kwargs)
+        if not in_transform():
+            result = run(call)
+            remember(call, arguments, result)
+            return result
+        reason = departure(call)
+        if reason is not None:
+            raise NotImplementedError(
+                f"torch.func, forward-mode autograd and tracing need PyTorch's {name}, but {reason}"
+            )
+        return pytorchs(*args, **kwargs)
+
+    parameters = list(inspect.signature(read).parameters.values())[1:]
+    if name == "avg_pool1d":
+        parameters.pop()  # PyTorch has no divisor_override in 1-D.
+    function.__dict__["__signature__"] = inspect.Signature(parameters)
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = "poolc.torch"
+    function.__doc__ = f"torch.nn.functional.{name} on poolc's kernels."
+    return function

@@ -1,0 +1,36 @@
+"""`intercept`: catches PyTorch's pooling functions, wherever they are called from."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch.overrides import TorchFunctionMode
+
+from ._calls import FUNCTIONS
+from ._fidelity import stand_in
+
+
+class intercept(TorchFunctionMode):
+    """Within `with intercept():` this thread's pooling runs on poolc, be it a module or a function.
+
+    A call whose results would change, or that poolc refuses, stays with PyTorch; with `strict` it raises
+    ValueError.
+    """
+
+    def __init__(self, *, strict: bool = False) -> None:
+        super().__init__()
+        self.strict = strict
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        keywords = kwargs or {}
+        function = FUNCTIONS.get(func)
+        if function is not None:
+            result = stand_in(function, args, keywords, f"{function.family}{function.rank}d", self.strict)
+            if result is not None:
+                return result
+        return func(*args, **keywords)
