@@ -2,6 +2,7 @@
 
 #include "gen/lower/element.h"
 #include "gen/lower/position.h"
+#include "gen/lower/scatter.h"
 #include "gen/lower/walk.h"
 
 /* `lengths` are those of the three axes; `pixel` is the distance between neighbours along W. */
@@ -147,6 +148,6 @@ void lower_plan(struct ir *ir, const void *context)
     } else if (nest_needs_forward(&plan->nest)) {
         pass.forward = &on_demand;
     }
-    walk_box(&pass, &box);
+    (plan->schedule.scatter ? scatter_box : walk_box)(&pass, &box);
     ir_end(ir);
 }

@@ -10,6 +10,7 @@ gen_sources += files(
   'reduction.c',
   'route.c',
   'row.c',
+  'scatter.c',
   'split.c',
   'strip.c',
   'sum.c',

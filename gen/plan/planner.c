@@ -6,7 +6,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_UNROLLED_TAPS = 256, LONGEST_TILE = 32, PREFETCH_DISTANCE = 4096 };
+enum { MOST_UNROLLED_TAPS = 256, LONGEST_TILE = 32, PREFETCH_DISTANCE = 4096, SCATTERED_CHANNELS = 256 };
+
+/* Up to this overlap, one tile does both axes in registers better than a split does. */
+enum { FUSED_OVERLAP = 4 };
 
 struct search {
     const struct nest *nest;
@@ -53,8 +56,8 @@ static void offer_variants(struct search *search, struct schedule schedule)
     const struct nest *nest = search->nest;
     bool may_carry = map_overlap(&nest->maps[tiled_axes(&schedule) - 1]) > 0;
     bool may_reorder = schedule.mode == LANES_ROW && !nest_has_terms(nest) && nest->maps[AXIS_H].sources > 1;
-    bool may_split = schedule.mode == LANES_CHANNELS && may_carry && map_overlap(&nest->maps[AXIS_H]) > 1 &&
-                     !search->single_targets;
+    bool may_split = schedule.mode == LANES_CHANNELS && may_carry &&
+                     map_overlap(&nest->maps[AXIS_H]) > FUSED_OVERLAP && !search->single_targets;
     for (int carry = 0; carry <= may_carry; carry++) {
         for (int reorder = 0; reorder <= (may_reorder || may_split); reorder++) {
             schedule.carry = carry;
@@ -107,7 +110,7 @@ static void offer_strips(struct search *search, enum lane_mode mode, int lanes)
     static const int vectors[] = {1, 2, 3, 4, 6, 8, 12, 16};
     struct schedule schedule = general_schedule(lanes);
     schedule.mode = mode;
-    if (mode != LANES_CHANNELS && search->target->prefetch_pays)
+    if (search->target->prefetch_pays && (mode != LANES_CHANNELS || search->nest->problem->indices))
         schedule.prefetch = PREFETCH_DISTANCE;
     struct axis_map map = lane_map(search->nest, &schedule);
     int64_t group = lane_group(search->nest, &schedule);
@@ -144,11 +147,20 @@ static void offer_modes(struct search *search, bool channels, bool rows)
     offer_strips(search, LANES_TAPS, (int)smaller(widest, power_of_two_below(row->most_taps)));
 }
 
+static void offer_scatter(struct search *search)
+{
+    struct schedule schedule = general_schedule(widest_lanes(search->nest, search->target));
+    schedule.scatter = true;
+    schedule.strip = nest_needs_forward(search->nest) ? schedule.lanes : SCATTERED_CHANNELS;
+    offer(search, &schedule);
+}
+
 void plan_choices(const struct nest *nest, const struct target *target, struct choices *choices)
 {
     struct search search = {.nest = nest, .target = target, .choices = choices};
     choices->count = 0;
     offer_modes(&search, true, true);
+    offer_scatter(&search);
     int64_t lanes = smaller(widest_lanes(nest, target), power_of_two_below(nest->inner));
     choices->schedules[choices->count++] = general_schedule((int)lanes);
 }
@@ -186,6 +198,8 @@ const char *plan_complete(struct plan *plan, const struct target *target, int64_
 const char *plan_reason(const struct plan *plan)
 {
     const struct schedule *schedule = &plan->schedule;
+    if (schedule->scatter)
+        return "Many windows hold each element, so each window writes to its winner instead.";
     if (schedule->mode == LANES_TAPS)
         return "Windows are long runs, so lanes share a window's taps and one tree of shuffles ends several "
                "windows.";

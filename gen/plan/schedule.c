@@ -116,6 +116,16 @@ static const char *split_fault(const struct nest *nest, const struct schedule *s
     return fault ? fault : tile_fault(&second.nest, &second.schedule);
 }
 
+static const char *scatter_fault(const struct nest *nest, const struct schedule *schedule)
+{
+    /* Sums are made in the output itself, so it must be as wide as the accumulator. */
+    bool adds_exactly = nest->reduction == REDUCE_MAX_GRADIENT && dtype_size(nest->problem->dtype) >= 4;
+    if (nest->reduction != REDUCE_UNPOOL && !adds_exactly)
+        return "only unpooling, and max gradients in f32 and f64, can scatter";
+    return schedule->mode != LANES_CHANNELS || schedule->split ? "a scatter is cut along channels only"
+                                                               : NULL;
+}
+
 static const char *strip_fault(const struct nest *nest, const struct schedule *schedule)
 {
     struct axis_map map = lane_map(nest, schedule);
@@ -150,6 +160,8 @@ const char *schedule_fault(const struct nest *nest, const struct target *target,
         return "the target has no such vector";
     if (schedule->strip < 1 || schedule->unit_kib < 1)
         return "a strip or a work unit is empty";
+    if (schedule->scatter)
+        return scatter_fault(nest, schedule);
     const char *fault = strip_fault(nest, schedule);
     if (fault)
         return fault;

@@ -28,8 +28,10 @@ struct schedule {
     bool carry;           /* what a tile shares with the next along the last of them stays in registers */
     bool lanes_first;     /* LANES_ROW: reduce along W before the other axes */
     bool split;           /* LANES_CHANNELS: reduce a unit along D and H into scratch, then along W */
-    int prefetch;         /* bytes to ask for ahead of each load; 0: none */
-    int unit_kib;         /* the memory that a work unit should move */
+    bool scatter; /* LANES_CHANNELS: windows write to their targets, in units of whole planes; tiles are
+                     unused */
+    int prefetch; /* bytes to ask for ahead of each load; 0: none */
+    int unit_kib; /* the memory that a work unit should move */
 };
 
 /* Loops over everything, one vector of channels at a time. It fits every nest. */

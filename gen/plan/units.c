@@ -5,6 +5,9 @@
 /* A band that starts afresh reads its overlap with the last one again; this keeps that share small. */
 enum { BAND_PER_OVERLAP = 12 };
 
+/* A scatter takes turns among this many. */
+enum { SCATTERED_PLANES = 4 };
+
 /* A split gains only while its scratch stays in the first cache. */
 enum { SPLIT_SCRATCH = 28 * 1024 };
 
@@ -20,6 +23,8 @@ static int64_t granule(const struct nest *nest, const struct schedule *schedule,
 {
     if (side == SIDE_OUTER)
         return 1;
+    if (side < AXIS_COUNT && schedule->scatter)
+        return nest->maps[side].targets;
     if (side < tiled_axes(schedule))
         return tile_length(nest, schedule, side);
     if (schedule->mode == LANES_CHANNELS)
@@ -125,6 +130,11 @@ bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_
     }
     if (nest_needs_forward(nest) && stage(nest, schedule, max_scratch, units))
         return true;
+    if (schedule->scatter) {
+        cut(nest, schedule, units, SIDE_OUTER, SCATTERED_PLANES);
+        cut(nest, schedule, units, SIDE_INNER, schedule->strip);
+        return !nest_needs_forward(nest);
+    }
     cut_for_threads(nest, schedule, units);
     return !nest_needs_forward(nest) || schedule->mode == LANES_CHANNELS;
 }

@@ -42,7 +42,7 @@ static struct prices prices_of(const struct nest *nest, const struct target *tar
     case REDUCE_NORM_GRADIENT:
         return (struct prices){widen + 20, power + 3, 1, narrow, 2};
     default:
-        return (struct prices){widen + 5, 1, 1, narrow, 2};
+        return (struct prices){widen + 5, 2.5, 1, narrow, 2};
     }
 }
 
@@ -338,11 +338,28 @@ static struct work split_work(const struct nest *nest, const struct target *targ
     return work;
 }
 
+static struct work scatter_work(const struct nest *nest, const struct schedule *schedule)
+{
+    double windows = 1;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        windows *= (double)nest->maps[axis].sources / (double)nest->maps[axis].targets;
+    struct work work = {0};
+    work.counts[WORK_STORES] = windows + 2.0 / schedule->lanes;
+    work.counts[WORK_LOADS] = 3 * windows;
+    work.counts[WORK_ARITHMETIC] = (nest->codes.relative ? 16 : 3) * windows;
+    return work;
+}
+
 struct work schedule_work(const struct nest *nest, const struct target *target,
                           const struct schedule *schedule)
 {
-    struct work work = schedule->split ? split_work(nest, target, schedule)
-                                       : pass_work(nest, target, schedule, (struct ends){true, true});
+    struct work work;
+    if (schedule->scatter)
+        work = scatter_work(nest, schedule);
+    else if (schedule->split)
+        work = split_work(nest, target, schedule);
+    else
+        work = pass_work(nest, target, schedule, (struct ends){true, true});
     work.least_lines = least_lines(nest);
     return work;
 }

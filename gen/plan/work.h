@@ -10,18 +10,18 @@ enum work_kind {
     WORK_SLOW_SHUFFLES, /* those that the target builds from several instructions */
     WORK_LOADS,
     WORK_STORES,
-    WORK_RAGGED,    /* loads and stores of part of a vector */
-    WORK_SPILLS,    /* operations on values that no register holds */
-    WORK_MOVES,     /* of carried values, from one register to the next */
-    WORK_STAGED,    /* vectors that pass through scratch, while the tensors wait */
-    WORK_TILES,     /* turns of the innermost loops */
-    WORK_STALLS,    /* turns of a loop over taps with too few chains to keep it busy */
-    WORK_LINES,     /* cache lines touched */
-    WORK_JUMPS,     /* runs of memory that do not continue the one before */
+    WORK_RAGGED,     /* loads and stores of part of a vector */
+    WORK_SPILLS,     /* operations on values that no register holds */
+    WORK_MOVES,      /* of carried values, from one register to the next */
+    WORK_STAGED,     /* vectors that pass through scratch, while the tensors wait */
+    WORK_TILES,      /* turns of the innermost loops */
+    WORK_STALLS,     /* turns of a loop over taps with too few chains to keep it busy */
+    WORK_LINES,      /* cache lines touched */
+    WORK_JUMPS,      /* runs of memory that do not continue the one before */
     WORK_BARE_JUMPS, /* the same in a split, which has little arithmetic to do meanwhile */
-    WORK_CONFLICTS, /* jumps by a multiple of a large power of two, which crowd a few sets of the cache */
-    WORK_CROWDING,  /* lines of a tile whose rows fall into too few sets of the cache */
-    WORK_STREAMS,   /* lines of a tile that has more rows under way than a prefetcher follows */
+    WORK_CONFLICTS,  /* jumps by a multiple of a large power of two, which crowd a few sets of the cache */
+    WORK_CROWDING,   /* lines of a tile whose rows fall into too few sets of the cache */
+    WORK_STREAMS,    /* lines of a tile that has more rows under way than a prefetcher follows */
     WORK_KINDS
 };
 
