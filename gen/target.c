@@ -11,7 +11,7 @@
     X86_64, .vector_bytes = 32, .vector_registers = 16, .f16_conversion = true, .features = "+avx2,+f16c"
 #define AVX512                                                                                               \
     X86_64, .vector_bytes = 64, .vector_registers = 32, .f16_conversion = true, .masked_memory = true,       \
-        .mask_registers = true, .prefetch_pays = true, .cheap_permutes = true
+        .mask_registers = true, .prefetch_pays = true, .streaming_stores = true, .cheap_permutes = true
 #define AVX512_FEATURES "+avx512f,+avx512bw,+avx512dq,+avx512vl,+f16c"
 #define AVX512_VBMI AVX512, .byte_permutes = true, .features = AVX512_FEATURES ",+avx512vbmi"
 

@@ -6,17 +6,20 @@
 
 enum architecture { ARCH_ANY, ARCH_X86_64, ARCH_AARCH64, ARCH_RISCV64, ARCH_ARM, ARCH_WASM32, ARCH_CUDA };
 
+enum { CACHE_LINE = 64 };
+
 struct target {
     const char *name; /* as --cpu spells it */
     int vector_bytes; /* 0: no vector unit */
     int vector_registers;
     int index_bits;
-    bool masked_memory;  /* loads and stores can leave lanes out at no cost */
-    bool cheap_permutes; /* any shuffle of two vectors of 32-bit lanes is about one instruction */
-    bool byte_permutes;  /* the same for 8-bit lanes */
-    bool f16_conversion; /* instructions convert between f16 and f32 */
-    bool prefetch_pays;  /* asking for memory ahead beats what the processor does unasked */
-    bool max_keeps_nan;  /* one instruction is a float max that propagates NaN */
+    bool masked_memory;    /* loads and stores can leave lanes out at no cost */
+    bool cheap_permutes;   /* any shuffle of two vectors of 32-bit lanes is about one instruction */
+    bool byte_permutes;    /* the same for 8-bit lanes */
+    bool f16_conversion;   /* instructions convert between f16 and f32 */
+    bool streaming_stores; /* a vector fills a cache line, and can be stored past the caches */
+    bool prefetch_pays;    /* asking for memory ahead beats what the processor does unasked */
+    bool max_keeps_nan;    /* one instruction is a float max that propagates NaN */
 
     /* For back ends. */
     enum architecture architecture;

@@ -36,7 +36,8 @@ struct kernel_printer {
 
 static bool has_effect(const struct ir_node *node)
 {
-    return (UINT64_C(1) << node->op) & (OP(STORE) | OP(PREFETCH) | OP(SET) | OP(LOOP) | OP(IF) | OP(BARRIER));
+    return (UINT64_C(1) << node->op) &
+           (OP(STORE) | OP(FENCE) | OP(PREFETCH) | OP(SET) | OP(LOOP) | OP(IF) | OP(BARRIER));
 }
 
 /* Counts the statements so far that the value of `node` might not survive. */

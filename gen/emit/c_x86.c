@@ -180,6 +180,11 @@ static const char *convert_mask(struct c_printer *printer, const struct c_operat
     return operation->type.mask ? "$a" : c_expand(printer, "($T)$W_movm_$X($a)", &of_result);
 }
 
+static bool may_stream(const struct c_operation *operation)
+{
+    return operation->c.text != NULL;
+}
+
 static bool is_partial(const struct c_operation *operation)
 {
     return operation->count < c_subject(operation).lanes;
@@ -198,6 +203,7 @@ static bool fills_a_mask_register(const struct c_operation *operation)
 /* The tables, each level on top of the one before */
 
 static const struct c_spelling x86_scalars[] = {
+    {OP(FENCE), ON_ALL, "_mm_sfence()", INTRINSIC},
     GNU_ROUNDED_PRODUCT("v"),
     {OP(CONVERT), ON(F16), "_cvtsh_ss($a)", .macro = "$s_to_$t", INTRINSIC},
     {OP(CONVERT), ON(F32), "_cvtss_sh($a, _MM_FROUND_TO_NEAREST_INT)", .macro = "$s_to_$t", INTRINSIC,
@@ -248,6 +254,10 @@ static const struct c_spelling avx512[] = {
      "__extension__({ $R stored = ($R)$b; __asm__(\"\" : \"+v\"(stored)); " HIDDEN_MASK
      " $W_mask_storeu_$X($a, (__mmask$K)lanes, stored); })",
      .macro = "store_$n_of_$s", INTRINSIC, .when = is_partial},
+    {OP(STORE), ON_NUMBERS,
+     "(uintptr_t)$a & (uintptr_t)$c ? _mm512_storeu_si512($a, (__m512i)$b) : _mm512_stream_si512((__m512i "
+     "*)$a, (__m512i)$b)",
+     .macro = "store_or_stream_$s", INTRINSIC, .when = may_stream},
     {0},
 };
 

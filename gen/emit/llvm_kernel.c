@@ -201,15 +201,20 @@ static LLVMValueRef loop(struct translator *t, const struct ir_node *node)
     return NULL;
 }
 
+static void annotate(struct translator *t, LLVMValueRef instruction, const char *kind, LLVMMetadataRef *items,
+                     size_t count)
+{
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(t->context, kind, strlen(kind)),
+                    LLVMMetadataAsValue(t->context, LLVMMDNodeInContext2(t->context, items, count)));
+}
+
 static void mark_unlikely(struct translator *t, LLVMValueRef jump)
 {
-    static const char kind[] = "prof";
     static const char label[] = "branch_weights";
     LLVMMetadataRef weights[] = {LLVMMDStringInContext2(t->context, label, strlen(label)),
                                  LLVMValueAsMetadata(llvm_int32(t, 1)),
                                  LLVMValueAsMetadata(llvm_int32(t, LIKELY_WEIGHT))};
-    LLVMSetMetadata(jump, LLVMGetMDKindIDInContext(t->context, kind, strlen(kind)),
-                    LLVMMetadataAsValue(t->context, LLVMMDNodeInContext2(t->context, weights, 3)));
+    annotate(t, jump, "prof", weights, 3);
 }
 
 static LLVMValueRef branch(struct translator *t, const struct ir_node *node)
@@ -221,6 +226,28 @@ static LLVMValueRef branch(struct translator *t, const struct ir_node *node)
         mark_unlikely(t, jump);
     enter_block(t, body);
     translate_block(t, node->body);
+    LLVMBuildBr(t->builder, after);
+    enter_block(t, after);
+    return NULL;
+}
+
+static LLVMValueRef store_either_way(struct translator *t, const struct ir_node *node)
+{
+    LLVMValueRef bits = llvm_value(t, node->c);
+    LLVMValueRef address = LLVMBuildPtrToInt(t->builder, llvm_address(t, node), LLVMTypeOf(bits), "");
+    LLVMBasicBlockRef cached = new_block(t, "cached");
+    LLVMBasicBlockRef streamed = new_block(t, "streamed");
+    LLVMBasicBlockRef after = new_block(t, "stored");
+    LLVMValueRef streams = LLVMBuildIsNull(t->builder, LLVMBuildAnd(t->builder, address, bits, ""), "");
+    LLVMBuildCondBr(t->builder, streams, streamed, cached);
+
+    enter_block(t, streamed);
+    LLVMValueRef store = llvm_store(t, node);
+    LLVMSetAlignment(store, CACHE_LINE);
+    annotate(t, store, "nontemporal", (LLVMMetadataRef[]){LLVMValueAsMetadata(llvm_int32(t, 1))}, 1);
+    LLVMBuildBr(t->builder, after);
+    enter_block(t, cached);
+    llvm_store(t, node);
     LLVMBuildBr(t->builder, after);
     enter_block(t, after);
     return NULL;
@@ -273,7 +300,9 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
     case IR_LOAD:
         return llvm_load(t, node);
     case IR_STORE:
-        return llvm_store(t, node);
+        return node->c ? store_either_way(t, node) : llvm_store(t, node);
+    case IR_FENCE:
+        return llvm_call(t, llvm_intrinsic(t, "llvm.x86.sse.sfence", NULL, 0), NULL);
     case IR_PREFETCH:
         return llvm_prefetch(t, node);
     case IR_GET:

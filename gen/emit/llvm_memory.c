@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static LLVMValueRef address(struct translator *t, const struct ir_node *node)
+LLVMValueRef llvm_address(struct translator *t, const struct ir_node *node)
 {
     LLVMValueRef base = t->buffers[node->buffer - t->kernel->buffers];
     LLVMValueRef offset = llvm_value(t, node->a);
@@ -45,7 +45,7 @@ static LLVMValueRef leading_lanes(struct translator *t, int count)
 static LLVMValueRef masked_access(struct translator *t, const struct ir_node *node, struct ir_type type,
                                   LLVMValueRef stored)
 {
-    LLVMValueRef pointer = address(t, node);
+    LLVMValueRef pointer = llvm_address(t, node);
     LLVMTypeRef overloads[] = {llvm_type(t, type), LLVMTypeOf(pointer)};
     LLVMValueRef function =
         llvm_intrinsic(t, stored ? "llvm.masked.store" : "llvm.masked.load", overloads, 2);
@@ -74,7 +74,7 @@ LLVMValueRef llvm_load(struct translator *t, const struct ir_node *node)
     if (needs_mask(node, node->type))
         return masked_access(t, node, node->type, NULL);
     LLVMTypeRef type = llvm_with_lanes(llvm_scalar_type(t, node->type.scalar), node->count);
-    LLVMValueRef loaded = LLVMBuildLoad2(t->builder, type, address(t, node), "");
+    LLVMValueRef loaded = LLVMBuildLoad2(t->builder, type, llvm_address(t, node), "");
     LLVMSetAlignment(loaded, ir_scalar_size(node->type.scalar));
     return resize(t, loaded, node->count, node->type.lanes);
 }
@@ -85,7 +85,7 @@ LLVMValueRef llvm_store(struct translator *t, const struct ir_node *node)
     if (needs_mask(node, type))
         return masked_access(t, node, type, llvm_value(t, node->b));
     LLVMValueRef lanes = resize(t, llvm_value(t, node->b), type.lanes, node->count);
-    LLVMValueRef stored = LLVMBuildStore(t->builder, lanes, address(t, node));
+    LLVMValueRef stored = LLVMBuildStore(t->builder, lanes, llvm_address(t, node));
     LLVMSetAlignment(stored, ir_scalar_size(type.scalar));
     return stored;
 }
@@ -93,7 +93,7 @@ LLVMValueRef llvm_store(struct translator *t, const struct ir_node *node)
 LLVMValueRef llvm_prefetch(struct translator *t, const struct ir_node *node)
 {
     enum { FOR_READING = 0, INTO_ALL_LEVELS = 3, AS_DATA = 1 };
-    LLVMValueRef pointer = address(t, node);
+    LLVMValueRef pointer = llvm_address(t, node);
     LLVMValueRef arguments[] = {pointer, llvm_int32(t, FOR_READING), llvm_int32(t, INTO_ALL_LEVELS),
                                 llvm_int32(t, AS_DATA)};
     return llvm_call_intrinsic(t, "llvm.prefetch", arguments);

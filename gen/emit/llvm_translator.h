@@ -54,6 +54,7 @@ LLVMValueRef llvm_empty_asm(struct translator *t, const char *constraints, LLVMV
 
 /* llvm_memory.c */
 
+LLVMValueRef llvm_address(struct translator *t, const struct ir_node *node);
 LLVMValueRef llvm_load(struct translator *t, const struct ir_node *node);
 LLVMValueRef llvm_store(struct translator *t, const struct ir_node *node);
 LLVMValueRef llvm_prefetch(struct translator *t, const struct ir_node *node);

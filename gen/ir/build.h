@@ -114,6 +114,12 @@ struct ir_node *ir_load(struct ir *ir, const struct ir_buffer *buffer, struct ir
                         int count);
 void ir_store(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset, struct ir_node *value,
               int count);
+
+/* Makes the stores to outputs that follow bypass the caches while `wanted` holds, wherever they fill a cache
+ * line. Only for a target with streaming_stores. */
+void ir_begin_streaming(struct ir *ir, struct ir_node *wanted);
+void ir_end_streaming(struct ir *ir);
+
 void ir_prefetch(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset);
 
 /* Variables and control */

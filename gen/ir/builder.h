@@ -17,6 +17,7 @@ struct ir {
     int nesting;
     struct ir_node *buckets[IR_HASH_BUCKETS];
     int versions[IR_MAX_BUFFERS];
+    struct ir_node *streaming; /* the bits of an address that rule out a store past the caches, or NULL */
     int64_t nodes_left, requests_left;
     jmp_buf abandon;
 };

@@ -61,7 +61,8 @@ enum ir_op {
      * `count` is below its lanes only if the target has masked_memory: the other lanes then load as zero,
      * and their memory is not touched. */
     IR_LOAD,
-    IR_STORE,    /* of b */
+    IR_STORE,    /* of b; it bypasses the caches if there is an index c, and the address has no bit of it */
+    IR_FENCE,    /* orders such stores before any that follow */
     IR_PREFETCH, /* a hint; a may lie outside the buffer */
 
     IR_GET,  /* `variable` */

@@ -45,6 +45,8 @@ static void store_lanes(struct ir *ir, const struct ir_buffer *buffer, struct ir
     struct ir_node store = {.op = IR_STORE, .type = value->type, .a = offset, .b = value, .buffer = buffer};
     store.count = count;
     store.alignment = ir_alignment(buffer, offset);
+    if (buffer->kind == IR_OUTPUT && count * ir_scalar_size(buffer->scalar) == CACHE_LINE)
+        store.c = ir->streaming;
     ir_statement(ir, store);
 }
 
@@ -63,6 +65,20 @@ void ir_store(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *off
                         ir_slice(ir, value, value, count - rest, 1, rest), rest);
     }
     ir->versions[buffer - ir->kernel->buffers]++;
+}
+
+void ir_begin_streaming(struct ir *ir, struct ir_node *wanted)
+{
+    ir->streaming =
+        ir_named("streaming", ir_select(ir, wanted, ir_index(ir, CACHE_LINE - 1), ir_index(ir, -1)));
+}
+
+void ir_end_streaming(struct ir *ir)
+{
+    ir_begin_if(ir, ir_binary(ir, IR_LT, ir_index(ir, 0), ir->streaming));
+    ir_statement(ir, (struct ir_node){.op = IR_FENCE, .type = ir->streaming->type});
+    ir_end(ir);
+    ir->streaming = NULL;
 }
 
 void ir_prefetch(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset)

@@ -5,6 +5,9 @@
 #include "gen/lower/scatter.h"
 #include "gen/lower/walk.h"
 
+/* A run that moves more than this leaves little of its output in any cache. */
+enum { CACHED_BYTES = 32 << 20 };
+
 /* `lengths` are those of the three axes; `pixel` is the distance between neighbours along W. */
 static void set_pitches(struct view *view, const int64_t *lengths, int64_t pixel)
 {
@@ -134,7 +137,15 @@ void lower_plan(struct ir *ir, const void *context)
     for (int side = 0; side < SIDE_COUNT; side++)
         ir_kernel_of(ir)->units_per_sample *= units_along(&plan->units, side);
 
-    struct ir_node *unit = ir_begin_loop(ir, "unit", ir_unit_bound(ir, IR_FIRST), ir_unit_bound(ir, IR_LAST));
+    struct ir_node *first = ir_unit_bound(ir, IR_FIRST);
+    struct ir_node *last = ir_unit_bound(ir, IR_LAST);
+    if (plan->schedule.stream) {
+        struct traffic sample = nest_traffic(&plan->nest);
+        int64_t unit_bytes = divide_up(sample.read + sample.written, ir_kernel_of(ir)->units_per_sample);
+        ir_begin_streaming(
+            ir, ir_binary(ir, IR_LT, ir_index(ir, CACHED_BYTES / unit_bytes), ir_sub(ir, last, first)));
+    }
+    struct ir_node *unit = ir_begin_loop(ir, "unit", first, last);
     struct box box;
     select_sample(&pass, locate_unit(ir, &plan->units, unit, &box));
 
@@ -150,4 +161,6 @@ void lower_plan(struct ir *ir, const void *context)
     }
     (plan->schedule.scatter ? scatter_box : walk_box)(&pass, &box);
     ir_end(ir);
+    if (plan->schedule.stream)
+        ir_end_streaming(ir);
 }

@@ -174,6 +174,18 @@ struct nest nest_forward(const struct nest *nest)
     return forward;
 }
 
+struct traffic nest_traffic(const struct nest *nest)
+{
+    struct signature signature = problem_signature(nest->problem);
+    struct traffic traffic = {0};
+    for (int i = 0; i < signature.inputs + signature.outputs; i++) {
+        const struct tensor *tensor = &signature.tensors[i];
+        int64_t bytes = tensor_elements(nest->problem, tensor, 1) * dtype_size(tensor->dtype);
+        *(i < signature.inputs ? &traffic.read : &traffic.written) += bytes;
+    }
+    return traffic;
+}
+
 int64_t nest_taps(const struct nest *nest)
 {
     int64_t taps = 1;

@@ -50,6 +50,13 @@ bool nest_can_lose_nan(const struct nest *nest, const struct target *target);
 bool nest_needs_forward(const struct nest *nest);
 struct nest nest_forward(const struct nest *nest);
 
+/* The bytes of one sample. */
+struct traffic {
+    int64_t read, written;
+};
+
+struct traffic nest_traffic(const struct nest *nest);
+
 /* The most taps of one target, saturating. */
 int64_t nest_taps(const struct nest *nest);
 

@@ -104,12 +104,21 @@ static void offer_tiles(struct search *search, struct schedule schedule, int axi
     }
 }
 
+/* Smaller samples rarely add up to more than the caches hold, and where reads prevail there is little to
+ * save. */
+static bool writes_much(const struct nest *nest)
+{
+    struct traffic sample = nest_traffic(nest);
+    return sample.written >= 1 << 20 && 2 * sample.written >= sample.read;
+}
+
 /* Tries strips of a few vectors, and the whole axis. */
 static void offer_strips(struct search *search, enum lane_mode mode, int lanes)
 {
     static const int vectors[] = {1, 2, 3, 4, 6, 8, 12, 16};
     struct schedule schedule = general_schedule(lanes);
     schedule.mode = mode;
+    schedule.stream = search->target->streaming_stores && writes_much(search->nest);
     if (search->target->prefetch_pays && (mode != LANES_CHANNELS || search->nest->problem->indices))
         schedule.prefetch = PREFETCH_DISTANCE;
     struct axis_map map = lane_map(search->nest, &schedule);

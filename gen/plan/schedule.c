@@ -160,6 +160,8 @@ const char *schedule_fault(const struct nest *nest, const struct target *target,
         return "the target has no such vector";
     if (schedule->strip < 1 || schedule->unit_kib < 1)
         return "a strip or a work unit is empty";
+    if (schedule->stream && (!target->streaming_stores || schedule->scatter))
+        return "stores cannot bypass the caches here";
     if (schedule->scatter)
         return scatter_fault(nest, schedule);
     const char *fault = strip_fault(nest, schedule);

@@ -30,6 +30,7 @@ struct schedule {
     bool split;           /* LANES_CHANNELS: reduce a unit along D and H into scratch, then along W */
     bool scatter; /* LANES_CHANNELS: windows write to their targets, in units of whole planes; tiles are
                      unused */
+    bool stream;  /* a run that outgrows the caches stores past them */
     int prefetch; /* bytes to ask for ahead of each load; 0: none */
     int unit_kib; /* the memory that a work unit should move */
 };

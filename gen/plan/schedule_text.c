@@ -12,12 +12,12 @@ const char *const lane_mode_names[] = {
 
 void schedule_format(const struct schedule *schedule, char text[SCHEDULE_TEXT_SIZE])
 {
-    snprintf(
-        text, SCHEDULE_TEXT_SIZE,
-        "%s=%d strip=%d tile=%d,%d,%d carry=%d lanes_first=%d split=%d scatter=%d prefetch=%d unit_kib=%d",
-        lane_mode_names[schedule->mode], schedule->lanes, schedule->strip, schedule->tile[AXIS_D],
-        schedule->tile[AXIS_H], schedule->tile[AXIS_W], schedule->carry, schedule->lanes_first,
-        schedule->split, schedule->scatter, schedule->prefetch, schedule->unit_kib);
+    snprintf(text, SCHEDULE_TEXT_SIZE,
+             "%s=%d strip=%d tile=%d,%d,%d carry=%d lanes_first=%d split=%d scatter=%d stream=%d prefetch=%d "
+             "unit_kib=%d",
+             lane_mode_names[schedule->mode], schedule->lanes, schedule->strip, schedule->tile[AXIS_D],
+             schedule->tile[AXIS_H], schedule->tile[AXIS_W], schedule->carry, schedule->lanes_first,
+             schedule->split, schedule->scatter, schedule->stream, schedule->prefetch, schedule->unit_kib);
 }
 
 bool schedule_take(const char **cursor, const char *prefix, int *number)
@@ -64,7 +64,7 @@ static bool take_word(const char **cursor, struct schedule *schedule)
     return schedule_take(cursor, "strip=", &schedule->strip) ||
            take_flag(cursor, "carry=", &schedule->carry) ||
            take_flag(cursor, "lanes_first=", &schedule->lanes_first) ||
-           take_flag(cursor, "split=", &schedule->split) ||
+           take_flag(cursor, "split=", &schedule->split) || take_flag(cursor, "stream=", &schedule->stream) ||
            take_flag(cursor, "scatter=", &schedule->scatter) ||
            schedule_take(cursor, "prefetch=", &schedule->prefetch) ||
            schedule_take(cursor, "unit_kib=", &schedule->unit_kib) || take_mode(cursor, schedule);

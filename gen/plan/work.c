@@ -4,14 +4,7 @@
 
 #include <math.h>
 
-enum {
-    CACHE_LINE = 64,
-    CACHE_WAY = 4096,
-    SPARE_WAYS = 4,
-    FOLLOWED_STREAMS = 8,
-    BUSY_CHAINS = 6,
-    RESERVED_REGISTERS = 6
-};
+enum { CACHE_WAY = 4096, SPARE_WAYS = 4, FOLLOWED_STREAMS = 8, BUSY_CHAINS = 6, RESERVED_REGISTERS = 6 };
 
 /* The instructions of each step of a reduction. */
 struct prices {
