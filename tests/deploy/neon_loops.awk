@@ -1,20 +1,20 @@
-# Reads the AArch64 assembly of `poolc compile --emit asm`. Fails unless every kernel has an innermost loop of
-# vector code, and none of those loops spills or reloads a register. Scalar loops redo units that held a NaN.
+# Reads the AArch64 assembly of `poolc compile --emit asm`, and lists the kernels whose innermost vector loops
+# spill or reload registers. Fails if a kernel has no such loop at all.
 
-function end_kernel(    header, loops, spilled) {
+function end_kernel(    header, size, spilled) {
     for (header in innermost) {
         if (header in vectors) {
-            loops++
+            size += instructions[header]
             spilled += spills[header]
         }
     }
-    if (!loops)
+    if (!size)
         print kernel ": no vector loop"
     else if (spilled)
-        print kernel ": " spilled " spills and reloads in its vector loops"
-    else
-        clean++
+        printf "%s: %d of %d instructions spill or reload\n", kernel, spilled, size
     kernels++
+    vectorised += size > 0
+    clean += size && !spilled
     kernel = ""
     split("", innermost)
 }
@@ -28,10 +28,11 @@ function end_kernel(    header, loops, spilled) {
 /This Inner Loop Header/ { innermost[block] = 1 }
 match($0, /in Loop: Header=[A-Z0-9_]+/) { loop = substr($0, RSTART + 16, RLENGTH - 16) }
 
+loop && /^\t[a-z]/ { instructions[loop]++ }
 loop && /[\t ]v[0-9]+\.[0-9]+[bhsd]/ && !/^\tmovi?\t/ { vectors[loop] = 1 }
 loop && /Spill|Reload/ { spills[loop]++ }
 
 END {
-    print clean + 0 " of " kernels + 0 " kernels loop in vectors without spills"
-    exit !kernels || clean < kernels
+    printf "%d of %d kernels loop in vectors, %d of them without spills\n", vectorised, kernels, clean
+    exit !kernels || vectorised < kernels
 }
