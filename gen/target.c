@@ -5,7 +5,8 @@
 #include <string.h>
 
 #define X86_64                                                                                               \
-    .architecture = ARCH_X86_64, .triple = "x86_64-linux-gnu", .llvm_cpu = "x86-64", .index_bits = 64
+    .high_products = true, .architecture = ARCH_X86_64, .triple = "x86_64-linux-gnu", .llvm_cpu = "x86-64",  \
+    .index_bits = 64
 #define SSE X86_64, .vector_bytes = 16, .vector_registers = 16
 #define AVX2                                                                                                 \
     X86_64, .vector_bytes = 32, .vector_registers = 16, .f16_conversion = true, .features = "+avx2,+f16c"

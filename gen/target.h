@@ -17,6 +17,7 @@ struct target {
     bool cheap_permutes;   /* any shuffle of two vectors of 32-bit lanes is about one instruction */
     bool byte_permutes;    /* the same for 8-bit lanes */
     bool f16_conversion;   /* instructions convert between f16 and f32 */
+    bool high_products;    /* one instruction gives the high halves of 16-bit products */
     bool streaming_stores; /* a vector fills a cache line, and can be stored past the caches */
     bool prefetch_pays;    /* asking for memory ahead beats what the processor does unasked */
     bool max_keeps_nan;    /* one instruction is a float max that propagates NaN */

@@ -217,6 +217,7 @@ static const struct c_spelling sse2[] = {
     GNU_ROUNDED_PRODUCT("v"),
     {OP(MIN) | OP(MAX), ON_FLOATS, "$W_$w_$X($a, $b)", .macro = "$w_$t", INTRINSIC},
     {OP(MIN) | OP(MAX), ON(U8) | ON(I16), EXTREME},
+    {OP(MUL_HIGH), ON(U16), "($T)$W_mulhi_epu16(($R)$a, ($R)$b)", .macro = "mul_high_$t", INTRINSIC},
     {OP(SQRT), ON_FLOATS, "$W_sqrt_$X($a)", .macro = "sqrt_$t", INTRINSIC},
     {OP(ANY), ON_MASKS, "($W_movemask_epi8(($R)$a) & $m) != 0", .macro = "any_$s", INTRINSIC},
     {OP(CONVERT), ON_NUMBERS, .compose = convert_floats, .macro = "$s_to_$t", INTRINSIC},

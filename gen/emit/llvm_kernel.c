@@ -29,6 +29,20 @@ static LLVMValueRef binary(struct translator *t, const struct ir_node *node)
 }
 
 /* On floats, this is the pattern that x86 has one instruction for. */
+static LLVMValueRef high_product(struct translator *t, const struct ir_node *node)
+{
+    int lanes = node->type.lanes;
+    LLVMTypeRef wide = LLVMVectorType(llvm_integer(t, 32), lanes);
+    LLVMValueRef shifts[IR_MAX_LANES] = {0};
+    for (int i = 0; i < lanes; i++)
+        shifts[i] = llvm_int32(t, 16);
+    LLVMValueRef a = LLVMBuildZExt(t->builder, llvm_value(t, node->a), wide, "");
+    LLVMValueRef b = LLVMBuildZExt(t->builder, llvm_value(t, node->b), wide, "");
+    LLVMValueRef high =
+        LLVMBuildLShr(t->builder, LLVMBuildMul(t->builder, a, b, ""), LLVMConstVector(shifts, lanes), "");
+    return LLVMBuildTrunc(t->builder, high, llvm_type(t, node->type), "");
+}
+
 static LLVMValueRef extreme(struct translator *t, const struct ir_node *node)
 {
     static const char *const names[2][2] = {{"llvm.umin", "llvm.umax"}, {"llvm.smin", "llvm.smax"}};
@@ -278,6 +292,8 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
     case IR_MAXIMUM:
         return llvm_call_intrinsic(t, "llvm.maximum",
                                    (LLVMValueRef[]){llvm_value(t, node->a), llvm_value(t, node->b)});
+    case IR_MUL_HIGH:
+        return high_product(t, node);
     case IR_SQRT:
         return llvm_call_intrinsic(t, "llvm.sqrt", (LLVMValueRef[]){llvm_value(t, node->a)});
     case IR_LT:

@@ -144,6 +144,8 @@ static uint64_t fold_int(enum ir_op op, const struct ir_node *left, const struct
         return a - b;
     case IR_MUL:
         return a * b;
+    case IR_MUL_HIGH:
+        return a * b >> 16;
     case IR_DIV:
         return a / b;
     case IR_REM:

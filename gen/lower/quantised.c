@@ -1,10 +1,13 @@
-/* The average of 8-bit integers: an exact integer sum, scaled and rounded once in floating point. */
+/* The average of 8-bit integers: an exact integer sum, scaled and rounded once. */
 #include "gen/lower/element.h"
 #include "gen/lower/position.h"
 #include "gen/lower/power.h"
 #include "gen/lower/reduction.h"
 
 #include <math.h>
+
+/* 257 times this is below 2^15. */
+enum { LARGEST_SHORT_DIVISOR = 127 };
 
 /* TensorFlow Lite averages the stored values, with no zero point on either side. */
 static int zero_point(const struct problem *problem, int zero)
@@ -43,9 +46,9 @@ static struct ir_node *saturate(struct ir *ir, const struct problem *problem, st
     double scale = problem->x_scale / problem->y_scale;
     double lowest_addend = least - zero_point(problem, problem->x_zero);
     if (problem->divisor || lowest_addend * scale < low)
-        mean = ir_binary_float(ir, IR_MAX, mean, low);
+        mean = ir_binary_int(ir, IR_MAX, mean, (int64_t)low);
     if (problem->divisor || (lowest_addend + UINT8_MAX) * scale > high)
-        mean = ir_binary_float(ir, IR_MIN, mean, high);
+        mean = ir_binary_int(ir, IR_MIN, mean, (int64_t)high);
     return mean;
 }
 
@@ -83,12 +86,57 @@ static struct ir_node *requantise_short(const struct pass *pass, const struct pl
     return ir_bitcast(ir, IR_I16, ir_binary(ir, IR_OR, low, high));
 }
 
+/* The divisor, if the mean is a plain division by one number for all lanes, and else 0. */
+static int plain_divisor(const struct pass *pass, const struct place *target)
+{
+    const struct problem *problem = pass->nest->problem;
+    if (!ir_target(pass->ir)->high_products || pass->schedule.lanes < 8 || problem->divisor ||
+        problem->x_scale != problem->y_scale)
+        return 0;
+    struct ir_node *scale = over_divisor(pass, target, 1, ir_vector(IR_F32, pass->schedule.lanes));
+    return ir_is_uniform(scale) ? (int)lround(1 / ir_lane_float(scale, 0)) : 0;
+}
+
+/* Exact for numbers below 2^15 and a divisor above 1: the multiplier's error is then too small to reach a
+ * quotient. */
+static struct ir_node *quotient(struct ir *ir, struct ir_node *number, int divisor)
+{
+    int shift = __builtin_ctzll(power_of_two_above(divisor)) - 1;
+    struct ir_node *high =
+        ir_binary_int(ir, IR_MUL_HIGH, number, divide_up(INT64_C(1) << (16 + shift), divisor));
+    return ir_binary_int(ir, IR_SHR, high, shift);
+}
+
+/* The rounded mean without floating point, or NULL. */
+static struct ir_node *divide_short(const struct pass *pass, const struct place *target, struct ir_node *sum)
+{
+    struct ir *ir = pass->ir;
+    const struct problem *problem = pass->nest->problem;
+    int divisor = plain_divisor(pass, target);
+    int lowest = least_value(problem) - zero_point(problem, problem->x_zero);
+    bool ties_away = problem->rounding == POOLC_ROUND_TFLITE;
+    if (divisor < 2 || divisor > LARGEST_SHORT_DIVISOR || (ties_away && lowest < 0 && divisor % 2 == 0))
+        return NULL;
+
+    /* An even lift makes the mean positive and leaves its ties as they were. */
+    int lift = (int)round_up(-lowest, 2);
+    struct ir_node *lifted = ir_plus(ir, ir_bitcast(ir, IR_U16, sum), (int64_t)lift * divisor);
+    struct ir_node *nudged = ir_plus(ir, lifted, ties_away ? divisor / 2 : (divisor - 1) / 2);
+    if (!ties_away && divisor % 2 == 0)
+        nudged = ir_add(ir, nudged, ir_binary_int(ir, IR_AND, quotient(ir, lifted, divisor), 1));
+    struct ir_node *mean =
+        ir_binary_int(ir, IR_SUB, ir_bitcast(ir, IR_I16, quotient(ir, nudged, divisor)), lift);
+    return saturate(ir, problem, ir_named("mean", mean));
+}
+
 static void store_quantised(const struct pass *pass, const struct place *target, struct partial sum)
 {
     struct ir *ir = pass->ir;
     const struct problem *problem = pass->nest->problem;
-    struct ir_node *mean = pass->nest->scalar == IR_I16 ? requantise_short(pass, target, sum.value)
-                                                        : requantise(pass, target, sum.value);
+    bool is_short = pass->nest->scalar == IR_I16;
+    struct ir_node *mean = is_short ? divide_short(pass, target, sum.value) : NULL;
+    if (!mean)
+        mean = is_short ? requantise_short(pass, target, sum.value) : requantise(pass, target, sum.value);
     struct ir_node *stored = ir_convert(ir, pass->target.buffer->scalar, mean);
     store_bits(pass, &pass->target, target, ir_plus(ir, stored, zero_point(problem, problem->y_zero)));
 }

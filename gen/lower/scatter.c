@@ -41,39 +41,62 @@ static void clear_plane(const struct pass *pass, const struct box *box, struct i
 /* One comparison without sign rules out both ends. */
 static struct ir_node *is_within(struct ir *ir, struct ir_node *index, int64_t size)
 {
-    return ir_binary_int(ir, IR_LT, ir_bitcast(ir, IR_U64, ir_convert(ir, IR_I64, index)), size);
+    enum ir_scalar word = ir_scalar_size(index->type.scalar) == 4 ? IR_U32 : IR_U64;
+    return ir_binary_int(ir, IR_LT, ir_bitcast(ir, word, index), size);
 }
 
-/* Turns a tap's number into its position in the plane, and says whether it has one. */
-static struct ir_node *locate_tap(const struct pass *pass, const struct place *window, struct ir_node **index)
+/* A table from tap numbers to positions in the plane. A number that is no valid tap has -1. */
+static const struct ir_buffer *declare_tap_table(const struct pass *pass)
 {
     struct ir *ir = pass->ir;
-    struct ir_node *number = ir_convert(ir, ir_kernel_of(ir)->index, *index);
-    struct ir_node *valid = is_within(ir, number, problem_taps(pass->nest->problem));
-    *index = ir_index(ir, 0);
+    struct ir_type type = code_type(pass);
+    const struct ir_buffer *table = ir_add_buffer(
+        ir, (struct ir_buffer){
+                .name = "taps", .kind = IR_SCRATCH, .scalar = type.scalar, .elements = TAP_NUMBERS});
+    struct ir_node *vector =
+        ir_begin_loop(ir, "vector", ir_index(ir, 0), ir_index(ir, TAP_NUMBERS / type.lanes));
+    ir_store(ir, table, ir_times(ir, vector, type.lanes), ir_int(ir, type, -1), type.lanes);
+    ir_end(ir);
+    return table;
+}
+
+/* The table's entries for a window, from tap `first` on. */
+static struct ir_node *locate_taps(const struct pass *pass, const struct place *window, int64_t first)
+{
+    struct ir *ir = pass->ir;
+    struct ir_type type = code_type(pass);
+    struct ir_node *located = ir_int(ir, type, 0);
+    struct ir_node *valid = NULL;
     for (int i = 0; i < AXIS_COUNT; i++) {
         const struct axis *axis = &pass->nest->maps[i].axis;
-        struct ir_node *tap = ir_binary_int(ir, IR_DIV, number, pass->nest->codes.weight[i]);
-        tap = i > 0 && pass->nest->codes.weight[i - 1] < problem_taps(pass->nest->problem)
-                  ? ir_binary_int(ir, IR_REM, tap, axis->kernel)
-                  : tap;
-        struct ir_node *position = ir_plus(ir, ir_times(ir, window->at[i], axis->stride), -axis->before);
-        position =
-            ir_add(ir, position, ir_times(ir, axis->kernel > 1 ? tap : ir_index(ir, 0), axis->dilation));
-        valid = ir_binary(ir, IR_AND, valid, is_within(ir, position, axis->size));
-        *index = ir_add(ir, ir_times(ir, *index, axis->size), position);
+        int64_t outside = axis->size + axis->before;
+        int64_t steps[IR_MAX_LANES];
+        for (int lane = 0; lane < type.lanes; lane++) {
+            int64_t tap = (first + lane) / pass->nest->codes.weight[i] % axis->kernel;
+            steps[lane] = first + lane < problem_taps(pass->nest->problem)
+                              ? smaller(tap * axis->dilation, outside)
+                              : outside;
+        }
+        struct ir_node *start = ir_plus(ir, ir_times(ir, window->at[i], axis->stride), -axis->before);
+        struct ir_node *position = ir_add(ir, ir_splat(ir, ir_convert(ir, type.scalar, start), type.lanes),
+                                          ir_ints(ir, type, steps));
+        struct ir_node *inside = is_within(ir, position, axis->size);
+        valid = valid ? ir_binary(ir, IR_AND, valid, inside) : inside;
+        located = ir_add(ir, ir_times(ir, located, axis->size), position);
     }
-    return valid;
+    return ir_select(ir, valid, located, ir_int(ir, type, -1));
 }
 
-static void scatter_window(const struct pass *pass, const struct place *window, struct ir_node *plane)
+static void scatter_window(const struct pass *pass, const struct place *window, struct ir_node *plane,
+                           const struct ir_buffer *taps)
 {
     struct ir *ir = pass->ir;
-    struct ir_node *index =
-        ir_named("winner", ir_load(ir, pass->aside.buffer, view_offset(pass, &pass->aside, window), 1, 1));
-    ir_begin_if(ir, pass->nest->codes.relative ? locate_tap(pass, window, &index)
-                                               : is_within(ir, index, plane_size(pass)));
-    struct ir_node *pixel = ir_times(ir, ir_convert(ir, ir_kernel_of(ir)->index, index), pass->nest->inner);
+    enum ir_scalar offsets = ir_kernel_of(ir)->index;
+    struct ir_node *index = ir_load(ir, pass->aside.buffer, view_offset(pass, &pass->aside, window), 1, 1);
+    if (taps)
+        index = ir_load(ir, taps, ir_convert(ir, offsets, index), 1, 1);
+    ir_begin_if(ir, is_within(ir, ir_named("winner", ir_convert(ir, IR_I64, index)), plane_size(pass)));
+    struct ir_node *pixel = ir_times(ir, ir_convert(ir, offsets, index), pass->nest->inner);
     struct ir_node *offset = ir_add(ir, ir_add(ir, plane, window->at[SIDE_INNER]), pixel);
     struct ir_node *value = ir_load(ir, pass->source.buffer, view_offset(pass, &pass->source, window), 1, 1);
     if (pass->nest->reduction == REDUCE_MAX_GRADIENT)
@@ -93,15 +116,18 @@ void scatter_box(const struct pass *pass, const struct box *box)
 
     /* Neighbouring windows often name one element, and would wait for each other. Planes and channels never
      * do, so they are the inner loops. */
+    const struct ir_buffer *taps = pass->nest->codes.relative ? declare_tap_table(pass) : NULL;
     struct place window = {.count = 1};
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         window.at[axis] =
             ir_begin_loop(ir, "window", ir_index(ir, 0), ir_index(ir, pass->nest->maps[axis].sources));
+    for (int first = 0; taps && first < problem_taps(pass->nest->problem); first += pass->schedule.lanes)
+        ir_store(ir, taps, ir_index(ir, first), locate_taps(pass, &window, first), pass->schedule.lanes);
     window.at[SIDE_OUTER] = ir_begin_loop(ir, "plane", planes.first, planes.end);
     window.at[SIDE_INNER] =
         ir_begin_loop(ir, "channel", box->sides[SIDE_INNER].first, box->sides[SIDE_INNER].end);
     scatter_window(pass, &window,
-                   ir_add(ir, pass->target.origin, ir_times(ir, window.at[SIDE_OUTER], plane_pitch)));
+                   ir_add(ir, pass->target.origin, ir_times(ir, window.at[SIDE_OUTER], plane_pitch)), taps);
     for (int side = 0; side < SIDE_COUNT; side++)
         ir_end(ir);
 }

@@ -122,6 +122,8 @@ static const char *scatter_fault(const struct nest *nest, const struct schedule 
     bool adds_exactly = nest->reduction == REDUCE_MAX_GRADIENT && dtype_size(nest->problem->dtype) >= 4;
     if (nest->reduction != REDUCE_UNPOOL && !adds_exactly)
         return "only unpooling, and max gradients in f32 and f64, can scatter";
+    if (nest->codes.relative && problem_plane(nest->problem, false) > INT32_MAX)
+        return "the plane is too large for a table of taps";
     return schedule->mode != LANES_CHANNELS || schedule->split ? "a scatter is cut along channels only"
                                                                : NULL;
 }

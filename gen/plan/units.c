@@ -5,9 +5,6 @@
 /* A band that starts afresh reads its overlap with the last one again; this keeps that share small. */
 enum { BAND_PER_OVERLAP = 12 };
 
-/* A scatter takes turns among this many. */
-enum { SCATTERED_PLANES = 4 };
-
 /* A split gains only while its scratch stays in the first cache. */
 enum { SPLIT_SCRATCH = 28 * 1024 };
 
@@ -133,7 +130,8 @@ bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_
     if (schedule->scatter) {
         cut(nest, schedule, units, SIDE_OUTER, SCATTERED_PLANES);
         cut(nest, schedule, units, SIDE_INNER, schedule->strip);
-        return !nest_needs_forward(nest);
+        int64_t table = nest->codes.relative ? (int64_t)TAP_NUMBERS * ir_scalar_size(nest->scalar) : 0;
+        return !nest_needs_forward(nest) && table <= max_scratch;
     }
     cut_for_threads(nest, schedule, units);
     return !nest_needs_forward(nest) || schedule->mode == LANES_CHANNELS;

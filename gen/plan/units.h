@@ -7,6 +7,9 @@
 /* A box has the three axes and these two sides. */
 enum { SIDE_INNER = AXIS_COUNT, SIDE_OUTER, SIDE_COUNT };
 
+/* A scatter takes turns among this many planes, and looks tap indices up in a table of this length. */
+enum { SCATTERED_PLANES = 8, TAP_NUMBERS = 256 };
+
 /* As they lie in memory. */
 extern const int sides_outside_in[SIDE_COUNT];
 

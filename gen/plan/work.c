@@ -1,10 +1,19 @@
 #include "gen/plan/work.h"
 
 #include "gen/plan/integer.h"
+#include "gen/plan/units.h"
 
 #include <math.h>
 
-enum { CACHE_WAY = 4096, SPARE_WAYS = 4, FOLLOWED_STREAMS = 8, BUSY_CHAINS = 6, RESERVED_REGISTERS = 6 };
+enum {
+    FIRST_CACHE = 16 << 10, /* the part that reads can count on */
+    SECOND_CACHE = 1 << 20,
+    CACHE_WAY = 4096,
+    SPARE_WAYS = 4,
+    FOLLOWED_STREAMS = 8,
+    BUSY_CHAINS = 6,
+    RESERVED_REGISTERS = 6
+};
 
 /* The instructions of each step of a reduction. */
 struct prices {
@@ -27,7 +36,7 @@ static struct prices prices_of(const struct nest *nest, const struct target *tar
     case REDUCE_AVERAGE:
         return (struct prices){widen, 0, 1, narrow + 1, 1};
     case REDUCE_QUANTISED_AVERAGE:
-        return (struct prices){1, 0, 1, 12, 1};
+        return (struct prices){1, 0, 1, 8, 1};
     case REDUCE_AVERAGE_GRADIENT:
         return (struct prices){widen + 1, 0, 1, narrow, 1};
     case REDUCE_NORM:
@@ -198,7 +207,7 @@ static int64_t length_of(const struct axis_map *map, bool of_target)
 /* How many of a tile's rows compete for one set of the cache. */
 static double crowding(const struct tile *tile, bool of_target, int64_t pitch)
 {
-    int64_t pitches[AXIS_COUNT];
+    int64_t pitches[AXIS_COUNT] = {0};
     for (int axis = tiled_axes(tile->schedule) - 1; axis >= 0; axis--) {
         pitches[axis] = pitch;
         pitch *= length_of(&tile->nest->maps[axis], of_target);
@@ -211,6 +220,20 @@ static double crowding(const struct tile *tile, bool of_target, int64_t pitch)
         sets = fmin(sets * span, CACHE_WAY / set_stride(pitches[axis]));
     }
     return rows / sets;
+}
+
+/* The bytes between two reads of an element by windows that overlap. */
+static int64_t reuse_distance(const struct nest *nest, const struct schedule *schedule)
+{
+    int64_t distance = 0;
+    int64_t pitch = nest->inner * dtype_size(nest->problem->dtype);
+    for (int axis = AXIS_W; axis >= 0; axis--) {
+        const struct axis_map *map = &nest->maps[axis];
+        if (map_overlap(map) && axis < tiled_axes(schedule))
+            distance = pitch * smaller(map_overlap(map) + 1, map->sources);
+        pitch *= map->sources;
+    }
+    return distance;
 }
 
 static void count_memory(struct tile *tile, bool of_target)
@@ -226,6 +249,8 @@ static void count_memory(struct tile *tile, bool of_target)
 
     double *counts = tile->work.counts;
     counts[WORK_LINES] += lines;
+    if (!of_target && reuse_distance(tile->nest, schedule) > FIRST_CACHE)
+        counts[WORK_FAR_LINES] += lines;
     counts[WORK_RAGGED] += elements % schedule->lanes ? rows : 0;
     counts[WORK_CROWDING] += lines * fmax(log2(crowding(tile, of_target, pitch) / SPARE_WAYS), 0);
     if (pitch > 2 * CACHE_LINE)
@@ -291,7 +316,9 @@ static double least_lines(const struct nest *nest)
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         sources *= fmin((double)nest->maps[axis].sources / (double)nest->maps[axis].targets,
                         (double)nest->maps[axis].most_taps);
-    return (1 + sources) * dtype_size(nest->problem->dtype) / CACHE_LINE;
+    struct traffic sample = nest_traffic(nest);
+    double slowness = sample.read + sample.written > SECOND_CACHE ? 2 : 1;
+    return slowness * (1 + sources) * dtype_size(nest->problem->dtype) / CACHE_LINE;
 }
 
 static struct work pass_work(const struct nest *nest, const struct target *target,
@@ -339,7 +366,12 @@ static struct work scatter_work(const struct nest *nest, const struct schedule *
     struct work work = {0};
     work.counts[WORK_STORES] = windows + 2.0 / schedule->lanes;
     work.counts[WORK_LOADS] = 3 * windows;
-    work.counts[WORK_ARITHMETIC] = (nest->codes.relative ? 16 : 3) * windows;
+    work.counts[WORK_ARITHMETIC] = 3 * windows;
+    if (nest->codes.relative) {
+        int64_t sharing = smaller(nest->outer, SCATTERED_PLANES) * smaller(nest->inner, schedule->strip);
+        double vectors = (double)divide_up(problem_taps(nest->problem), schedule->lanes);
+        work.counts[WORK_ARITHMETIC] += (1 + 10 * vectors / (double)sharing) * windows;
+    }
     return work;
 }
 

@@ -17,6 +17,7 @@ enum work_kind {
     WORK_TILES,      /* turns of the innermost loops */
     WORK_STALLS,     /* turns of a loop over taps with too few chains to keep it busy */
     WORK_LINES,      /* cache lines touched */
+    WORK_FAR_LINES,  /* those of them that are read again only after they have left the first cache */
     WORK_JUMPS,      /* runs of memory that do not continue the one before */
     WORK_BARE_JUMPS, /* the same in a split, which has little arithmetic to do meanwhile */
     WORK_CONFLICTS,  /* jumps by a multiple of a large power of two, which crowd a few sets of the cache */
