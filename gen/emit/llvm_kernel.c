@@ -29,18 +29,13 @@ static LLVMValueRef binary(struct translator *t, const struct ir_node *node)
 }
 
 /* On floats, this is the pattern that x86 has one instruction for. */
+/* Spelt out in wider lanes, it would merge with a shift that follows and stay wide. */
 static LLVMValueRef high_product(struct translator *t, const struct ir_node *node)
 {
-    int lanes = node->type.lanes;
-    LLVMTypeRef wide = LLVMVectorType(llvm_integer(t, 32), lanes);
-    LLVMValueRef shifts[IR_MAX_LANES] = {0};
-    for (int i = 0; i < lanes; i++)
-        shifts[i] = llvm_int32(t, 16);
-    LLVMValueRef a = LLVMBuildZExt(t->builder, llvm_value(t, node->a), wide, "");
-    LLVMValueRef b = LLVMBuildZExt(t->builder, llvm_value(t, node->b), wide, "");
-    LLVMValueRef high =
-        LLVMBuildLShr(t->builder, LLVMBuildMul(t->builder, a, b, ""), LLVMConstVector(shifts, lanes), "");
-    return LLVMBuildTrunc(t->builder, high, llvm_type(t, node->type), "");
+    static const char *const names[] = {"llvm.x86.sse2.pmulhu.w", "llvm.x86.avx2.pmulhu.w",
+                                        "llvm.x86.avx512.pmulhu.w.512"};
+    return llvm_call(t, llvm_intrinsic(t, names[node->type.lanes / 16], NULL, 0),
+                     (LLVMValueRef[]){llvm_value(t, node->a), llvm_value(t, node->b)});
 }
 
 static LLVMValueRef extreme(struct translator *t, const struct ir_node *node)

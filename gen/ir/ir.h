@@ -42,7 +42,7 @@ enum ir_op {
     IR_SHL, /* b is a constant, equal in all lanes */
     IR_SHR, /* arithmetic if the type is signed */
     IR_SQRT,
-    IR_MUL_HIGH, /* the high half of the product of vectors of IR_U16; only if the target has high_products */
+    IR_MUL_HIGH, /* high halves of products of 8 or more IR_U16; only if the target has high_products */
 
     /* Masks. A NaN makes IR_NE true and the others false. */
     IR_LT,

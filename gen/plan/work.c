@@ -297,6 +297,9 @@ static struct work strip_work(const struct nest *nest, const struct target *targ
     counts[WORK_STORES] = tile.target_rows * tile.targets;
     counts[WORK_ARITHMETIC] += ends.from_tensor * counts[WORK_LOADS] * tile.prices.load +
                                ends.to_tensor * counts[WORK_STORES] * tile.prices.store;
+    for (int axis = 0; axis < tiled_axes(schedule); axis++)
+        if (nest->maps[axis].targets % tile_length(nest, schedule, axis))
+            counts[WORK_GUARDS] += tile.target_rows;
     counts[WORK_TILES] = tile.turns;
     if (tile.turns > 1)
         counts[WORK_STALLS] = tile.turns * fmax(BUSY_CHAINS - counts[WORK_LOADS] / tile.turns, 0);

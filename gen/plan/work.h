@@ -11,6 +11,7 @@ enum work_kind {
     WORK_LOADS,
     WORK_STORES,
     WORK_RAGGED,     /* loads and stores of part of a vector */
+    WORK_GUARDS,     /* stores of a tile that may overhang its axis */
     WORK_SPILLS,     /* operations on values that no register holds */
     WORK_MOVES,      /* of carried values, from one register to the next */
     WORK_STAGED,     /* vectors that pass through scratch, while the tensors wait */
