@@ -10,6 +10,17 @@ static int64_t scratch_limit(const struct kernel_request *request)
     return request->max_scratch ? request->max_scratch : DEFAULT_MAX_SCRATCH;
 }
 
+/* Even small tensors can have pads, dilations or adaptive ratios that 32-bit indices do not hold. */
+static struct ir_kernel *build(const struct plan *plan, struct target target, enum ir_outcome *outcome)
+{
+    int64_t grains[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        grains[axis] = tile_length(&plan->nest, &plan->schedule, axis);
+    if (nest_farthest_index(&plan->nest, grains) >= NARROW_INDEX_LIMIT)
+        target.index_bits = 64;
+    return ir_build(&target, NODE_BUDGET, lower_plan, plan, outcome);
+}
+
 /* Returns the kernel, or NULL and in `fault` why the plan does not fit. With no fault, memory ran out. */
 static struct ir_kernel *try_plan(const struct kernel_request *request, struct plan *plan, const char **fault)
 {
@@ -17,7 +28,9 @@ static struct ir_kernel *try_plan(const struct kernel_request *request, struct p
     if (*fault)
         return NULL;
     enum ir_outcome outcome = IR_BUILT;
-    struct ir_kernel *kernel = ir_build(request->target, NODE_BUDGET, lower_plan, plan, &outcome);
+    struct ir_kernel *kernel = build(plan, *request->target, &outcome);
+    if (outcome == IR_OVER_BUDGET && plan_loop_stage(plan))
+        kernel = build(plan, *request->target, &outcome);
     if (outcome == IR_OVER_BUDGET)
         *fault = "it unrolls too much";
     return kernel;
@@ -35,7 +48,7 @@ struct ir_kernel *kernel_build(const struct kernel_request *request, struct sche
     struct plan plan = {.nest = nest_of(request->problem)};
     struct choices choices = {.count = 1};
     if (!request->schedule) {
-        plan_choices(&plan.nest, request->target, &choices);
+        plan_choices(&plan.nest, request->target, scratch_limit(request), &choices);
     } else if (!schedule_parse(request->schedule, &choices.schedules[0])) {
         error_set(error, POOLC_BAD_ARGUMENT, NULL, "cannot read the schedule \"%s\"", request->schedule);
         return NULL;
@@ -62,7 +75,7 @@ int kernel_candidates(const struct kernel_request *request, struct schedule_repo
 {
     struct plan plan = {.nest = nest_of(request->problem)};
     struct choices choices;
-    plan_choices(&plan.nest, request->target, &choices);
+    plan_choices(&plan.nest, request->target, scratch_limit(request), &choices);
     int count = 0;
     for (int i = 0; i < choices.count && count < capacity; i++) {
         plan.schedule = choices.schedules[i];

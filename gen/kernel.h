@@ -8,6 +8,9 @@
 
 enum { SCHEDULE_TEXT_SIZE = 256, DEFAULT_MAX_SCRATCH = 48 * 1024 };
 
+/* Scratch and spills together. The rest of 64 KiB is for the frames of a kernel's callers in poolc. */
+enum { MAX_KERNEL_STACK = 60 * 1024 };
+
 struct kernel_request {
     const struct problem *problem;
     const struct target *target;

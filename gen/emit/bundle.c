@@ -193,6 +193,11 @@ void bundle_free(struct bundle *bundle)
 
 enum { MAX_CANDIDATES = 64 };
 
+static int64_t stack_limit(const struct bundle *bundle)
+{
+    return bundle->max_stack && bundle->max_stack < MAX_KERNEL_STACK ? bundle->max_stack : MAX_KERNEL_STACK;
+}
+
 /* Compiles one kernel on its own, to learn its frame. */
 static enum poolc_status measure(const struct bundle *bundle, const struct bundle_function *function,
                                  int variant, bundle_compiler *compiler, struct poolc_error *error)
@@ -220,7 +225,7 @@ static enum poolc_status fit_stack(struct bundle *bundle, struct bundle_function
     int count = kernel_candidates(&request, candidates, MAX_CANDIDATES);
     struct bundle_kernel *kernel = &function->kernels[variant];
     int64_t least = kernel_stack(bundle, kernel);
-    for (int i = 0; i < count && least > bundle->max_stack; i++) {
+    for (int i = 0; i < count && least > stack_limit(bundle); i++) {
         request.schedule = candidates[i].text;
         enum poolc_status status = lower(&request, kernel, error);
         if (status == POOLC_OK)
@@ -230,7 +235,7 @@ static enum poolc_status fit_stack(struct bundle *bundle, struct bundle_function
         if (kernel_stack(bundle, kernel) < least)
             least = kernel_stack(bundle, kernel);
     }
-    if (least <= bundle->max_stack)
+    if (least <= stack_limit(bundle))
         return POOLC_OK;
     return error_set(error, POOLC_REFUSED, NULL,
                      "needs %" PRId64 " bytes of stack on %s; --max-stack is %" PRId64, least,
@@ -240,8 +245,8 @@ static enum poolc_status fit_stack(struct bundle *bundle, struct bundle_function
 /* Returns the first function that takes too much stack, or -1. */
 static int first_over_limit(const struct bundle *bundle)
 {
-    for (int i = 0; i < bundle->count && bundle->max_stack; i++)
-        if (bundle_stack(bundle, &bundle->functions[i]) > bundle->max_stack)
+    for (int i = 0; i < bundle->count; i++)
+        if (bundle_stack(bundle, &bundle->functions[i]) > stack_limit(bundle))
             return i;
     return -1;
 }

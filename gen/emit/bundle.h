@@ -31,7 +31,7 @@ struct bundle {
     int count;
     const struct target *variants[TARGET_MAX_VARIANTS]; /* one CPU, or those of target_variants */
     int variant_count;
-    int64_t max_stack; /* bytes; 0: no limit but the planner's own */
+    int64_t max_stack; /* bytes; 0: MAX_KERNEL_STACK */
 
     const char *identifier, *table; /* of the stem, and STEM_table */
     bool measured;                  /* the kernels' frames are known */

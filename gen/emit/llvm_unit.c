@@ -189,6 +189,12 @@ enum poolc_status llvm_emit(struct llvm_unit *unit, enum llvm_format format, str
     return status;
 }
 
+static void keep_frame(void *frame, const char *function, int64_t bytes)
+{
+    (void)function;
+    *(int64_t *)frame = bytes;
+}
+
 static enum poolc_status compile_object(const struct ir_kernel *kernel, const struct target *target,
                                         struct output *object, struct poolc_error *error)
 {
@@ -197,10 +203,19 @@ static enum poolc_status compile_object(const struct ir_kernel *kernel, const st
     struct llvm_unit unit;
     enum poolc_status status = llvm_open(&unit, target, model, error);
     LLVMContextSetDiscardValueNames(unit.context, true);
-    if (status == POOLC_OK && !llvm_add_kernel(&unit, "kernel", kernel, target))
-        status = error_no_memory(error);
-    if (status == POOLC_OK)
+    int64_t frame = 0;
+    unit.on_frame = keep_frame;
+    unit.frame_context = &frame;
+    LLVMValueRef function = status == POOLC_OK ? llvm_add_kernel(&unit, "kernel", kernel, target) : NULL;
+    if (function) {
+        llvm_watch_frame(function);
         status = llvm_emit(&unit, LLVM_OBJECT, object, error);
+    } else if (status == POOLC_OK) {
+        status = error_no_memory(error);
+    }
+    if (status == POOLC_OK && frame > MAX_KERNEL_STACK)
+        status =
+            error_set(error, POOLC_BAD_ARGUMENT, NULL, "the schedule does not fit: it takes too much stack");
     llvm_close(&unit);
     return status;
 }

@@ -5,6 +5,7 @@
 #include "gen/emit/bundle.h"
 #include "runtime/generator.h"
 
+/* Gives POOLC_BAD_ARGUMENT if the code takes more than MAX_KERNEL_STACK. */
 enum poolc_status llvm_compile_image(const struct ir_kernel *kernel, const struct target *target,
                                      struct kernel_image *image, struct poolc_error *error);
 

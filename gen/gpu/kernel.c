@@ -3,12 +3,8 @@
 #include "gen/gpu/lower.h"
 #include "gen/gpu/planner.h"
 
-#include <math.h>
-
 enum {
     NODE_BUDGET = 3000, /* bounds the time that NVRTC takes */
-    NARROW_LIMIT =
-        1 << 30, /* a sample's origin and an offset within it, each below this, add up in 32 bits */
     MOST_BLOCKS = INT32_MAX,
     HELD_LOAD_BYTES = 448, /* with the rest of a thread's registers, about 128 of them */
 };
@@ -22,24 +18,12 @@ static int64_t sample_elements(const struct problem *problem)
     return most;
 }
 
-/* More than any index within a sample reaches, even on the way to a position that is then clamped. */
 static double farthest_index(const struct nest *nest, const struct schedule *thread)
 {
-    const struct problem *problem = nest->problem;
-    double slices = (double)larger(problem->x_channels, problem->y_channels) / (double)problem->channels;
-    double volume = (double)nest->outer * (double)nest->inner * slices;
-    double product = 0;
-    for (int i = 0; i < AXIS_COUNT; i++) {
-        const struct axis *axis = &nest->maps[i].axis;
-        double grain = (double)thread_grain(nest, thread, i);
-        double beyond =
-            (double)(axis->before + axis->after) + (double)(axis->kernel - 1) * (double)axis->dilation;
-        double length = (double)larger(axis->size, axis->out);
-        volume *= length + (axis->size > 1 || beyond > 0 ? beyond + grain * (double)axis->stride : 0);
-        product = fmax(product, axis->adaptive ? 4 * (double)axis->size * (double)axis->out
-                                               : (double)axis->dilation * (double)axis->dilation);
-    }
-    return fmax(volume, product);
+    int64_t grains[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        grains[axis] = thread_grain(nest, thread, axis);
+    return nest_farthest_index(nest, grains);
 }
 
 static int64_t shared_bytes(const struct ir_kernel *kernel)
@@ -71,7 +55,7 @@ static struct cuda_geometry geometry_of(const struct gpu_plan *plan, const struc
                                      .shared_bytes = (int32_t)shared_bytes(kernel)};
     geometry.most_samples = (int64_t)MOST_BLOCKS * geometry.units_per_block / geometry.units_per_sample;
     if (kernel->index == IR_I32)
-        geometry.most_samples = NARROW_LIMIT / sample_elements(plan->nest.problem);
+        geometry.most_samples = NARROW_INDEX_LIMIT / sample_elements(plan->nest.problem);
     return geometry;
 }
 
@@ -81,8 +65,8 @@ static const char *try_plan(struct gpu_plan *plan, int64_t batch, struct gpu_ker
     const char *fault = gpu_schedule_fault(&plan->nest, &plan->schedule);
     if (fault)
         return fault;
-    bool small = farthest_index(&plan->nest, &plan->schedule.thread) < NARROW_LIMIT &&
-                 batch <= NARROW_LIMIT / sample_elements(plan->nest.problem);
+    bool small = farthest_index(&plan->nest, &plan->schedule.thread) < NARROW_INDEX_LIMIT &&
+                 batch <= NARROW_INDEX_LIMIT / sample_elements(plan->nest.problem);
     struct target target = gpu_target(small ? 32 : 64);
     for (int variant = 0; variant < CUDA_VARIANT_COUNT; variant++) {
         enum ir_outcome outcome = IR_BUILT;

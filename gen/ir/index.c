@@ -1,6 +1,8 @@
 /* What is known of indices: their bounds, and a normal form with the constant added last. */
 #include "gen/ir/builder.h"
 
+#include <math.h>
+
 bool ir_is_index(const struct ir *ir, const struct ir_node *node)
 {
     return node->type.scalar == ir->kernel->index && node->type.lanes == 1 && !node->type.mask;
@@ -95,13 +97,19 @@ static struct ir_node *simplify_sum(struct ir *ir, enum ir_op op, struct ir_node
     return NULL;
 }
 
+/* A small position can be the difference of two huge numbers, and in C their multiples must not overflow. */
+static bool is_modest_product(const struct ir *ir, int64_t a, int64_t b)
+{
+    return fabs((double)a * (double)b) < (ir->kernel->index == IR_I32 ? 0x1p30 : 0x1p60);
+}
+
 static struct ir_node *simplify_product(struct ir *ir, struct ir_node *a, struct ir_node *b)
 {
     if (b->op != IR_CONSTANT)
         return NULL;
     if (b->low == 0)
         return b;
-    if (has_constant(a, IR_ADD))
+    if (has_constant(a, IR_ADD) && is_modest_product(ir, a->b->low, b->low))
         return ir_add(ir, ir_mul(ir, a->a, b), ir_mul(ir, a->b, b));
     if (has_constant(a, IR_MUL))
         return ir_mul(ir, a->a, ir_mul(ir, a->b, b));

@@ -136,12 +136,19 @@ static void fold_run(const struct descent *descent, int64_t origin, struct inter
         read_tap(descent, origin + run.first * pass->nest->maps[axis_at(descent)].step, columns);
         return;
     }
-    int64_t middle = pass->reduction->term ? run.end - 1 : split_point(run);
-    struct columns later;
-    fold_run(descent, origin, (struct interval){run.first, middle}, columns);
-    fold_run(descent, origin, (struct interval){middle, run.end}, &later);
-    for (int i = 0; i < columns->count; i++)
-        columns->at[i] = pass->reduction->combine(pass, columns->at[i], later.at[i], is_in_order(descent));
+
+    /* Terms form a chain, one tap after another; the rest is two halves. */
+    bool chain = pass->reduction->term;
+    struct interval part = {run.first, chain ? run.first + 1 : split_point(run)};
+    fold_run(descent, origin, part, columns);
+    while (part.end < run.end) {
+        part = (struct interval){part.end, chain ? part.end + 1 : run.end};
+        struct columns later;
+        fold_run(descent, origin, part, &later);
+        for (int i = 0; i < columns->count; i++)
+            columns->at[i] =
+                pass->reduction->combine(pass, columns->at[i], later.at[i], is_in_order(descent));
+    }
 }
 
 static void fold_unrolled(const struct descent *descent, struct columns *columns)

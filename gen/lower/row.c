@@ -123,12 +123,11 @@ static struct partial read_blocks(struct row *row, int level, struct wanted want
 static struct partial reduce_runs(struct row *row, int top, const struct wanted *wanted, int64_t length)
 {
     const struct pass *pass = row->pass;
-    struct partial *pieces =
-        ir_allocate(pass->ir, length / row->levels[top].block + MAX_COLUMNS, sizeof *pieces);
     struct partial result = {0};
     int64_t done = 0;
     for (int level = top; done < length; level--) {
         const struct block_level *blocks = &row->levels[level];
+        struct partial *pieces = ir_allocate(pass->ir, (length - done) / blocks->block + 1, sizeof *pieces);
         int count = 0;
         for (; done + blocks->block <= length; done += blocks->block)
             pieces[count++] = read_blocks(row, level, *wanted, done);

@@ -1,5 +1,6 @@
 #include "gen/plan/cost.h"
 
+#include "gen/plan/integer.h"
 #include "gen/plan/work.h"
 
 #include <math.h>
@@ -20,6 +21,10 @@ static const double line_cycles = 1.3;
 /* Code of this many instructions counts double: it takes time to compile, and room in caches and programs. */
 static const double costly_code = 3000;
 
+/* A tap of a forward pass that is done again, and the repeats that ordinary units stay below. */
+static const double tap_cycles = 2;
+static const double usual_repeats = 2;
+
 double schedule_cost(const struct nest *nest, const struct target *target, const struct schedule *schedule)
 {
     struct work work = schedule_work(nest, target, schedule);
@@ -27,4 +32,29 @@ double schedule_cost(const struct nest *nest, const struct target *target, const
     for (int kind = 0; kind < WORK_KINDS; kind++)
         cycles += weights[kind] * work.counts[kind];
     return hypot(cycles, line_cycles * work.least_lines) * (1 + work.code / costly_code);
+}
+
+/* How many times the forward pass works out each window: once for each unit that stages it, or else for each
+ * of its taps. */
+static double forward_repeats(const struct nest *nest, const struct units *units)
+{
+    double repeats = 1;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        const struct axis_map *map = &nest->maps[axis];
+        double reached = units->staged
+                             ? (double)units_along(units, axis) * (double)unit_sources(nest, units, axis)
+                             : (double)map->targets * (double)smaller(map->most_taps, map->sources);
+        repeats *= reached / (double)map->sources;
+    }
+    return repeats;
+}
+
+double repeated_forward_cost(const struct nest *nest, const struct schedule *schedule,
+                             const struct units *units)
+{
+    struct nest forward = nest_forward(nest);
+    double taps = (double)nest_taps(&forward); /* for each target of the backward pass */
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        taps *= (double)nest->maps[axis].sources / (double)nest->maps[axis].targets;
+    return fmax(forward_repeats(nest, units) - usual_repeats, 0) * taps * tap_cycles / schedule->lanes;
 }

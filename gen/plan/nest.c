@@ -2,6 +2,8 @@
 
 #include "gen/plan/integer.h"
 
+#include <math.h>
+
 enum {
     NARROW_CODE_LIMIT = 1 << 30,
     SHORT_SUM_TAPS = 1 << 7,   /* sums of this many 8-bit values, less a zero point, fit 16 bits */
@@ -193,4 +195,23 @@ int64_t nest_taps(const struct nest *nest)
         if (__builtin_mul_overflow(taps, nest->maps[i].most_taps, &taps))
             return INT64_MAX;
     return taps;
+}
+
+double nest_farthest_index(const struct nest *nest, const int64_t grains[AXIS_COUNT])
+{
+    const struct problem *problem = nest->problem;
+    double slices = (double)larger(problem->x_channels, problem->y_channels) / (double)problem->channels;
+    double volume = (double)nest->outer * (double)nest->inner * slices;
+    double product = 0;
+    for (int i = 0; i < AXIS_COUNT; i++) {
+        const struct axis *axis = &nest->maps[i].axis;
+        double grain = (double)grains[i];
+        double beyond =
+            (double)(axis->before + axis->after) + (double)(axis->kernel - 1) * (double)axis->dilation;
+        double length = (double)larger(axis->size, axis->out);
+        volume *= length + (axis->size > 1 || beyond > 0 ? beyond + grain * (double)axis->stride : 0);
+        product = fmax(product, axis->adaptive ? 4 * (double)axis->size * (double)axis->out
+                                               : (double)axis->dilation * (double)axis->dilation);
+    }
+    return fmax(volume, product);
 }

@@ -60,4 +60,11 @@ struct traffic nest_traffic(const struct nest *nest);
 /* The most taps of one target, saturating. */
 int64_t nest_taps(const struct nest *nest);
 
+/* More than any index within a sample reaches, even on the way to a position that is then clamped, if code
+ * takes `grains` targets at a time along the axes. */
+double nest_farthest_index(const struct nest *nest, const int64_t grains[AXIS_COUNT]);
+
+/* A sample's origin and an offset within it, each below this, add up in 32 bits. */
+enum { NARROW_INDEX_LIMIT = 1 << 30 };
+
 #endif

@@ -14,6 +14,7 @@ enum { FUSED_OVERLAP = 4 };
 struct search {
     const struct nest *nest;
     const struct target *target;
+    int64_t max_scratch;
     bool single_targets; /* tiles must begin anywhere */
     struct choices *choices;
     double costs[MAX_CHOICES];
@@ -23,11 +24,15 @@ struct search {
 static void offer(struct search *search, const struct schedule *schedule)
 {
     struct units units;
+    bool needs_forward = nest_needs_forward(search->nest);
     if (schedule_fault(search->nest, search->target, schedule) ||
-        (schedule->split && !plan_units(search->nest, schedule, DEFAULT_MAX_SCRATCH, &units)))
+        ((schedule->split || needs_forward) &&
+         !plan_units(search->nest, schedule, search->max_scratch, &units)))
         return;
     struct choices *choices = search->choices;
     double cost = schedule_cost(search->nest, search->target, schedule);
+    if (needs_forward)
+        cost += repeated_forward_cost(search->nest, schedule, &units);
     int place = choices->count;
     if (choices->count < MAX_CHOICES - 1)
         choices->count++;
@@ -148,6 +153,10 @@ static void offer_modes(struct search *search, bool channels, bool rows)
         offer_strips(search, LANES_CHANNELS, (int)smaller(widest, power_of_two_above(nest->inner)));
     if (channels && !search->target->masked_memory && nest->inner < widest && nest->inner & (nest->inner - 1))
         offer_strips(search, LANES_CHANNELS, (int)power_of_two_below(nest->inner));
+    /* With fewer lanes, scratch holds more of the many windows that a unit then needs. */
+    if (channels && nest_needs_forward(nest) && nest_taps(nest) > MOST_UNROLLED_TAPS)
+        for (int64_t lanes = smaller(widest, power_of_two_above(nest->inner)) / 2; lanes >= 1; lanes /= 2)
+            offer_strips(search, LANES_CHANNELS, (int)lanes);
     if (!rows || nest->inner >= 2 * widest || nest->inner % widest == 0)
         return;
     int64_t row_lanes = smaller(widest, power_of_two_above(larger(row->sources, row->targets) * nest->inner));
@@ -164,9 +173,10 @@ static void offer_scatter(struct search *search)
     offer(search, &schedule);
 }
 
-void plan_choices(const struct nest *nest, const struct target *target, struct choices *choices)
+void plan_choices(const struct nest *nest, const struct target *target, int64_t max_scratch,
+                  struct choices *choices)
 {
-    struct search search = {.nest = nest, .target = target, .choices = choices};
+    struct search search = {.nest = nest, .target = target, .max_scratch = max_scratch, .choices = choices};
     choices->count = 0;
     offer_modes(&search, true, true);
     offer_scatter(&search);
@@ -202,6 +212,19 @@ const char *plan_complete(struct plan *plan, const struct target *target, int64_
     if (plan->units.staged && !plan->schedule.split)
         plan->stage = plan_stage(plan, target);
     return NULL;
+}
+
+bool plan_loop_stage(struct plan *plan)
+{
+    if (!plan->units.staged || plan->schedule.split)
+        return false;
+    bool unrolled = false;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        unrolled = unrolled || plan->stage.tile[axis] != LOOPED;
+        plan->stage.tile[axis] = LOOPED;
+    }
+    plan->stage.carry = false;
+    return unrolled;
 }
 
 const char *plan_reason(const struct plan *plan)

@@ -20,10 +20,14 @@ struct choices {
 };
 
 /* Lists schedules that fit, the most promising first. The last is the general one. */
-void plan_choices(const struct nest *nest, const struct target *target, struct choices *choices);
+void plan_choices(const struct nest *nest, const struct target *target, int64_t max_scratch,
+                  struct choices *choices);
 
 /* Completes a plan that has its nest and its schedule. Returns why it cannot, or NULL. */
 const char *plan_complete(struct plan *plan, const struct target *target, int64_t max_scratch);
+
+/* Gives a complete plan's forward stage less code. Returns false if it has none, or no less will do. */
+bool plan_loop_stage(struct plan *plan);
 
 /* A sentence for people. */
 const char *plan_reason(const struct plan *plan);

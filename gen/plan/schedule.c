@@ -164,10 +164,12 @@ const char *schedule_fault(const struct nest *nest, const struct target *target,
         return "a strip or a work unit is empty";
     if (schedule->stream && (!target->streaming_stores || schedule->scatter))
         return "stores cannot bypass the caches here";
-    if (schedule->scatter)
-        return scatter_fault(nest, schedule);
-    const char *fault = strip_fault(nest, schedule);
+
+    /* A scatter's forward pass, if it has one, runs in strips. */
+    const char *fault = schedule->scatter && !nest_needs_forward(nest) ? NULL : strip_fault(nest, schedule);
     if (fault)
         return fault;
+    if (schedule->scatter)
+        return scatter_fault(nest, schedule);
     return schedule->split ? split_fault(nest, schedule) : tile_fault(nest, schedule);
 }

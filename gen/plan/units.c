@@ -79,6 +79,12 @@ static void cut_for_threads(const struct nest *nest, const struct schedule *sche
     }
 }
 
+/* Cutting within a source repeats it and saves nothing, so a side is no longer than its sources. */
+static int64_t useful_length(const struct nest *nest, const struct units *units, int axis)
+{
+    return smaller(units->size[axis], unit_sources(nest, units, axis));
+}
+
 /* Halves the longest side until the sources fit, which repeats the fewest of them. */
 static bool cut_for_scratch(const struct nest *nest, const struct schedule *schedule, int64_t elements,
                             struct units *units)
@@ -87,7 +93,7 @@ static bool cut_for_scratch(const struct nest *nest, const struct schedule *sche
         int longest = -1;
         for (int side = AXIS_W; side >= 0; side--)
             if (units->size[side] > granule(nest, schedule, side) &&
-                (longest < 0 || units->size[side] >= units->size[longest]))
+                (longest < 0 || useful_length(nest, units, side) >= useful_length(nest, units, longest)))
                 longest = side;
         if (longest < 0)
             return false;
@@ -104,7 +110,10 @@ static bool stage(const struct nest *nest, const struct schedule *schedule, int6
     struct units staged = *units;
     staged.size[SIDE_OUTER] = 1;
     staged.size[SIDE_INNER] = smaller(granule(nest, schedule, SIDE_INNER), nest->inner);
-    if (!cut_for_scratch(nest, schedule, bytes / ir_scalar_size(nest->scalar), &staged))
+    /* One vector takes no more stack than a spill, and without it each tap of a global pool reads the plane.
+     */
+    int64_t elements = larger(bytes / ir_scalar_size(nest->scalar), schedule->lanes);
+    if (!cut_for_scratch(nest, schedule, elements, &staged))
         return false;
     staged.staged = true;
     staged.scratch_elements = source_elements(nest, &staged);
