@@ -3,6 +3,7 @@
 import argparse
 import copy
 import json
+import re
 import statistics
 import time
 import timeit
@@ -76,7 +77,7 @@ def layer_of(spec: dict[str, Any], functions: Any) -> Callable[[Tensor], Tensor]
 def time_layers(options: argparse.Namespace) -> None:
     print(f"{'':28}{'PyTorch us':>12}{'poolc us':>12}{'ratio':>8}")
     ratios = {}
-    for spec in json.loads(WORKLOADS.read_text()):
+    for spec in json.loads(re.sub("//.*", "", WORKLOADS.read_text())):
         if not fnmatch(spec["name"], options.name):
             continue
         x = torch.randn(spec["input"])

@@ -1,5 +1,6 @@
 import inspect
 import random
+from contextlib import nullcontext
 from functools import partial
 
 import pytest
@@ -7,10 +8,12 @@ import torch
 import torch.nn.functional as F
 from support import Operators, as_tuple, channels_last, results_and_gradient
 from torch.autograd import gradcheck, gradgradcheck
+from torch.autograd.functional import jacobian
 from torch.testing import assert_close
 
 import poolc
 import poolc.torch as P
+from poolc.torch._context import needs_dispatcher
 from poolc.torch._layer import Layer
 
 FAMILIES = ["max_pool", "avg_pool", "lp_pool", "adaptive_max_pool", "adaptive_avg_pool"]
@@ -138,11 +141,13 @@ LAYERS = {
 
 @pytest.mark.parametrize("arrange", ARRANGEMENTS[:2])
 @pytest.mark.parametrize("name", LAYERS)
-def test_first_and_second_derivatives(name, arrange):
+@pytest.mark.parametrize("watcher", [nullcontext, Operators], ids=["direct", "through the dispatcher"])
+def test_first_and_second_derivatives(name, arrange, watcher):
     torch.manual_seed(0)
     x = arrange(torch.randn(1, 2, 5, 6, dtype=torch.float64)).requires_grad_()
-    assert gradcheck(LAYERS[name], x)
-    assert gradgradcheck(LAYERS[name], x)
+    with watcher():
+        assert gradcheck(LAYERS[name], x, fast_mode=watcher is Operators)
+        assert gradgradcheck(LAYERS[name], x, fast_mode=watcher is Operators)
     y = LAYERS[name](x).sum()
     assert_close(torch.autograd.grad(y, x, create_graph=True), torch.autograd.grad(y, x))
 
@@ -235,6 +240,23 @@ def test_a_repeated_call_still_sees_its_surroundings():
     assert seen.names == ["poolc::pool"]
     with torch.device("meta"):
         assert_close(P.avg_pool3d(x, 2), y)
+
+
+def test_batched_gradients():
+    x = torch.randn(1, 2, 4, 4)
+    ours, theirs = (partial(module.max_pool2d, kernel_size=2) for module in (P, F))
+    assert_close(jacobian(ours, x, vectorize=True), jacobian(theirs, x))
+
+
+def test_a_gradient_of_zeros_without_memory():
+    x = torch.randn(1, 2, 4, 4, requires_grad=True)
+    assert_close(torch.autograd.grad(P.avg_pool2d(x, 2).sgn().sum(), x)[0], torch.zeros_like(x))
+
+
+def test_plain_calls_pass_the_dispatcher_by():
+    assert not needs_dispatcher(torch.zeros(1, requires_grad=True))
+    with torch.inference_mode():
+        assert not needs_dispatcher(torch.zeros(1))
 
 
 def test_each_size_compiles_once():

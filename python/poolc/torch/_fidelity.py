@@ -8,8 +8,9 @@ from torch.compiler import is_compiling
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ._calls import Call, Function
+from ._context import in_transform, needs_gradient
 from ._layer import Layer, Sizes, is_channels_last
-from ._run import in_transform, needs_gradient, run
+from ._run import run
 from ._shortcut import remember, repeat
 
 _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)

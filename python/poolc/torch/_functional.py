@@ -7,8 +7,9 @@ from typing import Any, Concatenate, ParamSpec
 import torch
 
 from ._calls import Call
+from ._context import in_transform
 from ._fidelity import departure
-from ._run import in_transform, run
+from ._run import run
 from ._shortcut import remember, repeat
 
 P = ParamSpec("P")

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from . import _launch
+from ._context import in_transform, needs_dispatcher, needs_gradient
 from ._layer import (
     LAYER_SCHEMA,
     Layer,
@@ -21,10 +22,19 @@ from ._layer import (
     pooled_shape,
 )
 
-ops = torch.ops.poolc
-
 _LAYER_ARGUMENTS = len(Layer._fields)
 _MOST_TAPS_IN_A_BYTE = 256
+
+
+# Each differentiable operator again, for autograd without the dispatcher.
+_direct: dict[str, Callable[..., Any]] = {}
+
+
+def call_operator(name: str, layer: Layer, *own: Any) -> Any:
+    """Does what torch.ops.poolc.NAME does, with less delay where that can be done unseen."""
+    if any(needs_dispatcher(value) for value in own if isinstance(value, Tensor)) or in_transform():
+        return getattr(torch.ops.poolc, name)(*own, *layer)
+    return _direct[name](*own, layer) if needs_gradient(own[0]) else getattr(_launch, name)(*own, layer)
 
 
 def taps_fit(layer: Layer) -> bool:
@@ -60,7 +70,17 @@ def _differentiate(
     def backward(ctx: Any, gradient: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
         return (derivative(ctx, gradient), *ctx.no_gradients)
 
+    def forward(ctx: Any, *arguments: Any) -> Any:
+        *own, ctx.layer = arguments
+        ctx.no_gradients = (None,) * len(own)
+        output = getattr(_launch, name)(*arguments)
+        save(ctx, output, *own)
+        return output
+
     torch.library.register_autograd(f"poolc::{name}", backward, setup_context=setup_context)
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    function: Any = type(f"poolc_{name}", (torch.autograd.Function,), methods)
+    _direct[name] = function.apply
 
 
 # The shapes and strides of the results
@@ -122,7 +142,7 @@ def _save_indices(ctx: Any, result: Tensor, source: Tensor, indices: Tensor | No
 
 
 def _spread(ctx: Any, dy: Tensor, indices: Tensor | None, layer: Layer) -> Tensor:
-    dx: Tensor = ops.pool_backward(dy, indices, ctx.size, ctx.channels_last, *layer)
+    dx: Tensor = call_operator("pool_backward", layer, dy, indices, ctx.size, ctx.channels_last)
     return dx
 
 
@@ -135,7 +155,7 @@ def _power_of_nonzero(base: Tensor, exponent: float) -> Tensor:
 def _differentiable_lp_derivative(ctx: Any, dy: Tensor, x: Tensor) -> Tensor:
     layer, dtype = ctx.layer, x.dtype
     x = x.to(torch.promote_types(dtype, torch.float32))
-    weights = dy * _power_of_nonzero(ops.pool(x, *layer), 1 - layer.p)
+    weights = dy * _power_of_nonzero(call_operator("pool", layer, x), 1 - layer.p)
     sums = _spread(ctx, weights, None, layer._replace(op="avg", divisor=1, p=None))
     slope = x if layer.p == 2 else x.sign() * _power_of_nonzero(x.abs(), layer.p - 1)
     return (slope * sums).to(dtype)
@@ -146,11 +166,11 @@ def _pool_derivative(ctx: Any, dy: Tensor) -> Tensor:
         return _spread(ctx, dy, None, ctx.layer)
     (x,) = ctx.saved_tensors
     if ctx.layer.op == "max":
-        _, indices = ops.pool_with_indices(x.detach(), taps_fit(ctx.layer), *ctx.layer)
+        _, indices = call_operator("pool_with_indices", ctx.layer, x.detach(), taps_fit(ctx.layer))
         return _spread(ctx, dy, indices, ctx.layer)
     if torch.is_grad_enabled():
         return _differentiable_lp_derivative(ctx, dy, x)
-    dx: Tensor = ops.lp_pool_backward(dy, x, *ctx.layer)
+    dx: Tensor = call_operator("lp_pool_backward", ctx.layer, dy, x)
     return dx
 
 
@@ -174,7 +194,7 @@ def _offsets_of_taps(taps: Tensor, size: Sizes, layer: Layer) -> Tensor:
 def _scatter_derivative(ctx: Any, ddx: Tensor) -> Tensor:
     (indices,) = ctx.saved_tensors
     if indices is None:
-        ddy: Tensor = ops.pool(ddx, *ctx.layer)
+        ddy: Tensor = call_operator("pool", ctx.layer, ddx)
         return ddy
     if indices.dtype == torch.uint8:
         indices = _offsets_of_taps(indices, ddx.shape[2:], ctx.layer)

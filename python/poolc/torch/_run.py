@@ -1,43 +1,16 @@
-"""Carries out a call on poolc: through the custom operators, or directly if nobody is watching."""
+"""Carries out a call on poolc."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
-from torch.autograd import forward_ad
-from torch.compiler import is_compiling
-from torch.overrides import has_torch_function_unary
 
-from . import _launch
 from ._calls import Call
-from ._operators import ops, taps_fit
+from ._context import needs_gradient
+from ._operators import call_operator, taps_fit
 
 _HALVES = (torch.float16, torch.bfloat16)
 _BYTES = (torch.int8, torch.uint8)
-
-
-def in_transform() -> bool:
-    """torch.func, forward-mode autograd and TorchScript's tracer need PyTorch's own operators."""
-    if forward_ad._current_level >= 0 or _are_functorch_transforms_active():
-        return True
-    return not is_compiling() and _is_tracing()
-
-
-def needs_gradient(x: Tensor) -> bool:
-    return x.requires_grad and torch.is_grad_enabled()
-
-
-def needs_dispatcher(x: Tensor) -> bool:
-    """The dispatcher costs more than most kernels, so it is passed by when it would do nothing."""
-    return (
-        is_compiling()
-        or type(x) is not Tensor
-        or not (x.is_cpu or x.is_cuda)
-        or x.is_neg()
-        or has_torch_function_unary(x)
-        or _len_torch_dispatch_stack() > 0
-    )
 
 
 def _autocast_widens(call: Call) -> bool:
@@ -72,13 +45,12 @@ def _run_batched(call: Call, x: Tensor) -> Any:
     layer = call.layer
     if call.indices is not None:
         indices = call.indices if call.indices.dim() == x.dim() else call.indices.unsqueeze(0)
-        return ops.unpool(x, indices, call.size, *layer)
-    if needs_gradient(x):
-        if layer.op == "max" and not call.return_indices:
-            return ops.pool_with_indices(x, taps_fit(layer), *layer)[0]
-    elif not needs_dispatcher(x):
-        return _launch.pool_with_indices(x, False, layer) if call.return_indices else _launch.pool(x, layer)
-    return ops.pool_with_indices(x, False, *layer) if call.return_indices else ops.pool(x, *layer)
+        return call_operator("unpool", layer, x, indices, call.size)
+    if call.return_indices:
+        return call_operator("pool_with_indices", layer, x, False)
+    if layer.op == "max" and needs_gradient(x):
+        return call_operator("pool_with_indices", layer, x, taps_fit(layer))[0]
+    return call_operator("pool", layer, x)
 
 
 def run(call: Call) -> Any:

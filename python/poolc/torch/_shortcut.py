@@ -7,8 +7,8 @@ from torch._C import _is_any_autocast_enabled
 
 from .._freeze import freeze, freezes_exactly
 from ._calls import Call
+from ._context import in_transform, needs_dispatcher, needs_gradient
 from ._launch import PLANS_KEPT, Plan, forward_plan
-from ._run import in_transform, needs_dispatcher, needs_gradient
 
 # Inductor's allocator, which takes a third of the time of torch.empty_strided.
 _empty_strided_cpu = torch._C._dynamo.guards._empty_strided_cpu  # type: ignore[attr-defined]
@@ -17,7 +17,7 @@ _plans: dict[tuple[object, ...], Plan] = {}
 
 
 def _is_plain(x: Tensor) -> bool:
-    if needs_dispatcher(x) or needs_gradient(x) or in_transform() or x.is_nested or x.layout != torch.strided:
+    if needs_dispatcher(x) or needs_gradient(x) or in_transform():
         return False
     return x.is_cpu and (x.dtype is torch.float32 or not _is_any_autocast_enabled())
 
