@@ -3,7 +3,11 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
+#ifdef __SANITIZE_ADDRESS__
+enum { CHUNK_SIZE = 0 }; /* an allocation of its own for each request, so that an overrun shows */
+#else
 enum { CHUNK_SIZE = 64 * 1024 };
+#endif
 
 struct arena {
     struct arena *older;

@@ -1,0 +1,204 @@
+/* Kernels that the planner or small random specs would never ask for, run against the reference.
+ * $POOLC_RANDOM_SPECS sets the number of those with random schedules. */
+#include "gen/emit/machine_code.h"
+#include "gen/ir/build.h"
+#include "gen/plan/schedule.h"
+#include "runtime/cpu.h"
+#include "runtime/kernel.h"
+#include "tests/gen/extremes.h"
+#include "tests/gen/support.h"
+#include "tests/shell.h"
+#include "verify/data.h"
+#include "verify/guard.h"
+#include "verify/random.h"
+#include "verify/random_spec.h"
+#include "verify/reference.h"
+
+#include <stdlib.h>
+
+static struct target native_target(void)
+{
+    return *target_find(cpu_best(cpu_detect()));
+}
+
+static enum poolc_status run_sample(void *kernel, void *const *tensors, int round, struct poolc_error *error)
+{
+    (void)round, (void)error;
+    const struct cpu_kernel *own = kernel;
+    own->function(tensors, 0, own->units_per_sample);
+    return POOLC_OK;
+}
+
+static enum poolc_status judge(struct poolc_kernel *kernel, struct poolc_error *error)
+{
+    struct operands operands;
+    enum poolc_status status = operands_create(&operands, &kernel->problem, 1, error);
+    for (int kind = 0; kind < DATA_KIND_COUNT && status == POOLC_OK; kind++) {
+        if (!data_kind_applies(kind, &kernel->problem))
+            continue;
+        status = data_fill(&operands, kind, 1, error);
+        if (status == POOLC_OK)
+            status = guarded_run(&operands, run_sample, kernel, error);
+        if (status == POOLC_OK)
+            status = reference_judge(&operands, NULL, error);
+    }
+    operands_free(&operands);
+    return status;
+}
+
+/* Returns false if the schedule is refused, and fails the test if its kernel is wrong. */
+static bool try_kernel(const struct kernel_request *request, struct poolc_error *error)
+{
+    struct ir_kernel *ir = kernel_build(request, NULL, error);
+    struct kernel_image image = {0};
+    bool compiled = ir && llvm_compile_image(ir, request->target, &image, error) == POOLC_OK;
+    ir_kernel_free(ir);
+    if (!compiled) {
+        assert_contains(error->message, "does not fit");
+        return false;
+    }
+    struct poolc_kernel *kernel = kernel_from_image(request->problem, &image, error);
+    ck_assert_ptr_nonnull(kernel);
+    ck_assert_msg(judge(kernel, error) == POOLC_OK, "%s, %d-bit %s, %s: %s", kernel->key,
+                  request->target->index_bits, request->target->name,
+                  request->schedule ? request->schedule : "planned", error->message);
+    kernel_free(kernel);
+    free(image.bytes);
+    return true;
+}
+
+static const struct {
+    const char *key, *schedule;
+    int64_t max_scratch;
+} corners[] = {
+    /* The forward stage is too much code when unrolled. */
+    {"lp backward f64 ncdhw channels=2 size=6,6,6 kernel=4 stride=2 p=2.5", "channels=1", 0},
+    /* A window ends in 100 single taps, after a block of a prime stride. */
+    {"avg f32 ncw channels=2 size=190 kernel=191 stride=101 pad=50:60", "row=4 strip=2", 0},
+    /* Positions that 32 bits do not hold, in small tensors. */
+    {"avg f32 nwc channels=4 size=9 kernel=3 stride=1 dilation=2147483647 pad=2147483647", "", 0},
+    {"avg f32 nwc channels=4 size=9 kernel=2147483647 stride=1 dilation=2147483647 pad=same_upper", NULL, 0},
+    {"max backward f32 ncw channels=1 size=9 kernel=2147483647 stride=2 pad=same_lower", NULL, 0},
+    {"max u8 ncw channels=1 size=50021 adaptive=49999 nan=unspecified", NULL, 0},
+    /* Tap numbers that need 64-bit lanes beside 16-bit values. */
+    {"max bf16 nhwc channels=9 size=5,6 kernel=3 stride=1 dilation=1073741824,1 pad=1073741824,1 indices=tap",
+     NULL, 0},
+    /* No room for scratch, or for one vector alone. */
+    {"max backward f32 nhwc channels=20 size=9,9 kernel=3 stride=2 pad=1", NULL, 1},
+    {"lp backward f32 nhwc channels=20 size=9,9 kernel=global", NULL, 1},
+};
+
+START_TEST(corners_are_right_with_either_index_width)
+{
+    struct problem problem = problem_of(corners[_i].key);
+    struct target target = native_target();
+    struct kernel_request request = {&problem, &target, corners[_i].schedule, corners[_i].max_scratch};
+    struct poolc_error error;
+    for (target.index_bits = 32; target.index_bits <= 64; target.index_bits *= 2)
+        ck_assert_msg(try_kernel(&request, &error), "%s", error.message);
+}
+END_TEST
+
+static int small_number(struct random *random, int most)
+{
+    return (int)random_between(random, 0, random_between(random, 0, most));
+}
+
+static bool one_in(struct random *random, int chances)
+{
+    return random_between(random, 1, chances) == 1;
+}
+
+/* Any words at all, with a leaning towards those that can be followed. */
+static struct schedule random_schedule(struct random *random, const struct nest *nest)
+{
+    struct schedule schedule = general_schedule(1 << random_between(random, 0, 6));
+    schedule.mode = (enum lane_mode)random_between(random, LANES_CHANNELS, LANES_TAPS);
+    schedule.strip = (1 + small_number(random, 20)) * (one_in(random, 2) ? schedule.lanes : 1);
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        schedule.tile[axis] =
+            small_number(random, 5) * (one_in(random, 2) ? (int)nest->maps[axis].period : 1);
+    schedule.carry = one_in(random, 2);
+    schedule.lanes_first = one_in(random, 2);
+    schedule.split = one_in(random, 4);
+    schedule.scatter = one_in(random, 8);
+    schedule.stream = one_in(random, 4);
+    schedule.prefetch = small_number(random, 5000);
+    schedule.unit_kib = small_number(random, 8);
+    return schedule;
+}
+
+START_TEST(any_schedule_is_refused_or_right)
+{
+    const char *setting = getenv("POOLC_RANDOM_SPECS");
+    int64_t count = setting ? strtoll(setting, NULL, 10) : 40;
+    struct random random = {0};
+    for (int64_t number = 0; number < count; number++) {
+        int64_t batch = 0;
+        struct poolc_spec spec = random_spec(1, number, &batch);
+        struct problem problem;
+        ck_assert_int_eq(problem_from_spec(&spec, &problem, NULL), POOLC_OK);
+        struct nest nest = nest_of(&problem);
+        struct target target = native_target();
+        if (target.architecture == ARCH_X86_64 && one_in(&random, 3))
+            target = *target_find("x86-64");
+        target.index_bits = one_in(&random, 3) ? 32 : 64;
+
+        char text[SCHEDULE_TEXT_SIZE];
+        struct kernel_request request = {&problem, &target, text, 1 << random_between(&random, 8, 15)};
+        struct poolc_error error;
+        int tries = 0;
+        do {
+            struct schedule schedule = random_schedule(&random, &nest);
+            schedule_format(&schedule, text);
+        } while (!try_kernel(&request, &error) && ++tries < 5000);
+        ck_assert_int_lt(tries, 5000);
+    }
+}
+END_TEST
+
+START_TEST(extreme_specs_stay_within_the_stack)
+{
+    struct problem problem = problem_of(extreme_keys[_i]);
+    char json[SPEC_JSON_SIZE];
+    problem_json(&problem, 1, json);
+    write_text("a.json", json);
+    const char *stated = shell("poolc compile a.json --emit obj --cpu x86-64-v4 -o k && "
+                               "sed -n 's/.*Stack: at most //p' k.h");
+    ck_assert_int_gt(strtol(stated, NULL, 10), 0);
+    ck_assert_int_le(strtol(stated, NULL, 10), MAX_KERNEL_STACK);
+}
+END_TEST
+
+static void with_scratch(struct ir *ir, const void *bytes)
+{
+    const struct ir_buffer *y =
+        ir_add_buffer(ir, (struct ir_buffer){.name = "y", .kind = IR_OUTPUT, .scalar = IR_U8});
+    const struct ir_buffer *scratch = ir_add_buffer(
+        ir, (struct ir_buffer){
+                .name = "s", .kind = IR_SCRATCH, .scalar = IR_U8, .elements = *(const int *)bytes});
+    struct ir_node *first = ir_unit_bound(ir, IR_FIRST);
+    ir_store(ir, scratch, first, ir_load(ir, y, first, 1, 1), 1);
+    ir_store(ir, y, first, ir_load(ir, scratch, ir_unit_bound(ir, IR_LAST), 1, 1), 1);
+}
+
+START_TEST(a_frame_over_the_bound_is_refused)
+{
+    struct target target = native_target();
+    int bytes = MAX_KERNEL_STACK + (_i ? 1024 : -1024);
+    enum ir_outcome outcome = IR_BUILT;
+    struct ir_kernel *ir = ir_build(&target, 100, with_scratch, &bytes, &outcome);
+    struct kernel_image image = {0};
+    ck_assert_int_eq(llvm_compile_image(ir, &target, &image, NULL), _i ? POOLC_BAD_ARGUMENT : POOLC_OK);
+    free(image.bytes);
+    ir_kernel_free(ir);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    add_table_test(tests, corners_are_right_with_either_index_width, corners);
+    tcase_add_test(tests, any_schedule_is_refused_or_right);
+    add_table_test(tests, extreme_specs_stay_within_the_stack, extreme_keys);
+    tcase_add_loop_test(tests, a_frame_over_the_bound_is_refused, 0, 2);
+}
