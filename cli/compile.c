@@ -73,7 +73,7 @@ static enum exit_status choose_arch(struct job *job)
 static enum exit_status read_flags(struct job *job)
 {
     const struct arguments *arguments = job->arguments;
-    if (choose_format(job) != STATUS_DONE || choose_arch(job) != STATUS_DONE ||
+    if (choose_format(job) != STATUS_DONE || !job->format || choose_arch(job) != STATUS_DONE ||
         choose_variants(arguments, &job->bundle) != STATUS_DONE ||
         !flag_integer(arguments, "max-stack", LEAST_MAX_STACK, INT32_MAX, &job->bundle.max_stack))
         return STATUS_USAGE;

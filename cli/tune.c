@@ -264,7 +264,7 @@ static enum exit_status run(const struct arguments *arguments)
 static const struct flag flags[] = {
     {"seconds", 0, "S", "spend about this long on each spec (default 2)"},
     {"name", 0, "PATTERN", "only the specs whose names match, as in a shell"},
-    {"device", 0, "NAME", "where kernels run (default cpu)"},
+    {"device", 0, "NAME", "where kernels run: cpu (the default) or cuda"},
     {"cpu", 0, "NAME", "tune for this CPU rather than the best that the machine runs"},
     {"threads", 0, "N", "time with up to N threads (default 1)"},
     {"forget", 0, NULL, "go back to the planner's schedules for these specs"},

@@ -15,7 +15,12 @@ from torch.nn import functional
 Spec = dict[str, Any]
 Layer = tuple[Callable[..., Any], tuple[torch.Tensor, ...]]
 
-DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16, "u8": torch.uint8}
+DTYPES = {
+    "f32": torch.float32,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "u8": torch.uint8,
+}
 ROUNDS = 8
 ROUND_SECONDS = 1e-3
 MOST_REPEATS = 200
@@ -23,7 +28,9 @@ MOST_REPEATS = 200
 
 def make_input(spec: Spec, device: str) -> torch.Tensor:
     """In the spec's layout, with a unit axis before a single spatial one, as PyTorch itself adds."""
-    x = (100 * torch.rand(spec["input"], device=device)).to(DTYPES[spec.get("dtype", "f32")])
+    x = (100 * torch.rand(spec["input"], device=device)).to(
+        DTYPES[spec.get("dtype", "f32")]
+    )
     if spec.get("layout", "nchw").endswith("c"):
         x = x.movedim(-1, 1)
     return x.unsqueeze(2) if x.dim() == 3 else x
@@ -46,7 +53,10 @@ def make_layer(spec: Spec, device: str) -> Layer:
     )
     ceil_mode = spec.get("ceil_mode", False)
     if spec["op"] == "avg":
-        name, settings = f"avg_pool{rank}d", (*window, ceil_mode, spec.get("include_pad", True), None)
+        name, settings = (
+            f"avg_pool{rank}d",
+            (*window, ceil_mode, spec.get("include_pad", True), None),
+        )
     else:
         name = f"max_pool{rank}d" + ("_with_indices" if spec.get("indices") else "")
         settings = (*window, [1] * rank, ceil_mode)
@@ -55,7 +65,9 @@ def make_layer(spec: Spec, device: str) -> Layer:
         return lambda x: forward(x, *settings), (x,)
 
     backward = getattr(torch.ops.aten, f"{name}_backward")
-    y, *indices = forward(x, *settings) if spec["op"] == "max" else (forward(x, *settings),)
+    y, *indices = (
+        forward(x, *settings) if spec["op"] == "max" else (forward(x, *settings),)
+    )
     return lambda dy, x, *rest: backward(dy, x, *settings, *rest), (y, x, *indices)
 
 
@@ -108,9 +120,16 @@ def main() -> None:
                 torch.compiler.reset()
                 backend = "inductor" if on_gpu else "aot_eager"
                 function = torch.compile(function, dynamic=False, backend=backend)
-            print(spec["name"], f"{1e6 * time_layer((function, tensors), on_gpu):.2f}", flush=True)
+            print(
+                spec["name"],
+                f"{1e6 * time_layer((function, tensors), on_gpu):.2f}",
+                flush=True,
+            )
         except RuntimeError as error:
-            print(f"PyTorch: {spec['name']}: {str(error).splitlines()[0]}", file=sys.stderr)
+            print(
+                f"PyTorch: {spec['name']}: {str(error).splitlines()[0]}",
+                file=sys.stderr,
+            )
 
 
 if __name__ == "__main__":

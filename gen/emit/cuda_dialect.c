@@ -91,7 +91,7 @@ static const char *from_words(struct c_printer *printer, struct ir_type type, co
 /* Joins parts of `bytes` each, with the first in the low bits. */
 static const char *packed(struct c_printer *printer, const char *const *parts, int count, int bytes)
 {
-    const char *shifted[WORD];
+    const char *shifted[WORD] = {0};
     for (int i = 0; i < count; i++)
         shifted[i] = i ? FORMAT("%s << %d", parts[i], 8 * bytes * i) : parts[i];
     return listed(printer, shifted, count, " | ");
@@ -102,7 +102,7 @@ static const char *maker(struct c_printer *printer, struct ir_type type)
 {
     type.mask = false;
     int bytes = lane_bytes(type);
-    const char *parameters[IR_MAX_LANES], *parts[MOST_WORDS], *words[MOST_WORDS];
+    const char *parameters[IR_MAX_LANES] = {0}, *parts[MOST_WORDS] = {0}, *words[MOST_WORDS] = {0};
     int count = 0;
     for (int lane = 0; lane < type.lanes; lane++) {
         struct c_value value = {FORMAT("e%d", lane), BIND_PRIMARY, lane_type(type)};
@@ -126,7 +126,7 @@ static const char *returning(struct c_printer *printer, const struct c_operation
                              const char *result)
 {
     const struct c_value *operands[] = {&operation->a, &operation->b, &operation->c};
-    const char *parameters[3];
+    const char *parameters[3] = {0};
     int count = 0;
     for (; count < 3 && operands[count]->text; count++)
         parameters[count] = FORMAT("%s %s", c_type(printer, operands[count]->type), operands[count]->text);
@@ -135,7 +135,7 @@ static const char *returning(struct c_printer *printer, const struct c_operation
 
 static const char *by_lane(struct c_printer *printer, const struct c_operation *operation)
 {
-    const char *lanes[IR_MAX_LANES];
+    const char *lanes[IR_MAX_LANES] = {0};
     for (int lane = 0; lane < operation->type.lanes; lane++) {
         struct c_operation scalar = {.op = operation->op, .type = lane_type(operation->type)};
         scalar.a = lane_of(printer, operation->a, lane);
@@ -180,7 +180,7 @@ static const char *word_pattern(const struct c_operation *operation)
 
 static const char *by_word(struct c_printer *printer, const struct c_operation *operation)
 {
-    const char *words[MOST_WORDS];
+    const char *words[MOST_WORDS] = {0};
     for (int word = 0; word < words_in(operation->type); word++) {
         struct c_operation part = *operation;
         struct c_value *operands[] = {&part.a, &part.b, &part.c};
@@ -193,7 +193,7 @@ static const char *by_word(struct c_printer *printer, const struct c_operation *
 
 static const char *round_pairs(struct c_printer *printer, const struct c_operation *operation)
 {
-    const char *words[MOST_WORDS];
+    const char *words[MOST_WORDS] = {0};
     for (int word = 0; word < words_in(operation->type); word++)
         words[word] = FORMAT("round_bf16_pair(%s, %s)", lane_of(printer, operation->a, 2 * word).text,
                              lane_of(printer, operation->a, 2 * word + 1).text);
@@ -202,7 +202,7 @@ static const char *round_pairs(struct c_printer *printer, const struct c_operati
 
 static const char *any_lane(struct c_printer *printer, const struct c_operation *operation)
 {
-    const char *lanes[IR_MAX_LANES];
+    const char *lanes[IR_MAX_LANES] = {0};
     for (int lane = 0; lane < operation->a.type.lanes; lane++)
         lanes[lane] = lane_of(printer, operation->a, lane).text;
     return returning(printer, operation, listed(printer, lanes, operation->a.type.lanes, " | "));
@@ -271,7 +271,7 @@ static const char *gather_word(struct c_printer *printer, const struct c_operati
 
 static const char *shuffle_words(struct c_printer *printer, const struct c_operation *operation)
 {
-    const char *words[MOST_WORDS];
+    const char *words[MOST_WORDS] = {0};
     for (int word = 0; word < words_in(operation->type); word++)
         words[word] = gather_word(printer, operation, word);
     return returning(printer, operation, from_words(printer, operation->type, words));
@@ -301,7 +301,7 @@ static const char *load_pieces(struct c_printer *printer, const struct c_operati
 {
     int size = lane_bytes(operation->type);
     struct text body = {0};
-    const char *words[MOST_WORDS];
+    const char *words[MOST_WORDS] = {0};
     for (int word = 0; word < words_in(operation->type); word++)
         words[word] = "0";
     for (int done = 0, bytes = 0; done < operation->count * size; done += bytes) {
@@ -324,7 +324,7 @@ static const char *store_pieces(struct c_printer *printer, const struct c_operat
     struct text body = {0};
     for (int done = 0, bytes = 0; done < operation->count * size; done += bytes) {
         bytes = piece_bytes(operation, done);
-        const char *parts[WORD];
+        const char *parts[WORD] = {0};
         int count = 0;
         for (; count * WORD < bytes; count++)
             parts[count] = word_of(printer, operation->b, done / WORD + count);
