@@ -7,16 +7,15 @@
 
 /* Cycles for one of each, fitted to timings of many schedules on Zen 5 with AVX-512 and AVX2. */
 static const double weights[WORK_KINDS] = {
-    [WORK_ARITHMETIC] = 0.3, [WORK_SHUFFLES] = 0.54, [WORK_SLOW_SHUFFLES] = 0.42,
-    [WORK_LOADS] = 0.63,     [WORK_STORES] = 0.54,   [WORK_RAGGED] = 0.45,
-    [WORK_SPILLS] = 0.44,    [WORK_MOVES] = 0.67,    [WORK_STAGED] = 0.34,
-    [WORK_FAR_LINES] = 0.5,  [WORK_TILES] = 2,       [WORK_STALLS] = 0.32,
-    [WORK_LINES] = 0.41,     [WORK_JUMPS] = 0.3,     [WORK_BARE_JUMPS] = 1.8,
-    [WORK_CONFLICTS] = 0.44, [WORK_CROWDING] = 0.39, [WORK_STREAMS] = 0.16,
+    [WORK_ARITHMETIC] = 0.3, [WORK_SHUFFLES] = 0.63,  [WORK_SLOW_SHUFFLES] = 0.34, [WORK_LOADS] = 0.64,
+    [WORK_STORES] = 0.55,    [WORK_RAGGED] = 0.37,    [WORK_GUARDS] = 1.2,         [WORK_SPILLS] = 0.39,
+    [WORK_MOVES] = 0.75,     [WORK_STAGED] = 0.37,    [WORK_TILES] = 2.1,          [WORK_STALLS] = 0.28,
+    [WORK_LINES] = 0.35,     [WORK_FAR_LINES] = 0.44, [WORK_JUMPS] = 0.3,          [WORK_BARE_JUMPS] = 1.6,
+    [WORK_CONFLICTS] = 0.37, [WORK_CROWDING] = 0.31,  [WORK_STREAMS] = 0.16,
 };
 
 /* Memory and arithmetic overlap, so near the time that memory takes, fewer instructions gain little. */
-static const double line_cycles = 1.3;
+static const double line_cycles = 1.2;
 
 /* Code of this many instructions counts double: it takes time to compile, and room in caches and programs. */
 static const double costly_code = 3000;
