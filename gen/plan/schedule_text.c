@@ -10,14 +10,28 @@ enum { LARGEST_NUMBER = 1 << 20 };
 const char *const lane_mode_names[] = {
     [LANES_CHANNELS] = "channels", [LANES_ROW] = "row", [LANES_TAPS] = "taps"};
 
+/* Words that would give their default are left out. */
 void schedule_format(const struct schedule *schedule, char text[SCHEDULE_TEXT_SIZE])
 {
-    snprintf(text, SCHEDULE_TEXT_SIZE,
-             "%s=%d strip=%d tile=%d,%d,%d carry=%d lanes_first=%d split=%d scatter=%d stream=%d prefetch=%d "
-             "unit_kib=%d",
-             lane_mode_names[schedule->mode], schedule->lanes, schedule->strip, schedule->tile[AXIS_D],
-             schedule->tile[AXIS_H], schedule->tile[AXIS_W], schedule->carry, schedule->lanes_first,
-             schedule->split, schedule->scatter, schedule->stream, schedule->prefetch, schedule->unit_kib);
+    const struct {
+        const char *name;
+        int value, otherwise;
+    } words[] = {
+        {"carry", schedule->carry, 0},
+        {"lanes_first", schedule->lanes_first, 0},
+        {"split", schedule->split, 0},
+        {"scatter", schedule->scatter, 0},
+        {"stream", schedule->stream, 0},
+        {"prefetch", schedule->prefetch, 0},
+        {"unit_kib", schedule->unit_kib, general_schedule(1).unit_kib},
+    };
+    int length = snprintf(text, SCHEDULE_TEXT_SIZE, "%s=%d strip=%d tile=%d,%d,%d",
+                          lane_mode_names[schedule->mode], schedule->lanes, schedule->strip,
+                          schedule->tile[AXIS_D], schedule->tile[AXIS_H], schedule->tile[AXIS_W]);
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (words[i].value != words[i].otherwise)
+            length +=
+                snprintf(text + length, SCHEDULE_TEXT_SIZE - length, " %s=%d", words[i].name, words[i].value);
 }
 
 bool schedule_take(const char **cursor, const char *prefix, int *number)
