@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -86,11 +87,6 @@ static void run_task(void *data, int64_t task)
 #ifdef _OPENMP
 enum { HAS_OPENMP = true };
 
-static int count_processors(void)
-{
-    return omp_get_num_procs();
-}
-
 /* The team has its full size even for fewer tasks, because libgomp ends the threads that a team leaves out.
  */
 static void run_on_team(struct job *job, int threads)
@@ -101,11 +97,6 @@ static void run_on_team(struct job *job, int threads)
 }
 #else
 enum { HAS_OPENMP = false };
-
-static int count_processors(void)
-{
-    return 1;
-}
 
 static void run_on_team(struct job *job, int threads)
 {
@@ -181,7 +172,8 @@ struct poolc_kernel *kernel_from_function(const struct problem *problem, kernel_
     kernel->function = function;
     kernel->units_per_sample = units_per_sample;
     kernel->work_per_sample = work_per_sample(&kernel->base);
-    kernel->processors = count_processors();
+    /* Not from OpenMP: a fork that waits for this thread may hold one of its locks. */
+    kernel->processors = (int)sysconf(_SC_NPROCESSORS_ONLN);
     return &kernel->base;
 }
 
