@@ -28,6 +28,12 @@ static int remove_one(const char *path, const struct stat *status, int type, str
     return remove(path);
 }
 
+long long setting(const char *variable, long long fallback)
+{
+    const char *text = getenv(variable);
+    return text && *text ? strtoll(text, NULL, 10) : fallback;
+}
+
 int main(void)
 {
     snprintf(scratch, sizeof scratch, "%s/poolc-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");

@@ -14,6 +14,9 @@
  * folder that is removed afterwards, and $POOLC_CACHE_DIR names "cache" in it. */
 void add_tests(TCase *tests);
 
+/* The number in an environment variable, such as the size of a random run. */
+long long setting(const char *variable, long long fallback);
+
 #define assert_contains(text, part) ck_assert_msg(strstr(text, part), "\"%s\" is not in: %s", part, text)
 
 #endif

@@ -183,7 +183,8 @@ struct ir_node *ir_shuffle(struct ir *ir, struct ir_node *a, struct ir_node *b, 
         return a;
     if (a->op == IR_CONSTANT && b->op == IR_CONSTANT)
         return shuffle_constants(ir, a, b, own, lanes);
-    if (a == b && (width == 1 || a->op == IR_SPLAT))
+    /* A tally happens only if its value is used, so no short cut may lead around one. */
+    if (a == b && (width == 1 || (a->op == IR_SPLAT && (!a->tally || lanes == width))))
         return ir_splat(ir, width == 1 ? a : a->a, lanes);
     assert(width > 1);
     struct ir_type type = ir_vector(a->type.scalar, lanes);

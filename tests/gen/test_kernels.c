@@ -1,5 +1,5 @@
 /* Kernels that the planner or small random specs would never ask for, run against the reference.
- * $POOLC_RANDOM_SPECS sets the number of those with random schedules. */
+ * $POOLC_RANDOM_SPECS sets the number of those with random schedules, and $POOLC_RANDOM_SEED their seed. */
 #include "gen/emit/machine_code.h"
 #include "gen/ir/build.h"
 #include "gen/plan/schedule.h"
@@ -83,6 +83,8 @@ static const struct {
     /* Tap numbers that need 64-bit lanes beside 16-bit values. */
     {"max bf16 nhwc channels=9 size=5,6 kernel=3 stride=1 dilation=1073741824,1 pad=1073741824,1 indices=tap",
      NULL, 0},
+    /* A split copies the last channel to scratch as a scalar, which the probe for NaN must still see. */
+    {"max f32 nwc channels=1 size=12 kernel=2", "channels=4 strip=4 split=1", 0},
     /* No room for scratch, or for one vector alone. */
     {"max backward f32 nhwc channels=20 size=9,9 kernel=3 stride=2 pad=1", NULL, 1},
     {"lp backward f32 nhwc channels=20 size=9,9 kernel=global", NULL, 1},
@@ -130,12 +132,12 @@ static struct schedule random_schedule(struct random *random, const struct nest 
 
 START_TEST(any_schedule_is_refused_or_right)
 {
-    const char *setting = getenv("POOLC_RANDOM_SPECS");
-    int64_t count = setting ? strtoll(setting, NULL, 10) : 40;
-    struct random random = {0};
+    int64_t count = setting("POOLC_RANDOM_SPECS", 40);
+    uint64_t seed = (uint64_t)setting("POOLC_RANDOM_SEED", 0);
+    struct random random = {seed};
     for (int64_t number = 0; number < count; number++) {
         int64_t batch = 0;
-        struct poolc_spec spec = random_spec(1, number, &batch);
+        struct poolc_spec spec = random_spec(seed, number, &batch);
         struct problem problem;
         ck_assert_int_eq(problem_from_spec(&spec, &problem, NULL), POOLC_OK);
         struct nest nest = nest_of(&problem);

@@ -32,12 +32,6 @@ static const struct {
     {30, "c99", "gcc", ""},
 };
 
-static long long setting(const char *variable, long long fallback)
-{
-    const char *text = getenv(variable);
-    return text && *text ? strtoll(text, NULL, 10) : fallback;
-}
-
 START_TEST(kernels_agree_with_the_reference)
 {
     long long count = (setting("POOLC_RANDOM_SPECS", DEFAULT_SPECS) * ways[_i].per_mille + 999) / 1000;
