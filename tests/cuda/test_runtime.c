@@ -142,7 +142,7 @@ START_TEST(after_a_reset_a_find_loads_again_and_the_lost_module_is_left_alone)
     driver->reset(0);
     ck_assert_ptr_ne(find(0), before);
     ck_assert_int_eq(run(find(0), 1, x, y, NULL), POOLC_OK);
-    ck_assert_int_eq(driver->modules--, 2);
+    ck_assert_int_eq(driver->modules, 1);
     finish();
 }
 

@@ -75,11 +75,14 @@ struct CUevent_st {
     struct timespec time;
 };
 
+extern struct stand_in stand_in;
+
 static int archs[MOST_DEVICES], device_count = -1;
 static struct CUctx_st primaries[MOST_DEVICES], own_context;
 static unsigned long long last_id;
 static _Thread_local CUcontext stack[DEEPEST_STACK];
 static _Thread_local int depth;
+static CUmodule newest_module;
 static struct cuda_host *host;
 static CUresult sticky;
 
@@ -89,8 +92,20 @@ static void *create_context(int device)
     return stack[++depth] = &own_context;
 }
 
+static void free_module(CUmodule module)
+{
+    if (module->library) {
+        dlclose(module->library);
+        close(module->file);
+    }
+    free(module->cubin);
+    free(module);
+    stand_in.modules--;
+}
+
 static void reset(int device)
 {
+    free_module(newest_module);
     primaries[device].id = ++last_id;
 }
 
@@ -259,7 +274,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
                           : load_cubin(&loaded, image);
     if (result != CUDA_SUCCESS)
         return result;
-    *module = memcpy(malloc(sizeof loaded), &loaded, sizeof loaded);
+    *module = newest_module = memcpy(malloc(sizeof loaded), &loaded, sizeof loaded);
     stand_in.modules++;
     return CUDA_SUCCESS;
 }
@@ -279,13 +294,7 @@ CUresult cuModuleLoad(CUmodule *module, const char *fname)
 CUresult cuModuleUnload(CUmodule hmod)
 {
     REQUIRE(stack[depth] && stack[depth]->id == hmod->context, INVALID_CONTEXT);
-    if (hmod->library) {
-        dlclose(hmod->library);
-        close(hmod->file);
-    }
-    free(hmod->cubin);
-    free(hmod);
-    stand_in.modules--;
+    free_module(hmod);
     return CUDA_SUCCESS;
 }
 

@@ -35,7 +35,7 @@ struct stand_in {
     struct noted_launch launches[NOTED_LAUNCHES]; /* the first few */
 
     void *(*create_context)(int device); /* and makes it current */
-    void (*reset)(int device);
+    void (*reset)(int device);           /* whose one module is the newest */
 };
 
 #endif
