@@ -184,6 +184,23 @@ static void enter_block(struct translator *t, LLVMBasicBlockRef block)
     LLVMPositionBuilderAtEnd(t->builder, block);
 }
 
+static int count_accesses(const struct ir_block *block)
+{
+    int count = 0;
+    for (const struct ir_node *node = block->first; node; node = node->next)
+        count += node->body ? count_accesses(node->body) : node->buffer != NULL;
+    return count;
+}
+
+/* Strength reduction takes up to half a second on a long loop, where the multiplications that it saves do not
+ * show. It cannot see through a freeze, which costs no instruction. */
+static LLVMValueRef counter_for_body(struct translator *t, const struct ir_node *node, LLVMValueRef counter)
+{
+    enum { MOST_ACCESSES_REDUCED = 96 };
+    return count_accesses(node->body) > MOST_ACCESSES_REDUCED ? LLVMBuildFreeze(t->builder, counter, "")
+                                                              : counter;
+}
+
 /* Tests before the first pass and after each, so that a pass takes one branch. */
 static LLVMValueRef loop(struct translator *t, const struct ir_node *node)
 {
@@ -200,7 +217,7 @@ static LLVMValueRef loop(struct translator *t, const struct ir_node *node)
 
     enter_block(t, body);
     LLVMValueRef counter = LLVMBuildPhi(t->builder, LLVMTypeOf(start), node->c->name ? node->c->name : "");
-    t->values[node->c->id] = counter;
+    t->values[node->c->id] = counter_for_body(t, node, counter);
     translate_block(t, node->body);
     LLVMValueRef next = LLVMBuildNSWAdd(t->builder, counter, LLVMConstInt(LLVMTypeOf(start), 1, false), "");
     LLVMBuildCondBr(t->builder, LLVMBuildICmp(t->builder, LLVMIntNE, next, end, ""), body, after);
