@@ -5,3 +5,5 @@ subdir('gpu')
 # The peers are modules that it loads. They have their own project, in peers/.
 race_dep = declare_dependency(sources: files('race.c', 'track.c'), dependencies: [runtime_dep, files_dep, timing_dep])
 executable('compare', 'compare.c', dependencies: race_dep)
+
+executable('schedules', 'fit/schedules.c', dependencies: [runtime_dep, gen_dep, files_dep, timing_dep])

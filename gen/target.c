@@ -1,5 +1,7 @@
 #include "gen/target.h"
 
+#include "gen/plan/cost.h"
+
 #include <fnmatch.h>
 #include <stddef.h>
 #include <string.h>
@@ -9,7 +11,8 @@
     .index_bits = 64
 #define SSE X86_64, .vector_bytes = 16, .vector_registers = 16
 #define AVX2                                                                                                 \
-    X86_64, .vector_bytes = 32, .vector_registers = 16, .f16_conversion = true, .features = "+avx2,+f16c"
+    X86_64, .vector_bytes = 32, .vector_registers = 16, .f16_conversion = true, .features = "+avx2,+f16c",   \
+        .prefetch_pays = true, .separate_halves = true, .costs = &avx2_costs
 #define AVX512                                                                                               \
     X86_64, .vector_bytes = 64, .vector_registers = 32, .f16_conversion = true, .masked_memory = true,       \
         .mask_registers = true, .prefetch_pays = true, .streaming_stores = true, .cheap_permutes = true

@@ -8,6 +8,8 @@ enum architecture { ARCH_ANY, ARCH_X86_64, ARCH_AARCH64, ARCH_RISCV64, ARCH_ARM,
 
 enum { CACHE_LINE = 64 };
 
+struct cost_model;
+
 struct target {
     const char *name; /* as --cpu spells it */
     int vector_bytes; /* 0: no vector unit */
@@ -16,11 +18,14 @@ struct target {
     bool masked_memory;    /* loads and stores can leave lanes out at no cost */
     bool cheap_permutes;   /* any shuffle of two vectors of 32-bit lanes is about one instruction */
     bool byte_permutes;    /* the same for 8-bit lanes */
+    bool separate_halves;  /* shuffles are cheap only within the halves of a vector, or of whole halves */
     bool f16_conversion;   /* instructions convert between f16 and f32 */
     bool high_products;    /* one instruction gives the high halves of 16-bit products */
     bool streaming_stores; /* a vector fills a cache line, and can be stored past the caches */
     bool prefetch_pays;    /* asking for memory ahead beats what the processor does unasked */
     bool max_keeps_nan;    /* one instruction is a float max that propagates NaN */
+
+    const struct cost_model *costs; /* NULL: the general ones */
 
     /* For back ends. */
     enum architecture architecture;

@@ -1,6 +1,5 @@
 /* Translates kernel IR to LLVM IR, node by node. */
 #include "gen/emit/llvm_translator.h"
-#include "gen/emit/picks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -128,47 +127,14 @@ static LLVMValueRef splat(struct translator *t, const struct ir_node *node)
     return llvm_pick_lanes(t, vector, nothing, first_lane, node->type.lanes);
 }
 
-/* When only part of a 512-bit vector is kept, LLVM 19 narrows the shuffles that made it. If one of those had
- * zeros between its lanes, the result is an extension that it has no instruction for, and it ends the
- * process. */
-static LLVMValueRef shuffled(struct translator *t, const struct ir_node *node, const struct ir_node *operand)
-{
-    struct ir_type from = operand->type;
-    bool narrows = node->type.lanes > 1 && node->type.lanes < from.lanes && !from.mask &&
-                   from.lanes * ir_scalar_size(from.scalar) == 64;
-    return narrows ? llvm_empty_asm(t, "=v,0", llvm_value(t, operand)) : llvm_value(t, operand);
-}
-
-static LLVMValueRef shuffle(struct translator *t, const struct ir_node *node)
-{
-    LLVMValueRef a = shuffled(t, node, node->a);
-    LLVMValueRef b = node->b == node->a ? a : shuffled(t, node, node->b);
-    int lanes = node->a->type.lanes;
-    int picks[IR_MAX_LANES] = {0};
-    memcpy(picks, node->picks, node->type.lanes * sizeof *picks);
-    settle_picks(picks, node->type.lanes, lanes);
-    if (node->type.lanes > 1)
-        return llvm_pick_lanes(t, a, b, picks, node->type.lanes);
-    int pick = picks[0];
-    LLVMValueRef lane =
-        LLVMBuildExtractElement(t->builder, pick < lanes ? a : b, llvm_int32(t, pick % lanes), "");
-    return LLVMBuildTruncOrBitCast(t->builder, lane, llvm_type(t, node->type), "");
-}
-
 /* Variables and control flow */
 
-/* A tally stands beside the load that it adds. LLVM would move it to the end of the loop, since nothing
- * before needs its result, and spill every load meanwhile. An asm with side effects that reads it holds it in
- * place. */
-static LLVMValueRef set(struct translator *t, const struct ir_node *node)
+/* LLVM would move a pinned value to the end of the loop, since nothing before needs it, and spill its
+ * operands meanwhile. An asm with side effects that reads it holds it in place. */
+static void pin(struct translator *t, const struct ir_node *node)
 {
-    const struct ir_node *sum = node->a;
-    bool tally = sum->op == IR_ADD && (sum->a->tally == node || sum->b->tally == node);
-    bool in_register =
-        t->target->architecture != ARCH_WASM32 && sum->type.lanes * ir_scalar_size(sum->type.scalar) >= 16;
-    if (tally && in_register)
-        llvm_empty_asm(t, t->target->architecture == ARCH_X86_64 ? "v" : "w", llvm_value(t, sum));
-    return LLVMBuildStore(t->builder, llvm_value(t, sum), t->variables[node->variable->id]);
+    if (t->target->architecture != ARCH_WASM32 && node->type.lanes * ir_scalar_size(node->type.scalar) >= 16)
+        llvm_empty_asm(t, t->target->architecture == ARCH_X86_64 ? "v" : "w", llvm_value(t, node));
 }
 
 static void translate_block(struct translator *t, const struct ir_block *block);
@@ -324,7 +290,7 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
     case IR_SPLAT:
         return splat(t, node);
     case IR_SHUFFLE:
-        return shuffle(t, node);
+        return llvm_shuffle(t, node);
     case IR_LOAD:
         return llvm_load(t, node);
     case IR_STORE:
@@ -336,7 +302,7 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
     case IR_GET:
         return LLVMBuildLoad2(t->builder, llvm_type(t, node->type), t->variables[node->variable->id], "");
     case IR_SET:
-        return set(t, node);
+        return LLVMBuildStore(t->builder, llvm_value(t, node->a), t->variables[node->variable->id]);
     case IR_LOOP:
         return loop(t, node);
     case IR_IF:
@@ -351,6 +317,8 @@ static void translate_block(struct translator *t, const struct ir_block *block)
     for (const struct ir_node *node = block->first; node; node = node->next) {
         LLVMValueRef result = translate(t, node);
         t->values[node->id] = result;
+        if (node->pinned)
+            pin(t, node);
         if (node->name && node->uses > 0 && LLVMIsAInstruction(result))
             LLVMSetValueName2(result, node->name, strlen(node->name));
     }

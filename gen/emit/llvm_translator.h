@@ -48,9 +48,16 @@ LLVMValueRef llvm_call_intrinsic(struct translator *t, const char *name, LLVMVal
 LLVMValueRef llvm_pick_lanes(struct translator *t, LLVMValueRef a, LLVMValueRef b, const int *picks,
                              int count);
 
-/* With an output, gives `operand` back as a value that LLVM knows nothing of. Without one, has side effects.
- */
+/* An output has the type of the first operand. A statement without one has side effects. */
+LLVMValueRef llvm_asm(struct translator *t, const char *text, const char *constraints, LLVMValueRef *operands,
+                      int count);
+
+/* With an output, gives `operand` back as a value that LLVM knows nothing of. */
 LLVMValueRef llvm_empty_asm(struct translator *t, const char *constraints, LLVMValueRef operand);
+
+/* llvm_shuffle.c */
+
+LLVMValueRef llvm_shuffle(struct translator *t, const struct ir_node *node);
 
 /* llvm_memory.c */
 

@@ -105,13 +105,22 @@ LLVMValueRef llvm_pick_lanes(struct translator *t, LLVMValueRef a, LLVMValueRef 
     return LLVMBuildShuffleVector(t->builder, a, b, LLVMConstVector(lanes, count), "");
 }
 
+LLVMValueRef llvm_asm(struct translator *t, const char *text, const char *constraints, LLVMValueRef *operands,
+                      int count)
+{
+    enum { MOST_OPERANDS = 3 };
+    bool returns = constraints[0] == '=';
+    LLVMTypeRef types[MOST_OPERANDS] = {0};
+    for (int i = 0; i < count; i++)
+        types[i] = LLVMTypeOf(operands[i]);
+    LLVMTypeRef signature =
+        LLVMFunctionType(returns ? types[0] : LLVMVoidTypeInContext(t->context), types, count, false);
+    LLVMValueRef statement = LLVMGetInlineAsm(signature, text, strlen(text), constraints, strlen(constraints),
+                                              !returns, false, LLVMInlineAsmDialectATT, false);
+    return LLVMBuildCall2(t->builder, signature, statement, operands, count, "");
+}
+
 LLVMValueRef llvm_empty_asm(struct translator *t, const char *constraints, LLVMValueRef operand)
 {
-    bool returns = constraints[0] == '=';
-    LLVMTypeRef type = LLVMTypeOf(operand);
-    LLVMTypeRef signature =
-        LLVMFunctionType(returns ? type : LLVMVoidTypeInContext(t->context), &type, 1, false);
-    LLVMValueRef statement = LLVMGetInlineAsm(signature, "", 0, constraints, strlen(constraints), !returns,
-                                              false, LLVMInlineAsmDialectATT, false);
-    return LLVMBuildCall2(t->builder, signature, statement, &operand, 1, "");
+    return llvm_asm(t, "", constraints, &operand, 1);
 }

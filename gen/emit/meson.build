@@ -20,6 +20,7 @@ if llvm.found()
     'llvm_bundle.c',
     'llvm_kernel.c',
     'llvm_memory.c',
+    'llvm_shuffle.c',
     'llvm_unit.c',
     'llvm_value.c',
   )

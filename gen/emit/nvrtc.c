@@ -37,7 +37,8 @@ static void *open_library(struct poolc_error *error)
     const char *chosen = secure_getenv("POOLC_NVRTC");
     void *library = NULL;
     if (chosen && *chosen) {
-        if (!(library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL)))
+        library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL);
+        if (!library)
             error_set(error, POOLC_UNAVAILABLE, NULL, "cannot open NVRTC, which $POOLC_NVRTC names (%s)",
                       dlerror());
         return library;

@@ -12,7 +12,7 @@ enum {
 static int64_t sample_elements(const struct problem *problem)
 {
     struct signature signature = problem_signature(problem);
-    int64_t most = 0;
+    int64_t most = 1;
     for (int i = 0; i < signature.inputs + signature.outputs; i++)
         most = larger(most, tensor_sample_pitch(problem, &signature.tensors[i]));
     return most;

@@ -377,8 +377,7 @@ const char *gpu_plan_reason(const struct gpu_schedule *schedule)
             "Windows are long, so threads share each one's taps and combine their results by shuffles.",
         [GPU_COPY] =
             "Rows are not aligned, so a block moves runs of them through shared memory in aligned vectors.",
-        [GPU_ROWS] = "Windows overlap heavily, so a block reduces along W into shared memory, and then along "
-                     "the rest.",
+        [GPU_ROWS] = "Windows overlap heavily, so a block reduces along W first, into shared memory.",
         [GPU_WINDOWS] =
             "A block runs the forward pass into shared memory, and then gathers each gradient from it.",
     };

@@ -129,8 +129,8 @@ struct ir_node *ir_get(struct ir *ir, struct ir_variable *variable);
 void ir_set(struct ir *ir, struct ir_variable *variable, struct ir_node *value);
 
 /* Adds `value` to `total` at the place where it is computed, so that it is not kept in a register for that.
- * Returns false, and does nothing, if `value` is already tallied. */
-bool ir_tally(struct ir *ir, struct ir_variable *total, struct ir_node *value);
+ * A value counts once, and only if it is used. A kernel has one such total. */
+void ir_tally(struct ir *ir, struct ir_variable *total, struct ir_node *value);
 
 /* Each of these opens a block that ir_end closes. A loop returns its counter. */
 struct ir_node *ir_begin_loop(struct ir *ir, const char *name, struct ir_node *first, struct ir_node *end);

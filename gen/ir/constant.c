@@ -177,7 +177,7 @@ struct ir_node *ir_fold_binary(struct ir *ir, enum ir_op op, struct ir_type type
 struct ir_node *ir_fold_convert(struct ir *ir, struct ir_type type, const struct ir_node *a)
 {
     bool from_float = ir_is_float(a->type.scalar);
-    uint64_t bits[IR_MAX_LANES];
+    uint64_t bits[IR_MAX_LANES] = {0};
     for (int lane = 0; lane < type.lanes; lane++) {
         if (ir_is_float(type.scalar))
             bits[lane] =

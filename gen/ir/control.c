@@ -35,13 +35,13 @@ void ir_set(struct ir *ir, struct ir_variable *variable, struct ir_node *value)
     ir_statement(ir, writing(variable, value));
 }
 
-bool ir_tally(struct ir *ir, struct ir_variable *total, struct ir_node *value)
+void ir_tally(struct ir *ir, struct ir_variable *total, struct ir_node *value)
 {
     if (value->tally)
-        return false;
+        return;
     assert(value->block == ir->block);
     value->tally = ir_fresh(ir, writing(total, ir_add(ir, ir_fresh(ir, reading(total)), value)));
-    return true;
+    value->tally->a->pinned = true;
 }
 
 /* What follows goes into `block`. */

@@ -3,6 +3,8 @@
 
 #include "gen/ir/builder.h"
 
+#include <assert.h>
+
 struct ir_node *ir_thread(struct ir *ir, int threads)
 {
     struct ir_node *count = ir_index(ir, threads);
@@ -86,6 +88,7 @@ struct ir_node *ir_load_aligned(struct ir *ir, const struct ir_buffer *buffer, s
 {
     int64_t constant = 0;
     int granule = known_factor(ir_split_constant(ir, offset, &constant), least(buffer->granule, lanes));
+    assert(granule > 0);
     int skipped = (int)(constant & (granule - 1));
     int covered = (skipped + count + granule - 1) / granule * granule;
     struct ir_node *head = load_run(ir, buffer, ir_plus(ir, offset, -skipped), lanes, least(covered, lanes));

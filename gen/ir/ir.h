@@ -108,8 +108,10 @@ struct ir_block {
 
     /* The builder's own. */
     int depth;
-    bool open;        /* still being built */
-    bool conditional; /* nothing is hoisted out of it */
+    bool open;                  /* still being built */
+    bool conditional;           /* nothing is hoisted out of it */
+    struct ir_node *open_tally; /* it waits to add a run of `tallied` values */
+    int tallied;
 };
 
 struct ir_node {
@@ -128,13 +130,14 @@ struct ir_node {
     struct ir_variable *variable;
     struct ir_block *body;
     bool unlikely; /* IR_IF: the body rarely runs */
+    bool pinned;   /* to be computed here, though nothing needs it soon, since that frees its operands */
 
     struct ir_node *next; /* in its block */
 
     /* The builder's own. */
     struct ir_block *block;
     struct ir_node *same_hash;
-    struct ir_node *tally; /* an IR_SET that follows this node wherever it is placed */
+    struct ir_node *tally; /* an IR_SET that adds this node to a total */
     int64_t low, high;     /* bounds of a scalar of the index type */
     int version;           /* IR_LOAD: the stores to its buffer before it */
     bool placed;

@@ -1,6 +1,8 @@
 /* Turns the builder's statements, and the graph of values under them, into ordered blocks. */
 #include "gen/ir/builder.h"
 
+enum { TALLY_RUN = 8 };
+
 static void use(struct ir_node *node);
 
 static void use_operands(struct ir_node *node)
@@ -36,6 +38,32 @@ static int mark_needed(struct ir_block *block)
 }
 
 static void place_block(struct ir_kernel *kernel, struct ir_block *block);
+static void place(struct ir_kernel *kernel, struct ir_node *node);
+
+static void close_tally(struct ir_kernel *kernel, struct ir_block *block)
+{
+    struct ir_node *tally = block->open_tally;
+    block->open_tally = NULL;
+    block->tallied = 0;
+    place(kernel, tally);
+}
+
+/* A run of values is summed apart and then joins the total, so that no load waits for a long chain of
+ * additions. Each later value of a run lends its own addition to that sum. */
+static void add_to_tally(struct ir_kernel *kernel, struct ir_node *value)
+{
+    struct ir_block *block = value->block;
+    if (block->open_tally) {
+        struct ir_node **run = &block->open_tally->a->b;
+        value->tally->a->a = *run;
+        *run = value->tally->a;
+        place(kernel, *run);
+    } else {
+        block->open_tally = value->tally;
+    }
+    if (++block->tallied == TALLY_RUN)
+        close_tally(kernel, block);
+}
 
 /* A value of an outer block lands before the loop or branch that needs it, since that is appended last. */
 static void place(struct ir_kernel *kernel, struct ir_node *node)
@@ -47,11 +75,14 @@ static void place(struct ir_kernel *kernel, struct ir_node *node)
     place(kernel, node->c);
     if (node->body)
         place_block(kernel, node->body);
+    if (node->body || node->op == IR_GET)
+        close_tally(kernel, node->block);
     node->placed = true;
     node->id = kernel->node_count++;
     if (node->block && node->op != IR_COUNTER)
         ir_append(node->block, node);
-    place(kernel, node->tally);
+    if (node->tally)
+        add_to_tally(kernel, node);
 }
 
 static void place_block(struct ir_kernel *kernel, struct ir_block *block)
@@ -64,6 +95,7 @@ static void place_block(struct ir_kernel *kernel, struct ir_block *block)
             place(kernel, statement);
         statement = next;
     }
+    close_tally(kernel, block);
 }
 
 void ir_place(struct ir_kernel *kernel)

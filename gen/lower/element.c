@@ -23,11 +23,19 @@ struct ir_node *view_offset(const struct pass *pass, const struct view *view, co
     return offset;
 }
 
+/* Where a line is several vectors, one request for it is enough. */
+static bool begins_line(const struct pass *pass, const struct view *view, struct ir_node *offset)
+{
+    int64_t constant = 0;
+    ir_split_constant(pass->ir, offset, &constant);
+    return (constant * dtype_size(view->dtype) & (CACHE_LINE - 1)) < ir_target(pass->ir)->vector_bytes;
+}
+
 static struct ir_node *load_at(const struct pass *pass, const struct view *view, struct ir_node *offset,
                                int lanes, int count)
 {
     int ahead = pass->schedule.prefetch / dtype_size(view->dtype);
-    if (ahead && view->buffer->kind == IR_INPUT && 2 * count > lanes)
+    if (ahead && view->buffer->kind == IR_INPUT && 2 * count > lanes && begins_line(pass, view, offset))
         ir_prefetch(pass->ir, view->buffer, ir_plus(pass->ir, offset, ahead));
     return ir_named(view->buffer->name, ir_load(pass->ir, view->buffer, offset, lanes, count));
 }

@@ -16,12 +16,10 @@ static struct ir_node *is_nan(struct ir *ir, struct ir_node *value)
     return ir_binary(ir, IR_NE, value, value);
 }
 
-/* Several totals in turn, so that no load waits for the addition before it. */
 static struct ir_node *probed(const struct pass *pass, struct ir_node *value)
 {
-    struct probe *probe = pass->probe;
-    if (probe && ir_tally(pass->ir, probe->totals[probe->next], value))
-        probe->next = (probe->next + 1) % probe->count;
+    if (pass->probe)
+        ir_tally(pass->ir, pass->probe, value);
     return value;
 }
 

@@ -1,6 +1,7 @@
 gen_sources += files(
   'element.c',
   'fold.c',
+  'gather.c',
   'half.c',
   'lower.c',
   'max.c',

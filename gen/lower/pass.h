@@ -31,14 +31,6 @@ struct box {
     struct range sides[SIDE_COUNT];
 };
 
-enum { PROBE_TOTALS = 3 };
-
-/* Sums of all that a plain max reads. It may lose a NaN, but they keep it. */
-struct probe {
-    struct ir_variable *totals[PROBE_TOTALS];
-    int count, next;
-};
-
 struct pass {
     struct ir *ir;
     const struct nest *nest;
@@ -49,7 +41,7 @@ struct pass {
     struct view aside; /* shaped as y: indices, or each window's sum of powers; or a split's scratch */
     struct view x;     /* of a backward pass that reads it */
 
-    struct probe *probe;        /* NULL: reductions mind NaN themselves */
+    struct ir_variable *probe;  /* the sum of all that a plain max reads; NULL: reductions mind NaN */
     const struct pass *forward; /* if not NULL, computes what `aside` would hold */
     const struct pass *whole;   /* that this is half of */
     struct box staged;          /* what `aside` holds, if it is scratch */

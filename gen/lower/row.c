@@ -1,9 +1,10 @@
 /* Reduces along a row whose elements lie in lanes, by shuffles that are fixed while generating. */
+#include "gen/lower/gather.h"
 #include "gen/lower/strip.h"
 
 #include <assert.h>
 
-enum { LEVEL_VECTORS = 3 * MAX_COLUMNS, UNUSED = -1 };
+enum { LEVEL_VECTORS = 3 * MAX_COLUMNS };
 
 struct row {
     const struct pass *pass;
@@ -24,12 +25,7 @@ struct wanted {
     int64_t channel[IR_MAX_LANES];
 };
 
-static struct partial level_vector(struct row *row, int level, int vector);
-
-/* Which vector of a level holds an element, and in which lane. */
-struct seat {
-    int vector, lane;
-};
+static void make_vector(struct row *row, int level, int vector);
 
 /* The last vector of the row may overlap the one before; it is preferred if it saves a shuffle. */
 static struct seat seat_of(const struct row *row, int level, int64_t element, int64_t least)
@@ -44,8 +40,7 @@ static struct seat seat_of(const struct row *row, int level, int64_t element, in
                                                       : seat;
 }
 
-/* Brings elements of a level into their lanes, with one shuffle for each vector that they come from but the
- * first. */
+/* Brings elements of a level into their lanes. */
 static struct partial gather(struct row *row, int level, const int64_t *elements)
 {
     int64_t least = INT64_MAX;
@@ -53,34 +48,13 @@ static struct partial gather(struct row *row, int level, const int64_t *elements
         if (elements[lane] != UNUSED)
             least = smaller(least, elements[lane]);
     struct seat seats[IR_MAX_LANES];
-    bool needed[LEVEL_VECTORS] = {false};
     for (int lane = 0; lane < row->lanes; lane++) {
         seats[lane] =
             elements[lane] == UNUSED ? (struct seat){UNUSED, 0} : seat_of(row, level, elements[lane], least);
         if (elements[lane] != UNUSED)
-            needed[seats[lane].vector] = true;
+            make_vector(row, level, seats[lane].vector);
     }
-
-    struct partial gathered = {0};
-    int picks[IR_MAX_LANES];
-    for (int lane = 0; lane < row->lanes; lane++)
-        picks[lane] = UNUSED;
-    for (int vector = 0; vector < LEVEL_VECTORS; vector++) {
-        if (!needed[vector])
-            continue;
-        struct partial next = level_vector(row, level, vector);
-        for (int lane = 0; lane < row->lanes; lane++)
-            if (seats[lane].vector == vector)
-                picks[lane] = seats[lane].lane + (gathered.value ? row->lanes : 0);
-        if (!gathered.value) {
-            gathered = next;
-            continue;
-        }
-        gathered = shuffle_partials(row->pass, gathered, next, picks);
-        for (int lane = 0; lane < row->lanes; lane++)
-            picks[lane] = picks[lane] == UNUSED ? UNUSED : lane;
-    }
-    return shuffle_partials(row->pass, gathered, gathered, picks);
+    return gather_seats(row->pass, row->vectors[level], seats);
 }
 
 /* The wanted elements of the row itself. Padding is the identity or, where that is as good, the nearest
@@ -143,11 +117,11 @@ static struct partial reduce_runs(struct row *row, int top, const struct wanted 
     return result;
 }
 
-static struct partial level_vector(struct row *row, int level, int vector)
+static void make_vector(struct row *row, int level, int vector)
 {
     const struct block_level *blocks = &row->levels[level];
     if (row->vectors[level][vector].value)
-        return row->vectors[level][vector];
+        return;
     assert(level > 0);
     struct wanted wanted;
     for (int lane = 0; lane < row->lanes; lane++) {
@@ -157,7 +131,6 @@ static struct partial level_vector(struct row *row, int level, int vector)
         wanted.used[lane] = wanted.position[lane] + blocks->block <= row->reach.end;
     }
     row->vectors[level][vector] = reduce_runs(row, level - 1, &wanted, blocks->block);
-    return row->vectors[level][vector];
 }
 
 /* For any map: each lane's first tap, then each lane's second, and so on. */
@@ -181,7 +154,7 @@ static struct partial target_vector(struct row *row, const struct place *target)
 {
     const struct axis_map *map = &row->strip->map;
     struct wanted wanted;
-    struct taps taps[IR_MAX_LANES];
+    struct taps taps[IR_MAX_LANES] = {0};
     for (int lane = 0; lane < row->lanes; lane++) {
         int64_t element = ir_lane_int(target->at[SIDE_INNER], 0) + smaller(lane, target->count - 1);
         taps[lane] = map_taps(map, element / row->group);

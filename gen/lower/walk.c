@@ -3,6 +3,7 @@
 #include "gen/lower/fold.h"
 #include "gen/lower/split.h"
 
+#include <assert.h>
 #include <string.h>
 
 struct walk {
@@ -24,6 +25,7 @@ struct carry {
 static struct ir_node *begin_tiles(struct walk *walk, int axis)
 {
     static const char *const names[AXIS_COUNT] = {"z", "h", "w"};
+    assert(axis < AXIS_COUNT);
     const struct pass *pass = walk->fold.pass;
     struct range side = walk->box->sides[axis];
     int length = tile_length(pass->nest, &pass->schedule, axis);
@@ -198,15 +200,10 @@ static void walk_schedule(const struct pass *pass, const struct box *box)
 static void walk_probed(struct pass pass, const struct box *box)
 {
     struct ir *ir = pass.ir;
-    struct probe probe = {.count = ir_target(ir)->vector_registers > 16 ? PROBE_TOTALS : 2};
-    for (int i = 0; i < probe.count; i++)
-        probe.totals[i] = ir_declare(ir, "probe", zero_sum(&pass).value);
-    pass.probe = &probe;
+    pass.probe = ir_declare(ir, "probe", zero_sum(&pass).value);
     walk_schedule(&pass, box);
 
-    struct ir_node *total = zero_sum(&pass).value;
-    for (int i = 0; i < probe.count; i++)
-        total = ir_add(ir, total, ir_get(ir, probe.totals[i]));
+    struct ir_node *total = ir_get(ir, pass.probe);
     ir_begin_rare(ir, ir_named("saw_nan", ir_any(ir, ir_binary(ir, IR_NE, total, total))));
     pass.probe = NULL;
     pass.schedule = general_schedule(pass.schedule.mode == LANES_CHANNELS ? pass.schedule.lanes : 1);

@@ -22,7 +22,7 @@ bool axis_is_whole(const struct axis *axis)
 /* By Euclid's algorithm; a and the modulus have no common factor. */
 static int64_t modular_inverse(int64_t a, int64_t modulus)
 {
-    a %= modulus;
+    a = modulo(a, modulus);
     return a <= 1 ? a : modulus - modular_inverse(modulus, a) * modulus / a;
 }
 

@@ -2,6 +2,7 @@
 #ifndef POOLC_PLAN_INTEGER_H
 #define POOLC_PLAN_INTEGER_H
 
+#include <assert.h>
 #include <stdint.h>
 
 static inline int64_t smaller(int64_t a, int64_t b)
@@ -21,6 +22,7 @@ static inline int64_t clamped(int64_t a, int64_t low, int64_t high)
 
 static inline int64_t divide_down(int64_t a, int64_t b)
 {
+    assert(b > 0);
     return a / b - (a % b < 0);
 }
 
@@ -41,6 +43,7 @@ static inline int64_t round_up(int64_t a, int64_t multiple)
 
 static inline int64_t common_divisor(int64_t a, int64_t b)
 {
+    assert(a > 0 || b > 0);
     return b ? common_divisor(b, a % b) : a;
 }
 

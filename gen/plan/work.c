@@ -11,6 +11,7 @@ enum {
     CACHE_WAY = 4096,
     SPARE_WAYS = 4,
     FOLLOWED_STREAMS = 8,
+    SHORT_LOOP = 300, /* instructions */
     BUSY_CHAINS = 6,
     RESERVED_REGISTERS = 6
 };
@@ -127,7 +128,12 @@ static void count_folds(struct tile *tile)
     for (int depth = 0; depth < count; depth++) {
         struct fold fold = folds[depth];
         inside /= fold.targets;
-        combines += tile->source_rows * fold.combines * inside;
+        double here = tile->source_rows * fold.combines * inside;
+        combines += here;
+        bool out_of_order =
+            fold.looped || (depth == 0 && schedule->carry && schedule->mode == LANES_CHANNELS);
+        if (tile->nest->reduction == REDUCE_ARGMAX && out_of_order)
+            tile->work.counts[WORK_TIES] += here * tile->columns;
         double kept = fold.held * inside * (depth == 0 && schedule->carry ? tile->columns : 1);
         tile->registers += (fold.looped ? inside * tile->columns : kept) * tile->prices.parts;
         if (depth == 0 && schedule->carry)
@@ -159,9 +165,8 @@ static void count_row(const struct tile *tile, double *shuffles, double *combine
         double pieces = (double)divide_up(level < count ? levels[level].block : map->most_taps, block);
         double vectors = tile->targets;
         if (level < count) {
-            double padded =
-                fmin(positions + (double)map->axis.before * 2,
-                     (double)(tile->target_elements / tile->nest->inner * map->advance + map->most_taps));
+            int64_t reach = tile->target_elements / tile->nest->inner * map->advance + map->most_taps;
+            double padded = fmin(positions + (double)map->axis.before * 2, (double)reach);
             double elements = ((padded - (double)levels[level].block) / (double)levels[level].step + 1) *
                               (double)tile->nest->inner;
             vectors = ceil(fmax(elements, 1) / tile->schedule->lanes);
@@ -186,6 +191,8 @@ static void count_lanes(struct tile *tile, const struct target *target)
     tile->work.counts[cheap ? WORK_SHUFFLES : WORK_SLOW_SHUFFLES] += rows * shuffles * tile->prices.parts;
     if (!nest_has_terms(tile->nest))
         tile->work.counts[WORK_ARITHMETIC] += rows * combines * tile->prices.combine;
+    if (tile->nest->reduction == REDUCE_ARGMAX && !tile->lanes_first && tile->source_rows > tile->target_rows)
+        tile->work.counts[WORK_TIES] += rows * combines;
     if (tile->schedule->mode == LANES_TAPS)
         tile->work.counts[WORK_ARITHMETIC] +=
             tile->source_rows * (tile->sources - tile->columns) * tile->prices.combine;
@@ -294,6 +301,8 @@ static struct work strip_work(const struct nest *nest, const struct target *targ
 
     double *counts = tile.work.counts;
     counts[WORK_LOADS] = tile.source_rows * tile.sources;
+    if (schedule->mode != LANES_CHANNELS && schedule->lanes == widest_lanes(nest, target))
+        counts[WORK_ROW_LOADS] = counts[WORK_LOADS];
     counts[WORK_STORES] = tile.target_rows * tile.targets;
     counts[WORK_ARITHMETIC] += ends.from_tensor * counts[WORK_LOADS] * tile.prices.load +
                                ends.to_tensor * counts[WORK_STORES] * tile.prices.store;
@@ -308,6 +317,7 @@ static struct work strip_work(const struct nest *nest, const struct target *targ
     counts[WORK_SPILLS] = (operations + 2 * counts[WORK_MOVES]) * lacking / (tile.registers + 1);
     tile.work.code =
         (operations + counts[WORK_SPILLS] + counts[WORK_LOADS]) / tile.turns + counts[WORK_STORES];
+    counts[WORK_LONG_CODE] = tile.work.code * tile.turns * fmax(log2(tile.work.code / SHORT_LOOP), 0);
     if (schedule->mode == LANES_TAPS)
         tile.work.code *= fmin(8 * tile.columns / tile.sources, 1);
     return tile.work;
@@ -368,6 +378,7 @@ static struct work scatter_work(const struct nest *nest, const struct schedule *
         windows *= (double)nest->maps[axis].sources / (double)nest->maps[axis].targets;
     struct work work = {0};
     work.counts[WORK_STORES] = windows + 2.0 / schedule->lanes;
+    work.counts[WORK_CLEARED] = (double)dtype_size(nest->problem->dtype) / CACHE_LINE;
     work.counts[WORK_LOADS] = 3 * windows;
     work.counts[WORK_ARITHMETIC] = 3 * windows;
     if (nest->codes.relative) {

@@ -24,6 +24,10 @@ enum work_kind {
     WORK_CONFLICTS,  /* jumps by a multiple of a large power of two, which crowd a few sets of the cache */
     WORK_CROWDING,   /* lines of a tile whose rows fall into too few sets of the cache */
     WORK_STREAMS,    /* lines of a tile that has more rows under way than a prefetcher follows */
+    WORK_CLEARED,    /* lines that a scatter zeroes first */
+    WORK_TIES,       /* choices of an index between taps that do not meet in scan order */
+    WORK_ROW_LOADS,  /* whole vectors from a row, which may straddle cache lines */
+    WORK_LONG_CODE,  /* instructions, times the doublings of their loop beyond a short one */
     WORK_KINDS
 };
 

@@ -14,8 +14,10 @@
 #include <unistd.h>
 
 /* poolc declares what it calls by itself. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the parameters come in theirs */
 #define AS_DECLARED(member, symbol, parameters)                                                              \
     _Static_assert(__builtin_types_compatible_p(__typeof__(symbol), unsigned parameters), #symbol);
+/* NOLINTEND(bugprone-macro-parentheses) */
 CUDA_DRIVER_CALLS(AS_DECLARED)
 DEVICE_CALLS(AS_DECLARED)
 _Static_assert(DRIVER_OUT_OF_MEMORY == +CUDA_ERROR_OUT_OF_MEMORY &&

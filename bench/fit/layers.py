@@ -1,0 +1,73 @@
+"""Prints the specs that the planner's costs are fitted on: the workloads, but not the held-out ones, and
+seeded layers like those of real models."""
+
+import json
+import math
+import random
+from pathlib import Path
+
+DRAWN_LAYERS = 150
+LEAST_ELEMENTS, MOST_ELEMENTS = 20_000, 1_500_000
+WORKLOADS = Path(__file__).parents[2] / "specs" / "workloads"
+
+# Kernel, stride and pad, with the usual ones repeated.
+WINDOWS = [(2, 2, 0), (3, 2, 1), (3, 2, 0), (3, 1, 1)] * 3 + [
+    (2, 1, 0),
+    (3, 3, 0),
+    (4, 4, 0),
+    (4, 2, 1),
+    (5, 1, 2),
+    (5, 2, 2),
+    (5, 3, 0),
+    (7, 1, 3),
+    (8, 8, 0),
+    (9, 1, 4),
+]
+LONG_WINDOWS = [(16, 16, 0), (15, 1, 7), (31, 1, 0), (50, 10, 0), (8, 4, 2)]
+LENGTHS = {1: (64, 4000), 2: (7, 260), 3: (6, 40)}
+CHANNELS = [1, 3, 4, 8, 12, 16, 24, 32, 32, 48, 64, 64, 96, 128, 128, 160, 192, 256, 256, 384, 512, 768, 1024]
+
+
+def draw_layer(rng: random.Random) -> dict[str, object] | None:
+    rank = rng.choice([1, 2, 2, 2, 2, 2, 2, 3])
+    low, high = LENGTHS[rank]
+    length = round(low * (high / low) ** rng.random())
+    channels = rng.choice(CHANNELS)
+    kernel, stride, pad = rng.choice(WINDOWS + LONG_WINDOWS * 3 if rank == 1 else WINDOWS)
+    if kernel > length or not LEAST_ELEMENTS <= channels * math.pow(length, rank) <= MOST_ELEMENTS:
+        return None
+
+    axes, sizes = "dhw"[-rank:], [length] * rank
+    layer: dict[str, object] = {"op": rng.choice(["max", "avg"])}
+    if rng.random() < 0.5:
+        layer |= {"layout": f"nc{axes}", "input": [1, channels, *sizes]}
+    else:
+        layer |= {"layout": f"n{axes}c", "input": [1, *sizes, channels]}
+    layer |= {"kernel": "global"} if rng.random() < 0.1 else {"kernel": kernel, "stride": stride, "pad": pad}
+
+    use = rng.random()
+    if use < 0.25:
+        layer["dtype"] = rng.choice(["u8", "f16", "bf16"])
+    elif use < 0.45:
+        if layer["op"] == "max":
+            layer["indices"] = True
+        if layer["op"] == "avg" or rng.random() < 0.5:
+            layer["pass"] = "backward"
+    return layer
+
+
+def main() -> None:
+    layers = []
+    for name in ("inference", "training", "narrow"):
+        lines = (WORKLOADS / f"{name}.json").read_text().splitlines()
+        layers += json.loads("".join(line for line in lines if not line.startswith("//")))
+    rng = random.Random(0)
+    wanted = len(layers) + DRAWN_LAYERS
+    while len(layers) < wanted:
+        if layer := draw_layer(rng):
+            layers.append({"name": f"drawn{len(layers)}", **layer})
+    print("[\n" + ",\n".join(map(json.dumps, layers)) + "\n]")
+
+
+if __name__ == "__main__":
+    main()

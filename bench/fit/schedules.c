@@ -1,0 +1,157 @@
+/* The measurements that the planner's costs are fitted to, as lines of tab-separated fields.
+ *
+ *     schedules time SPECS.json >TIMINGS     name, schedule and seconds of sampled schedules
+ *     schedules count SPECS.json <TIMINGS    the same, and the work that the planner counts
+ */
+#include "cli/files/spec_file.h"
+#include "cli/timing/timing.h"
+#include "gen/plan/cost.h"
+#include "gen/plan/planner.h"
+#include "runtime/runtime.h"
+#include "verify/random.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FAVOURITES = 8, SAMPLES = 28, SHAKES = 200, LEAST_ROUNDS = 5 };
+
+/* A shaken weight is up to e to this power times its own, or as much less. */
+static const double shake_exponent = 3;
+static const double seconds_for_each_spec = 0.3;
+
+struct sample {
+    char schedule[SCHEDULE_TEXT_SIZE];
+    struct poolc_kernel *kernel;
+    const struct named_spec *spec;
+    const struct timing_buffers *buffers;
+};
+
+struct samples {
+    struct poolc_runtime *runtime;
+    const struct named_spec *spec;
+    struct timing_buffers buffers;
+    struct sample at[SAMPLES];
+    int count;
+};
+
+static void require(bool success, const struct poolc_error *error)
+{
+    if (success)
+        return;
+    fprintf(stderr, "schedules: %s\n", error->message);
+    exit(EXIT_FAILURE);
+}
+
+static void add_sample(struct samples *samples, const struct schedule *schedule)
+{
+    struct sample sample = {.spec = samples->spec, .buffers = &samples->buffers};
+    schedule_format(schedule, sample.schedule);
+    for (int i = 0; i < samples->count; i++)
+        if (strcmp(samples->at[i].schedule, sample.schedule) == 0)
+            return;
+    struct poolc_error error;
+    sample.kernel = runtime_compile(samples->runtime, &samples->spec->problem, sample.schedule, &error);
+    if (sample.kernel)
+        samples->at[samples->count++] = sample;
+}
+
+/* The planner's favourites, and then what it would like with other weights, so that its blind spots show. */
+static void choose_samples(struct samples *samples)
+{
+    struct target target = *target_find(samples->runtime->cpu);
+    const struct cost_model *fitted = costs_of(&target);
+    struct nest nest = nest_of(&samples->spec->problem);
+    struct choices choices;
+    plan_choices(&nest, &target, DEFAULT_MAX_SCRATCH, &choices);
+    for (int i = 0; i < choices.count && i < FAVOURITES; i++)
+        add_sample(samples, &choices.schedules[i]);
+
+    struct random random = {0};
+    struct cost_model shaken = *fitted;
+    target.costs = &shaken;
+    for (int shake = 0; shake < SHAKES && samples->count < SAMPLES; shake++) {
+        for (int kind = 0; kind < WORK_KINDS; kind++)
+            shaken.weights[kind] =
+                fitted->weights[kind] * exp(shake_exponent * (2 * random_fraction(&random) - 1));
+        plan_choices(&nest, &target, DEFAULT_MAX_SCRATCH, &choices);
+        add_sample(samples, &choices.schedules[shake % FAVOURITES % choices.count]);
+    }
+}
+
+static void run_sample(void *context)
+{
+    const struct sample *sample = context;
+    void *const *tensors = sample->buffers->tensors;
+    poolc_run(sample->kernel, sample->spec->batch, (const void *const *)tensors,
+              tensors + sample->buffers->inputs, NULL, NULL);
+}
+
+static void time_spec(struct poolc_runtime *runtime, const struct named_spec *spec)
+{
+    struct samples samples = {.runtime = runtime, .spec = spec};
+    struct poolc_error error;
+    choose_samples(&samples);
+    require(timing_buffers_create(&samples.buffers, &spec->problem, spec->batch, &error) == POOLC_OK, &error);
+    struct contender contenders[SAMPLES];
+    for (int i = 0; i < samples.count; i++)
+        contenders[i] = (struct contender){.run = run_sample, .context = &samples.at[i]};
+    time_contenders(contenders, samples.count, seconds_for_each_spec, LEAST_ROUNDS);
+    for (int i = 0; i < samples.count; i++) {
+        printf("%s\t%s\t%.4g\n", spec->name, samples.at[i].schedule, contenders[i].seconds);
+        kernel_free(samples.at[i].kernel);
+    }
+    fflush(stdout);
+    timing_buffers_free(&samples.buffers);
+}
+
+static const struct named_spec *spec_named(const struct spec_list *list, const char *name)
+{
+    for (int i = 0; i < list->count; i++)
+        if (strcmp(list->specs[i].name, name) == 0)
+            return &list->specs[i];
+    return NULL;
+}
+
+/* Leaves out the timings of other specs, and of schedules that no longer fit. */
+static void count_work(const struct target *target, const struct spec_list *list)
+{
+    char name[SPEC_NAME_SIZE], text[SCHEDULE_TEXT_SIZE], seconds[32];
+    while (scanf(" %127[^\t]\t%255[^\t]\t%31s", name, text, seconds) == 3) {
+        const struct named_spec *spec = spec_named(list, name);
+        struct plan plan;
+        if (!spec || !schedule_parse(text, &plan.schedule))
+            continue;
+        plan.nest = nest_of(&spec->problem);
+        if (plan_complete(&plan, target, DEFAULT_MAX_SCRATCH))
+            continue;
+        struct work work = schedule_work(&plan.nest, target, &plan.schedule);
+        printf("%s\t%s\t%s\t%g", name, text, seconds, code_penalty(costs_of(target), &work));
+        for (int kind = 0; kind < WORK_KINDS; kind++)
+            printf("\t%g", work.counts[kind]);
+        printf("\t%g\n", work.least_lines);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    struct poolc_error error = {.message = "give \"time\" or \"count\", and a spec file"};
+    struct spec_list list = {0};
+    require(argc == 3 && (strcmp(argv[1], "time") == 0 || strcmp(argv[1], "count") == 0), &error);
+    require(spec_list_read(&list, argv[2], &error) == POOLC_OK, &error);
+    for (int i = 0; i < list.count; i++)
+        require(!list.specs[i].refusal, list.specs[i].refusal);
+    struct poolc_runtime *runtime = poolc_open(NULL, &error);
+    require(runtime, &error);
+    require(runtime->cpu, &(struct poolc_error){.message = "there is no JIT for this CPU"});
+
+    if (strcmp(argv[1], "count") == 0)
+        count_work(target_find(runtime->cpu), &list);
+    else
+        for (int i = 0; i < list.count; i++)
+            time_spec(runtime, &list.specs[i]);
+    poolc_close(runtime);
+    spec_list_free(&list);
+    return EXIT_SUCCESS;
+}
