@@ -76,7 +76,11 @@ def loss(timings: Timings, weights: Floats, softness: float) -> float:
     error = log_cycles(timings, weights) - timings.log_slowness
     error -= (timings.totals(error) / timings.totals(np.ones_like(error)))[timings.race]
     oddness = float(np.sum(np.log(weights / GUESS) ** 2))
-    return regret(timings, weights, softness) + ERROR_WEIGHT * float(np.mean(np.abs(error))) + GUESS_WEIGHT * oddness
+    return (
+        regret(timings, weights, softness)
+        + ERROR_WEIGHT * float(np.mean(np.abs(error)))
+        + GUESS_WEIGHT * oddness
+    )
 
 
 def fit(timings: Timings) -> Floats:

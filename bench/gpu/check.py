@@ -20,10 +20,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 METHODS = ROOT / "tests/cuda/methods.json"
-WORKLOADS = [
-    ROOT / f"specs/workloads/{name}.json"
-    for name in ("inference", "training", "narrow")
-]
+WORKLOADS = [ROOT / f"specs/workloads/{name}.json" for name in ("inference", "training", "narrow")]
 PEERS = ("cuDNN", "eager", "compiled")
 LARGE = "_large"
 LARGE_BYTES = 1 << 29  # four times the largest L2 cache
@@ -65,13 +62,9 @@ class Check:
 
     def run(self, step: str, command: Command) -> tuple[int | None, str]:
         """Returns the exit status, or None at the deadline, and the output up to there."""
-        with subprocess.Popen(
-            command, stdout=subprocess.PIPE, text=True, start_new_session=True
-        ) as child:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as child:
             try:
-                output, _ = child.communicate(
-                    timeout=max(self.start + DEADLINES[step] - time.monotonic(), 1)
-                )
+                output, _ = child.communicate(timeout=max(self.start + DEADLINES[step] - time.monotonic(), 1))
             except subprocess.TimeoutExpired:
                 os.killpg(child.pid, signal.SIGKILL)
                 return None, child.communicate()[0]
@@ -79,9 +72,7 @@ class Check:
 
     def test(self, step: str, commands: dict[str, Command]) -> None:
         with ThreadPoolExecutor(len(commands)) as pool:
-            results = pool.map(
-                lambda command: self.run(step, command), commands.values()
-            )
+            results = pool.map(lambda command: self.run(step, command), commands.values())
         for title, (status, output) in zip(commands, results, strict=True):
             if status != 0:
                 print(output, end="")
@@ -92,20 +83,12 @@ class Check:
         """Reads lines of a name and numbers."""
         status, output = self.run(step, command)
         rows = re.findall(r"^(\w+)((?: +[\d.]+)+)", output, re.MULTILINE)
-        ending = (
-            ""
-            if status == 0
-            else ", then it failed"
-            if status
-            else ", then time ran out"
-        )
+        ending = "" if status == 0 else ", then it failed" if status else ", then time ran out"
         self.say(
             f"{step}: {len(rows)} timed{ending}",
             failure=step == "poolc" and status != 0,
         )
-        return {
-            name: [float(word) for word in numbers.split()] for name, numbers in rows
-        }
+        return {name: [float(word) for word in numbers.split()] for name, numbers in rows}
 
 
 def run_tests(check: Check, cases: list[Path]) -> None:
@@ -113,9 +96,7 @@ def run_tests(check: Check, cases: list[Path]) -> None:
     test = [check.poolc, "test", "--backend", "cuda"]
     few = ["--name", "*_in_block"] if check.rehearsal else []
     commands: dict[str, Command] = {"cases": [*test, *cases, METHODS, *few]}
-    for seed in range(
-        1 if check.rehearsal else min(max((os.cpu_count() or 1) - 1, 1), 8)
-    ):
+    for seed in range(1 if check.rehearsal else min(max((os.cpu_count() or 1) - 1, 1), 8)):
         count = "2" if check.rehearsal else "100"
         commands[f"random specs, seed {seed}"] = [
             *test,
@@ -126,19 +107,14 @@ def run_tests(check: Check, cases: list[Path]) -> None:
         ]
     check.test("tests", commands)
 
-    sanitizer = shutil.which(
-        "compute-sanitizer", path=f"{os.environ['PATH']}:/usr/local/cuda/bin"
-    )
+    sanitizer = shutil.which("compute-sanitizer", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
     if not sanitizer or check.rehearsal:
         check.say("compute-sanitizer was not run", failure=not check.rehearsal)
         return
     tools = ("memcheck", "racecheck", "synccheck")
     check.test(
         "sanitizer",
-        {
-            tool: [sanitizer, "--tool", tool, "--error-exitcode", "9", *test, METHODS]
-            for tool in tools
-        },
+        {tool: [sanitizer, "--tool", tool, "--error-exitcode", "9", *test, METHODS] for tool in tools},
     )
 
 
@@ -146,22 +122,16 @@ def with_large_batches(check: Check, specs: list[Spec]) -> list[Spec]:
     """The large ones come first, as a slow peer may not get through all."""
     path = check.folder / "workloads.json"
     path.write_text(json.dumps(specs))
-    explained = subprocess.check_output(
-        [check.poolc, "explain", path, "--arch", "sm_90"], text=True
-    )
+    explained = subprocess.check_output([check.poolc, "explain", path, "--arch", "sm_90"], text=True)
     large = []
-    for spec, moved in zip(
-        specs, re.findall(r"^  bytes +(\d+)", explained, re.MULTILINE), strict=True
-    ):
+    for spec, moved in zip(specs, re.findall(r"^  bytes +(\d+)", explained, re.MULTILINE), strict=True):
         batch, *sample = spec["input"]
         batch = 2 if check.rehearsal else math.ceil(batch * LARGE_BYTES / int(moved))
         large.append({**spec, "name": spec["name"] + LARGE, "input": [batch, *sample]})
     return large + specs
 
 
-def time_peers(
-    check: Check, path: Path, python: str | None
-) -> dict[str, dict[str, list[float]]]:
+def time_peers(check: Check, path: Path, python: str | None) -> dict[str, dict[str, list[float]]]:
     peers: dict[str, dict[str, list[float]]] = {peer: {} for peer in PEERS}
     cudnn = check.build / "bench/gpu/cudnn"
     if not cudnn.exists():
@@ -187,9 +157,7 @@ def time_peers(
     return peers
 
 
-def print_table(
-    check: Check, own: dict[str, list[float]], peers: dict[str, dict[str, list[float]]]
-) -> None:
+def print_table(check: Check, own: dict[str, list[float]], peers: dict[str, dict[str, list[float]]]) -> None:
     """poolc's rows hold microseconds, GB/s, the copy's GB/s, and the share of that."""
     row = "{:40} {:>10} {:>8} {:>8} {:>9} {:>9} {:>9}"
     print("\nPeers are given as their time over poolc's.")
@@ -198,29 +166,16 @@ def print_table(
     for large in (False, True):
         names = [name for name in own if name.endswith(LARGE) == large]
         ratios = [
-            {
-                name: peers[peer][name][0] / own[name][0]
-                for name in names
-                if name in peers[peer]
-            }
+            {name: peers[peer][name][0] / own[name][0] for name in names if name in peers[peer]}
             for peer in PEERS
         ]
         for name in names:
             cells = [f"{ratio[name]:.2f}" if name in ratio else "-" for ratio in ratios]
-            print(
-                row.format(
-                    name, own[name][0], own[name][1], f"{own[name][3]:.0f}%", *cells
-                )
-            )
-            losses += (
-                [name] if any(ratio.get(name, 1) < NOISE for ratio in ratios) else []
-            )
+            print(row.format(name, own[name][0], own[name][1], f"{own[name][3]:.0f}%", *cells))
+            losses += [name] if any(ratio.get(name, 1) < NOISE for ratio in ratios) else []
         if names:
             means[large] = geometric_mean(max(own[name][3], 0.01) for name in names)
-            cells = [
-                f"{geometric_mean(ratio.values()):.2f}" if ratio else "-"
-                for ratio in ratios
-            ]
+            cells = [f"{geometric_mean(ratio.values()):.2f}" if ratio else "-" for ratio in ratios]
             title = f"geometric mean, {'large' if large else 'own'} batch"
             print(row.format(title, "", "", f"{means[large]:.0f}%", *cells), end="\n\n")
 
@@ -232,16 +187,12 @@ def print_table(
         f"large batches reach {share:.0f}% of a copy",
         failure=share < 100 * SHARE_OF_COPY,
     )
-    check.say(
-        f"slower than a peer: {', '.join(losses) or 'none'}", failure=bool(losses)
-    )
+    check.say(f"slower than a peer: {', '.join(losses) or 'none'}", failure=bool(losses))
 
 
 def rehearse_with_stand_ins(build: Path) -> None:
     stand_ins = build / "tests/cuda/stand_in"
-    os.environ["LD_LIBRARY_PATH"] = (
-        f"{stand_ins}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
-    )
+    os.environ["LD_LIBRARY_PATH"] = f"{stand_ins}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
     os.environ["POOLC_NVRTC"] = str(stand_ins / "libstand_in_nvrtc.so")
 
 
@@ -268,11 +219,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     build = ROOT / os.environ.get("BUILD_DIR", "build")
-    specs = [
-        spec
-        for path in WORKLOADS
-        for spec in json.loads(re.sub(r"(?m)^//.*", "", path.read_text()))
-    ]
+    specs = [spec for path in WORKLOADS for spec in json.loads(re.sub(r"(?m)^//.*", "", path.read_text()))]
     if arguments.rehearse:
         rehearse_with_stand_ins(build)
         specs = [spec for spec in specs if spec["name"].startswith("mnist")]
@@ -280,10 +227,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["POOLC_CACHE_DIR"] = f"{folder}/cache"
         check = Check(build, Path(folder), arguments.rehearse, time.monotonic())
-        if (
-            subprocess.call([check.poolc, "test", "--backend", "cuda", "--random", "1"])
-            != 0
-        ):
+        if subprocess.call([check.poolc, "test", "--backend", "cuda", "--random", "1"]) != 0:
             return 1
         run_tests(check, arguments.cases)
         path = check.folder / "batches.json"
@@ -295,9 +239,7 @@ def main() -> int:
         print_table(
             check,
             own,
-            time_peers(
-                check, path, None if arguments.without_torch else arguments.python
-            ),
+            time_peers(check, path, None if arguments.without_torch else arguments.python),
         )
     return int(check.failed)
 

@@ -28,9 +28,7 @@ MOST_REPEATS = 200
 
 def make_input(spec: Spec, device: str) -> torch.Tensor:
     """In the spec's layout, with a unit axis before a single spatial one, as PyTorch itself adds."""
-    x = (100 * torch.rand(spec["input"], device=device)).to(
-        DTYPES[spec.get("dtype", "f32")]
-    )
+    x = (100 * torch.rand(spec["input"], device=device)).to(DTYPES[spec.get("dtype", "f32")])
     if spec.get("layout", "nchw").endswith("c"):
         x = x.movedim(-1, 1)
     return x.unsqueeze(2) if x.dim() == 3 else x
@@ -65,9 +63,7 @@ def make_layer(spec: Spec, device: str) -> Layer:
         return lambda x: forward(x, *settings), (x,)
 
     backward = getattr(torch.ops.aten, f"{name}_backward")
-    y, *indices = (
-        forward(x, *settings) if spec["op"] == "max" else (forward(x, *settings),)
-    )
+    y, *indices = forward(x, *settings) if spec["op"] == "max" else (forward(x, *settings),)
     return lambda dy, x, *rest: backward(dy, x, *settings, *rest), (y, x, *indices)
 
 
