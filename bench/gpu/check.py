@@ -93,18 +93,12 @@ class Check:
 
 def run_tests(check: Check, cases: list[Path]) -> None:
     """NVRTC takes most of the time, so random specs run on several cores."""
-    test = [check.poolc, "test", "--backend", "cuda"]
+    test: Command = [check.poolc, "test", "--backend", "cuda"]
     few = ["--name", "*_in_block"] if check.rehearsal else []
     commands: dict[str, Command] = {"cases": [*test, *cases, METHODS, *few]}
     for seed in range(1 if check.rehearsal else min(max((os.cpu_count() or 1) - 1, 1), 8)):
         count = "2" if check.rehearsal else "100"
-        commands[f"random specs, seed {seed}"] = [
-            *test,
-            "--random",
-            count,
-            "--seed",
-            str(seed),
-        ]
+        commands[f"random specs, seed {seed}"] = [*test, "--random", count, "--seed", str(seed)]
     check.test("tests", commands)
 
     sanitizer = shutil.which("compute-sanitizer", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")

@@ -46,15 +46,14 @@ def make_layer(spec: Spec, device: str) -> Layer:
 
     window = (
         per_axis(spec["kernel"], 1),
-        per_axis(spec.get("stride", spec["kernel"]), 1),
+        per_axis(spec.get("stride") or spec["kernel"], 1),
         per_axis(spec.get("pad", 0), 0),
     )
     ceil_mode = spec.get("ceil_mode", False)
+    settings: tuple[object, ...]
     if spec["op"] == "avg":
-        name, settings = (
-            f"avg_pool{rank}d",
-            (*window, ceil_mode, spec.get("include_pad", True), None),
-        )
+        name = f"avg_pool{rank}d"
+        settings = (*window, ceil_mode, spec.get("include_pad", True), None)
     else:
         name = f"max_pool{rank}d" + ("_with_indices" if spec.get("indices") else "")
         settings = (*window, [1] * rank, ceil_mode)

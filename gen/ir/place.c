@@ -79,7 +79,9 @@ static void place(struct ir_kernel *kernel, struct ir_node *node)
         close_tally(kernel, node->block);
     node->placed = true;
     node->id = kernel->node_count++;
-    if (node->block && node->op != IR_COUNTER)
+    if (!node->block)
+        return;
+    if (node->op != IR_COUNTER)
         ir_append(node->block, node);
     if (node->tally)
         add_to_tally(kernel, node);

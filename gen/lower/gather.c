@@ -82,12 +82,12 @@ static struct partial gather_by_halves(const struct pass *pass, const struct par
 
     /* A side lacks halves where the row ends: the low one at its start, the high one at its end. */
     int lacking = count - sides[0].count;
-    struct partial joined[IR_MAX_LANES];
+    struct partial joined[IR_MAX_LANES] = {0};
     for (int i = 0; i < count; i++)
         joined[i] = join_halves(pass, vectors, i < lacking ? UNUSED : sides[0].numbers[i - lacking],
                                 i < sides[1].count ? sides[1].numbers[i] : UNUSED);
 
-    struct seat moved[IR_MAX_LANES];
+    struct seat moved[IR_MAX_LANES] = {0};
     for (int lane = 0; lane < 2 * half; lane++) {
         int side = lane / half;
         int pair = place_in(&sides[side], run_of(pass, seats[lane], half)) + (side ? 0 : lacking);

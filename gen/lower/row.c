@@ -84,7 +84,7 @@ static struct partial read_row(struct row *row, const struct wanted *wanted, con
 /* The blocks of a level that begin `offset` after the wanted positions. */
 static struct partial read_blocks(struct row *row, int level, struct wanted wanted, int64_t offset)
 {
-    int64_t elements[IR_MAX_LANES];
+    int64_t elements[IR_MAX_LANES] = {0};
     for (int lane = 0; lane < row->lanes; lane++) {
         wanted.position[lane] += offset;
         int64_t block = (wanted.position[lane] - row->reach.first) / row->levels[level].step;
