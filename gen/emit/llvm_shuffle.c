@@ -1,4 +1,4 @@
-/* Shuffles in LLVM IR, and the two places where LLVM needs help with them. */
+/* Shuffles in LLVM IR, and the places where LLVM needs help with them. */
 #include "gen/emit/llvm_translator.h"
 #include "gen/emit/picks.h"
 
@@ -46,11 +46,37 @@ static LLVMValueRef slide_floats(struct translator *t, const struct ir_node *nod
     return NULL;
 }
 
+/* 16-bit lanes with zeros between them take one masked permute. LLVM would use the slower one of two sources,
+ * and clear a register for each. */
+static LLVMValueRef spread_words(struct translator *t, const struct ir_node *node)
+{
+    int width = node->a->type.lanes;
+    int lanes = node->type.lanes;
+    if (!t->target->mask_registers || node->type.scalar != IR_U16 || node->type.mask || width < 8 ||
+        lanes != 2 * width || !ir_is_uniform(node->a) || ir_lane_int(node->a, 0) != 0)
+        return NULL;
+    int in_place[IR_MAX_LANES];
+    LLVMValueRef picks[IR_MAX_LANES];
+    uint64_t kept = 0;
+    for (int lane = 0; lane < lanes; lane++) {
+        in_place[lane] = lane < width ? lane : -1;
+        picks[lane] = LLVMConstInt(llvm_integer(t, 16), node->picks[lane] & (width - 1), false);
+        kept |= (uint64_t)(node->picks[lane] >= width) << lane;
+    }
+    LLVMValueRef words = llvm_value(t, node->b);
+    LLVMValueRef operands[] = {llvm_pick_lanes(t, words, words, in_place, lanes),
+                               LLVMConstVector(picks, lanes),
+                               LLVMConstInt(llvm_integer(t, lanes), kept, false)};
+    return llvm_asm(t, "vpermw $1, $2, $0 {$3} {z}", "=v,v,v,^Yk", operands, 3);
+}
+
 LLVMValueRef llvm_shuffle(struct translator *t, const struct ir_node *node)
 {
-    LLVMValueRef slid = slide_floats(t, node);
-    if (slid)
-        return slid;
+    LLVMValueRef special = slide_floats(t, node);
+    if (!special)
+        special = spread_words(t, node);
+    if (special)
+        return special;
     LLVMValueRef a = shuffled(t, node, node->a);
     LLVMValueRef b = node->b == node->a ? a : shuffled(t, node, node->b);
     int lanes = node->a->type.lanes;

@@ -88,6 +88,8 @@ static const struct {
     /* No room for scratch, or for one vector alone. */
     {"max backward f32 nhwc channels=20 size=9,9 kernel=3 stride=2 pad=1", NULL, 1},
     {"lp backward f32 nhwc channels=20 size=9,9 kernel=global", NULL, 1},
+    /* Enough bytes to be stored past the caches, in vectors of which only some begin a cache line. */
+    {"avg f64 nwc channels=20 size=110000 kernel=2 stride=1", NULL, 0},
 };
 
 START_TEST(corners_are_right_with_either_index_width)
