@@ -35,6 +35,22 @@ const struct cost_model avx2_costs = {
     .line_cycles = 0.35,
     .costly_code = 5000};
 
+/* Fitted on Emerald Rapids. */
+const struct cost_model intel_avx512_costs = {
+    .weights =
+        {
+            [WORK_ARITHMETIC] = 0.52, [WORK_SHUFFLES] = 1,      [WORK_SLOW_SHUFFLES] = 0.4,
+            [WORK_LOADS] = 0.74,      [WORK_STORES] = 0.33,     [WORK_RAGGED] = 0.88,
+            [WORK_GUARDS] = 4.5,      [WORK_SPILLS] = 1.3,      [WORK_MOVES] = 0.29,
+            [WORK_STAGED] = 6.3,      [WORK_TILES] = 0.19,      [WORK_STALLS] = 0.24,
+            [WORK_LINES] = 0.12,      [WORK_FAR_LINES] = 0.18,  [WORK_JUMPS] = 0.8,
+            [WORK_BARE_JUMPS] = 0.3,  [WORK_CONFLICTS] = 0.55,  [WORK_CROWDING] = 0.24,
+            [WORK_STREAMS] = 0.2,     [WORK_CLEARED] = 1.4,     [WORK_TIES] = 1.1,
+            [WORK_ROW_LOADS] = 0.69,  [WORK_LONG_CODE] = 0.039,
+        },
+    .line_cycles = 0.9,
+    .costly_code = 4000};
+
 /* A tap of a forward pass that is done again, and the repeats that ordinary units stay below. */
 static const double tap_cycles = 2;
 static const double usual_repeats = 2;

@@ -14,7 +14,7 @@ struct cost_model {
     double costly_code;
 };
 
-extern const struct cost_model avx2_costs;
+extern const struct cost_model avx2_costs, intel_avx512_costs;
 
 const struct cost_model *costs_of(const struct target *target);
 
