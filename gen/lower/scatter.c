@@ -61,10 +61,10 @@ static const struct ir_buffer *declare_tap_table(const struct pass *pass)
 }
 
 /* The table's entries for a window, from tap `first` on. */
-static struct ir_node *locate_taps(const struct pass *pass, const struct place *window, int64_t first)
+static struct ir_node *locate_taps(const struct pass *pass, const struct place *window, struct ir_type type,
+                                   int64_t first)
 {
     struct ir *ir = pass->ir;
-    struct ir_type type = code_type(pass);
     struct ir_node *located = ir_int(ir, type, 0);
     struct ir_node *valid = NULL;
     for (int i = 0; i < AXIS_COUNT; i++) {
@@ -85,6 +85,17 @@ static struct ir_node *locate_taps(const struct pass *pass, const struct place *
         located = ir_add(ir, ir_times(ir, located, axis->size), position);
     }
     return ir_select(ir, valid, located, ir_int(ir, type, -1));
+}
+
+static void fill_tap_table(const struct pass *pass, const struct place *window, const struct ir_buffer *table)
+{
+    /* Entries are read back at once, and Intel's cores stall on those that come from a wider store. */
+    enum { FORWARDED_BYTES = 32 };
+    struct ir_type type = code_type(pass);
+    type.lanes = (int)smaller(type.lanes, FORWARDED_BYTES / ir_scalar_size(type.scalar));
+    for (int first = 0; first < problem_taps(pass->nest->problem); first += type.lanes)
+        ir_store(pass->ir, table, ir_index(pass->ir, first), locate_taps(pass, window, type, first),
+                 type.lanes);
 }
 
 static void scatter_window(const struct pass *pass, const struct place *window, struct ir_node *plane,
@@ -121,8 +132,8 @@ void scatter_box(const struct pass *pass, const struct box *box)
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         window.at[axis] =
             ir_begin_loop(ir, "window", ir_index(ir, 0), ir_index(ir, pass->nest->maps[axis].sources));
-    for (int first = 0; taps && first < problem_taps(pass->nest->problem); first += pass->schedule.lanes)
-        ir_store(ir, taps, ir_index(ir, first), locate_taps(pass, &window, first), pass->schedule.lanes);
+    if (taps)
+        fill_tap_table(pass, &window, taps);
     window.at[SIDE_OUTER] = ir_begin_loop(ir, "plane", planes.first, planes.end);
     window.at[SIDE_INNER] =
         ir_begin_loop(ir, "channel", box->sides[SIDE_INNER].first, box->sides[SIDE_INNER].end);
