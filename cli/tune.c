@@ -10,17 +10,17 @@
 
 static const struct tune_device *const devices[] = {&tune_cpu, &tune_cuda, NULL};
 
-struct session {
+struct job {
     const struct arguments *arguments;
     struct tuner tuner;
     struct spec_list specs;
     json_t *exported; /* the file of --export, as it will be written */
 };
 
-static enum exit_status read_flags(struct session *session)
+static enum exit_status read_flags(struct job *job)
 {
-    const struct arguments *arguments = session->arguments;
-    struct tuner *tuner = &session->tuner;
+    const struct arguments *arguments = job->arguments;
+    struct tuner *tuner = &job->tuner;
     int64_t threads = 1;
     if (!flag_integer(arguments, "threads", 1, MOST_THREADS, &threads) ||
         !flag_number(arguments, "seconds", 0, 3600, &tuner->seconds))
@@ -42,12 +42,11 @@ static enum exit_status read_flags(struct session *session)
     return usage_error(arguments, "--device is \"%s\"; give %s", name, choices);
 }
 
-static enum exit_status open_runtime(struct session *session, bool to_write)
+static enum exit_status open_runtime(struct job *job, bool to_write)
 {
-    struct poolc_options options = {.struct_size = sizeof options,
-                                    .cpu = flag_text(session->arguments, "cpu")};
+    struct poolc_options options = {.struct_size = sizeof options, .cpu = flag_text(job->arguments, "cpu")};
     struct poolc_error error;
-    struct poolc_runtime *runtime = session->tuner.runtime = poolc_open(&options, &error);
+    struct poolc_runtime *runtime = job->tuner.runtime = poolc_open(&options, &error);
     if (!runtime)
         return report_error(&error);
     if (!runtime->tunings.folder || (to_write && runtime->tunings.read_only))
@@ -60,28 +59,28 @@ static enum exit_status open_runtime(struct session *session, bool to_write)
 /* Tuning */
 
 /* The schedule may be NULL. */
-static enum poolc_status keep(struct session *session, const char *key, const char *schedule,
+static enum poolc_status keep(struct job *job, const char *key, const char *schedule,
                               struct poolc_error *error)
 {
-    const struct tuner *tuner = &session->tuner;
+    const struct tuner *tuner = &job->tuner;
     enum poolc_status status = tuning_put(tuner->runtime, key, tuner->target, schedule, error);
-    if (status != POOLC_OK || !session->exported)
+    if (status != POOLC_OK || !job->exported)
         return status;
-    return tuning_file_set(session->exported, key, tuner->target, schedule, error);
+    return tuning_file_set(job->exported, key, tuner->target, schedule, error);
 }
 
-static enum poolc_status tune_spec(struct session *session, const struct named_spec *spec, const char *key,
+static enum poolc_status tune_spec(struct job *job, const struct named_spec *spec, const char *key,
                                    int name_width, int *faulty, struct poolc_error *error)
 {
     char incumbent[TUNING_SIZE], timed[32];
-    const char *exported = tuning_file_get(session->exported, key, session->tuner.target);
-    if (!tuning_get(session->tuner.runtime, key, session->tuner.target, incumbent) && exported)
+    const char *exported = tuning_file_get(job->exported, key, job->tuner.target);
+    if (!tuning_get(job->tuner.runtime, key, job->tuner.target, incumbent) && exported)
         snprintf(incumbent, sizeof incumbent, "%s", exported);
 
     struct tune_result result;
-    enum poolc_status status = tune_search(&session->tuner, spec, incumbent, &result, error);
+    enum poolc_status status = tune_search(&job->tuner, spec, incumbent, &result, error);
     if (status == POOLC_OK)
-        status = keep(session, key, *result.schedule ? result.schedule : NULL, error);
+        status = keep(job, key, *result.schedule ? result.schedule : NULL, error);
     if (status != POOLC_OK)
         return status;
     *faulty += result.faulty;
@@ -95,14 +94,14 @@ static enum poolc_status tune_spec(struct session *session, const struct named_s
 }
 
 /* `first_names` gains the name of the first spec of each key. */
-static enum exit_status tune_specs(struct session *session, json_t *first_names)
+static enum exit_status tune_specs(struct job *job, json_t *first_names)
 {
-    const struct spec_list *specs = &session->specs;
+    const struct spec_list *specs = &job->specs;
     int name_width = (int)strlen("spec"), faulty = 0;
     for (int i = 0; i < specs->count; i++)
         name_width = MAX(name_width, (int)strlen(specs->specs[i].name));
     printf("%-*s %6s %12s %10s %6s  schedule for %s\n", name_width, "spec", "timed", "planned (us)",
-           "kept (us)", "gain", session->tuner.target);
+           "kept (us)", "gain", job->tuner.target);
 
     for (int i = 0; i < specs->count; i++) {
         const struct named_spec *spec = &specs->specs[i];
@@ -116,38 +115,38 @@ static enum exit_status tune_specs(struct session *session, json_t *first_names)
         json_object_set_new(first_names, key, json_string(spec->name));
         progress_show("tuning", spec->name, i, specs->count);
         struct poolc_error error;
-        if (tune_spec(session, spec, key, name_width, &faulty, &error) != POOLC_OK)
+        if (tune_spec(job, spec, key, name_width, &faulty, &error) != POOLC_OK)
             return report_spec_error(spec, &error);
     }
     return faulty ? STATUS_FAILED : STATUS_DONE;
 }
 
-static enum exit_status forget_specs(struct session *session)
+static enum exit_status forget_specs(struct job *job)
 {
     int forgotten = 0;
-    for (int i = 0; i < session->specs.count; i++) {
+    for (int i = 0; i < job->specs.count; i++) {
         char key[POOLC_KEY_SIZE], schedule[TUNING_SIZE];
         struct poolc_error error;
-        problem_key(&session->specs.specs[i].problem, key);
-        forgotten += tuning_get(session->tuner.runtime, key, session->tuner.target, schedule);
-        if (keep(session, key, NULL, &error) != POOLC_OK)
+        problem_key(&job->specs.specs[i].problem, key);
+        forgotten += tuning_get(job->tuner.runtime, key, job->tuner.target, schedule);
+        if (keep(job, key, NULL, &error) != POOLC_OK)
             return report_error(&error);
     }
-    printf("forgot %d schedule%s for %s\n", forgotten, forgotten == 1 ? "" : "s", session->tuner.target);
+    printf("forgot %d schedule%s for %s\n", forgotten, forgotten == 1 ? "" : "s", job->tuner.target);
     return STATUS_DONE;
 }
 
-static enum exit_status work_on_device(struct session *session)
+static enum exit_status work_on_device(struct job *job)
 {
-    struct tuner *tuner = &session->tuner;
+    struct tuner *tuner = &job->tuner;
     tuner->state = calloc(1, tuner->device->state_size);
     if (!tuner->state)
         return failure("out of memory");
     struct poolc_error error;
     json_t *first_names = json_object();
     enum exit_status status = tuner->device->open(tuner, &error) != POOLC_OK ? report_error(&error)
-                              : flag_given(session->arguments, "forget")     ? forget_specs(session)
-                                                                         : tune_specs(session, first_names);
+                              : flag_given(job->arguments, "forget")         ? forget_specs(job)
+                                                                             : tune_specs(job, first_names);
     json_decref(first_names);
     tuner->device->close(tuner);
     free(tuner->state);
@@ -172,10 +171,10 @@ static void collect_item(void *context, const struct cache_item *item)
         tuning_file_set(collection->schedules, label.key, label.target, label.schedule, &collection->error);
 }
 
-static enum exit_status collect_all(struct session *session)
+static enum exit_status collect_all(struct job *job)
 {
-    const struct cache *tunings = &session->tuner.runtime->tunings;
-    struct collection collection = {.schedules = session->exported};
+    const struct cache *tunings = &job->tuner.runtime->tunings;
+    struct collection collection = {.schedules = job->exported};
     int fault = cache_visit(tunings, collect_item, &collection);
     if (fault)
         return failure("%s: %s", tunings->folder, cache_strerror(fault));
@@ -223,41 +222,41 @@ static enum exit_status import(struct poolc_runtime *runtime, const char *path)
     return STATUS_DONE;
 }
 
-static enum exit_status work(struct session *session)
+static enum exit_status work(struct job *job)
 {
-    const struct arguments *arguments = session->arguments;
+    const struct arguments *arguments = job->arguments;
     const char *imported = flag_text(arguments, "import"), *exported = flag_text(arguments, "export");
     bool only_exports = exported && arguments->operand_count == 0 && arguments->flag_count == 1;
-    enum exit_status status = read_flags(session);
+    enum exit_status status = read_flags(job);
     if (status == STATUS_DONE && !imported && !only_exports)
-        status = load_specs(arguments, arguments->operands, arguments->operand_count, &session->specs);
+        status = load_specs(arguments, arguments->operands, arguments->operand_count, &job->specs);
     if (status == STATUS_DONE)
-        status = open_runtime(session, !only_exports);
+        status = open_runtime(job, !only_exports);
     if (status != STATUS_DONE)
         return status;
     if (imported)
-        return import(session->tuner.runtime, imported);
+        return import(job->tuner.runtime, imported);
     if (!exported)
-        return work_on_device(session);
+        return work_on_device(job);
 
     /* Read before the work, so that a wrong path costs none, and written even after a failure of some. */
     struct poolc_error error;
-    session->exported = tuning_file_read_or_start(exported, &error);
-    if (!session->exported)
+    job->exported = tuning_file_read_or_start(exported, &error);
+    if (!job->exported)
         return report_error(&error);
-    status = only_exports ? collect_all(session) : work_on_device(session);
-    if (status != STATUS_DONE && json_object_size(session->exported) == 0)
+    status = only_exports ? collect_all(job) : work_on_device(job);
+    if (status != STATUS_DONE && json_object_size(job->exported) == 0)
         return status;
-    return tuning_file_write(exported, session->exported, &error) == POOLC_OK ? status : report_error(&error);
+    return tuning_file_write(exported, job->exported, &error) == POOLC_OK ? status : report_error(&error);
 }
 
 static enum exit_status run(const struct arguments *arguments)
 {
-    struct session session = {.arguments = arguments, .tuner = {.seconds = 2, .clock = clock_seconds}};
-    enum exit_status status = work(&session);
-    json_decref(session.exported);
-    poolc_close(session.tuner.runtime);
-    spec_list_free(&session.specs);
+    struct job job = {.arguments = arguments, .tuner = {.seconds = 2, .clock = clock_seconds}};
+    enum exit_status status = work(&job);
+    json_decref(job.exported);
+    poolc_close(job.tuner.runtime);
+    spec_list_free(&job.specs);
     return status;
 }
 
