@@ -186,6 +186,16 @@ static void print_value(struct kernel_printer *k, const struct ir_node *node)
     note->value = brief && !note->must_stay ? value : declare(k, node->name, value);
 }
 
+static void print_assignment(struct kernel_printer *k, const struct ir_node *node)
+{
+    /* An update can fold to nothing, as where no window covers a vector, and Clang warns of `a = a`. */
+    const struct ir_node *value = node->a;
+    if (value->op == IR_GET && value->variable == node->variable && !k->notes[value->id].must_stay)
+        return;
+    print_line(
+        k, pool_printf(k->pool, "%s = %s;", k->variables[node->variable->id].name, operand(k, value).text));
+}
+
 static void print_block(struct kernel_printer *k, const struct ir_block *block);
 
 static void print_compound(struct kernel_printer *k, const char *head, const struct ir_block *body)
@@ -225,8 +235,7 @@ static void print_block(struct kernel_printer *k, const struct ir_block *block)
         else if (node->op == IR_IF)
             print_branch(k, node);
         else if (node->op == IR_SET)
-            print_line(k, pool_printf(k->pool, "%s = %s;", k->variables[node->variable->id].name,
-                                      operand(k, node->a).text));
+            print_assignment(k, node);
         else if (has_effect(node))
             print_line(k, pool_printf(k->pool, "%s;", expression(k, node).text));
         else

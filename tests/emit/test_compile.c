@@ -92,6 +92,12 @@ START_TEST(plain_c_has_no_extensions)
     assert_prints("grep -cE '__(attribute|builtin|asm|extension)|pragma' plain.c || true", "0\n");
 }
 
+START_TEST(the_widest_vectors_raise_no_warning_in_clang)
+{
+    shell("poolc compile \"$SOURCE\"/specs/regression/*.json --emit c --cpu x86-64-v4 -o wide &&"
+          "clang-19 -Wall -Wextra -Werror -march=x86-64-v4 -fsyntax-only wide.c");
+}
+
 START_TEST(fast_math_is_refused_by_the_text)
 {
     write_specs();
@@ -214,6 +220,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_header_gives_shapes_and_stack);
     tcase_add_test(tests, a_stem_never_becomes_code);
     tcase_add_test(tests, plain_c_has_no_extensions);
+    tcase_add_test(tests, the_widest_vectors_raise_no_warning_in_clang);
     tcase_add_test(tests, fast_math_is_refused_by_the_text);
     add_table_test(tests, a_refusal_names_its_cause_and_leaves_nothing, refusals);
     tcase_add_test(tests, a_failed_write_keeps_the_earlier_output);
