@@ -10,7 +10,8 @@ enum { LARGE_TENSOR = 1 << 20 };
 /* The reference is slow, and the kinds that reach another path of a kernel are few. */
 static bool suits_large_tensors(enum data_kind kind)
 {
-    return kind == DATA_PLAIN || kind == DATA_STRAY_INDICES || kind == DATA_NANS;
+    return kind == DATA_PLAIN || kind == DATA_FLAT || kind == DATA_OFFSET || kind == DATA_STRAY_INDICES ||
+           kind == DATA_NANS;
 }
 
 enum poolc_status trial_open(struct trial *trial, const struct named_spec *spec, uint64_t seed,

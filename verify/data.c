@@ -9,8 +9,21 @@
 const char *data_kind_name(enum data_kind kind)
 {
     static const char *const names[DATA_KIND_COUNT] = {
-        "plain data", "negative data", "tied data", "extreme values", "stray indices",     "mostly -Inf",
-        "infinities", "one NaN",       "NaNs",      "subnormals",     "huge beside small",
+        [DATA_PLAIN] = "plain data",
+        [DATA_NEGATIVE] = "negative data",
+        [DATA_TIED] = "tied data",
+        [DATA_EXTREME] = "extreme values",
+        [DATA_FLAT] = "flat data",
+        [DATA_OFFSET] = "offset data",
+        [DATA_STRAY_INDICES] = "stray indices",
+        [DATA_MINUS_INFINITY] = "mostly -Inf",
+        [DATA_INFINITIES] = "infinities",
+        [DATA_ONE_NAN] = "one NaN",
+        [DATA_NANS] = "NaNs",
+        [DATA_SUBNORMAL] = "subnormals",
+        [DATA_HUGE_BESIDE_SMALL] = "huge beside small",
+        [DATA_LARGE] = "large values",
+        [DATA_SMALL] = "small values",
     };
     return names[kind];
 }
@@ -42,6 +55,9 @@ static int64_t draw_integer(struct random *random, enum poolc_dtype dtype, enum 
         return random_between(random, middle - 1, middle + 1);
     case DATA_EXTREME:
         return random_percent(random, rate) ? low : high;
+    case DATA_FLAT:
+    case DATA_OFFSET:
+        return random_between(random, high - 50, high);
     default:
         return random_between(random, low, high);
     }
@@ -60,6 +76,12 @@ static double draw_extreme(struct random *random, enum poolc_dtype dtype)
     return with_either_sign(random, random_pick(random, magnitudes));
 }
 
+/* Its square overflows, though a sum of many does not. */
+static double large_value(enum poolc_dtype dtype)
+{
+    return pow(dtype_highest(dtype), 0.6);
+}
+
 /* `rate` is the percentage of values that are special. */
 static double draw_float(struct random *random, enum poolc_dtype dtype, enum data_kind kind, int rate)
 {
@@ -73,6 +95,13 @@ static double draw_float(struct random *random, enum poolc_dtype dtype, enum dat
         return random_pick(random, ties);
     case DATA_EXTREME:
         return special ? draw_extreme(random, dtype) : plain;
+    case DATA_FLAT:
+    case DATA_OFFSET:
+        return 100 + plain;
+    case DATA_LARGE:
+        return plain * large_value(dtype);
+    case DATA_SMALL:
+        return plain / large_value(dtype);
     case DATA_MINUS_INFINITY:
         return special ? plain : -INFINITY;
     case DATA_INFINITIES:
@@ -109,7 +138,9 @@ static void fill_array(const struct array *array, enum data_kind kind, struct ra
     static const int rates[] = {1, 3, 10, 30};
     int rate = random_pick(random, rates);
     for (int64_t i = 0; i < array->count; i++) {
-        if (!dtype_is_float(array->dtype))
+        if (kind == DATA_FLAT && i > 0)
+            array_set(array, i, array_get(array, 0));
+        else if (!dtype_is_float(array->dtype))
             array_set_integer(array, i, draw_integer(random, array->dtype, kind, rate));
         else if (kind == DATA_NANS && random_percent(random, rate))
             set_nan(array, i, random);
@@ -174,8 +205,13 @@ enum poolc_status data_fill(struct operands *operands, enum data_kind kind, uint
     bool reads_x = operands->signature.inputs == 2 && !reads_indices(problem);
 
     /* Beside a hard x, a plain dy shows best which window's gradient went where. */
-    bool plain_dy = reads_x && (kind == DATA_MINUS_INFINITY || random_percent(&random, 75));
+    bool plain_dy =
+        reads_x && kind != DATA_FLAT && (kind == DATA_MINUS_INFINITY || random_percent(&random, 75));
     fill_array(&operands->arrays[0], plain_dy ? DATA_PLAIN : kind, &random);
+
+    /* The long sums of a max gradient are at peaks, which a flat x lacks. */
+    if (kind == DATA_FLAT && problem->op == POOLC_MAX)
+        kind = DATA_PLAIN;
     if (reads_x)
         fill_array(&operands->arrays[1], kind, &random);
     if (!reads_indices(problem))

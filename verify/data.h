@@ -9,6 +9,8 @@ enum data_kind {
     DATA_NEGATIVE,
     DATA_TIED,
     DATA_EXTREME,
+    DATA_FLAT,
+    DATA_OFFSET,
     DATA_STRAY_INDICES,
     DATA_MINUS_INFINITY,
     DATA_INFINITIES,
@@ -16,6 +18,8 @@ enum data_kind {
     DATA_NANS,
     DATA_SUBNORMAL,
     DATA_HUGE_BESIDE_SMALL,
+    DATA_LARGE,
+    DATA_SMALL,
     DATA_KIND_COUNT
 };
 

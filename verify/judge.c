@@ -18,15 +18,17 @@ struct verdict {
 
 static bool admits(const struct expectation *expected, double got)
 {
+    if (expected->may_overflow && !isfinite(got))
+        return true;
     return isnan(expected->value) ? isnan(got) : got >= expected->low && got <= expected->high;
 }
 
 static struct expectation around_stored(const struct expectation *exact, double stored)
 {
     double width = exact->high > exact->low && isfinite(stored) ? exact->high - exact->low : 0;
-    struct expectation near = {stored, stored - width, stored + width, false};
+    struct expectation near = {stored, stored - width, stored + width, .may_overflow = exact->may_overflow};
     /* An interval that reaches an infinity holds a stored infinity beside finite values. */
-    return isinf(stored) && admits(exact, stored) ? *exact : near;
+    return !isfinite(stored) && admits(exact, stored) ? *exact : near;
 }
 
 static void judge_element(void *context, int tensor, int64_t place, const struct expectation *exact)

@@ -145,7 +145,7 @@ static void draw_quant(struct random *random, struct poolc_spec *spec)
 
 static void draw_reduction(struct random *random, struct poolc_spec *spec)
 {
-    static const double powers[] = {0, 0, 1, 1, 2, 3, 4, 0.5, 1.5, 2.5, 0.3, 7};
+    static const double powers[] = {0, 0, 1, 1, 2, 3, 4, 0.5, 1.5, 2.5, 0.3, 7, 0.8, 16, 50};
     static const int32_t divisors[] = {1, 2, 3, 7, 9, 16, 1000, -1, -4, INT32_MAX};
     if (spec->op == POOLC_LP) {
         spec->p = random_pick(random, powers);

@@ -1,5 +1,5 @@
-/* Sums are kept in long double, whose range and precision leave the reference's own error far below any
- * tolerance. */
+/* Sums are compensated and kept in long double, which leaves the reference's own error far below any
+ * tolerance, however long they are. */
 #include "verify/reference.h"
 
 #include "verify/window.h"
@@ -7,6 +7,10 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+/* No tolerance grows beyond that of a sum of this many terms. */
+enum { COUNTED_TERMS = 128 };
 
 /* The type that a kernel accumulates in. */
 struct accumulator {
@@ -15,6 +19,7 @@ struct accumulator {
 
 struct sum {
     long double value;
+    long double lost;      /* by the rounding of `value`, and still to be added */
     long double magnitude; /* of the terms */
     long double load;      /* of the finite inputs behind them, which the accumulator must be able to hold */
     int64_t terms;
@@ -36,16 +41,23 @@ struct plane {
 
 static void add_term(struct sum *sum, long double term, long double input)
 {
-    sum->value += term;
+    long double total = sum->value + (term + sum->lost);
+    sum->lost = isfinite(total) ? (term + sum->lost) - (total - sum->value) : 0;
+    sum->value = total;
     sum->magnitude += fabsl(term);
     sum->load += isfinite(input) ? fabsl(input) : 0;
     sum->terms++;
 }
 
+static int64_t counted(int64_t terms)
+{
+    return MIN(terms, COUNTED_TERMS);
+}
+
 /* Within rounding of the limit, whether a sum overflows depends on its order. */
 static bool overflows(const struct plane *plane, const struct sum *sum)
 {
-    return sum->load * (1 + (sum->terms - 1) * plane->accumulator.eps) > plane->accumulator.highest;
+    return sum->load * (1 + (counted(sum->terms) - 1) * plane->accumulator.eps) > plane->accumulator.highest;
 }
 
 static double stored_value(const struct problem *problem, long double exact)
@@ -59,15 +71,19 @@ static double stored_value(const struct problem *problem, long double exact)
     return value > problem->clamp_high ? problem->clamp_high : value;
 }
 
-static struct expectation around(const struct plane *plane, long double exact, long double tolerance,
-                                 bool unspecified)
+static struct expectation exactly(double value)
 {
-    const struct problem *problem = plane->problem;
-    double value = stored_value(problem, exact);
-    if (!isfinite(exact) || tolerance == 0)
-        return (struct expectation){value, value, value, unspecified};
-    return (struct expectation){value, stored_value(problem, exact - tolerance),
-                                stored_value(problem, exact + tolerance), unspecified};
+    return (struct expectation){.value = value, .low = value, .high = value};
+}
+
+static struct expectation around(const struct plane *plane, long double exact, long double tolerance)
+{
+    struct expectation expected = exactly(stored_value(plane->problem, exact));
+    if (isfinite(exact) && tolerance > 0) {
+        expected.low = stored_value(plane->problem, exact - tolerance);
+        expected.high = stored_value(plane->problem, exact + tolerance);
+    }
+    return expected;
 }
 
 static void report(const struct plane *plane, int tensor, int64_t offset, struct expectation expected)
@@ -95,7 +111,8 @@ static struct tap find_winner(const struct plane *plane)
 
 static long double average_tolerance(const struct plane *plane, const struct sum *sum)
 {
-    return (sum->terms + 4) * plane->accumulator.eps * sum->magnitude + sum->terms * plane->accumulator.tiny;
+    return (counted(sum->terms) + 4) * plane->accumulator.eps * sum->magnitude +
+           sum->terms * plane->accumulator.tiny;
 }
 
 static struct expectation float_average(const struct plane *plane)
@@ -105,7 +122,9 @@ static struct expectation float_average(const struct plane *plane)
     for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++)
         add_term(&sum, plane->x[tap->offset], plane->x[tap->offset]);
     sum.magnitude /= llabs(window->divisor);
-    return around(plane, sum.value / window->divisor, average_tolerance(plane, &sum), overflows(plane, &sum));
+    struct expectation expected = around(plane, sum.value / window->divisor, average_tolerance(plane, &sum));
+    expected.may_overflow = overflows(plane, &sum);
+    return expected;
 }
 
 static struct expectation quantised_average(const struct plane *plane)
@@ -116,33 +135,47 @@ static struct expectation quantised_average(const struct plane *plane)
     for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++)
         sum += plane->x[tap->offset];
     if (problem->rounding == POOLC_ROUND_TFLITE)
-        return around(plane, roundl(sum / window->count) - problem->y_zero, 0, false);
+        return around(plane, roundl(sum / window->count) - problem->y_zero, 0);
     sum -= (long double)window->count * problem->x_zero;
     return around(plane, sum * problem->x_scale / ((long double)problem->y_scale * window->divisor),
-                  1 / 256.0L, false);
+                  1 / 256.0L);
 }
 
-/* The window's norm, unrounded, in `value`. */
-static struct sum find_norm(const struct plane *plane)
+struct norm {
+    long double value;  /* unrounded */
+    double scale;       /* that taps are divided by */
+    long double powers; /* the sum of those of the scaled taps */
+};
+
+static long double scaled_power(const struct plane *plane, const struct tap *tap, double scale)
+{
+    if (scale == 1)
+        return plane->powers[tap->offset];
+    return powl(fabsl(plane->x[tap->offset]) / scale, plane->problem->p);
+}
+
+static struct norm find_norm(const struct plane *plane)
 {
     const struct window *window = &plane->window;
+    const struct tap *largest = window->taps;
+    for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++)
+        if (fabs(plane->x[tap->offset]) > fabs(plane->x[largest->offset]))
+            largest = tap;
+
+    /* The powers at hand save much time, but a large p takes them out of even the range of long double. */
+    double scale = fabs(plane->x[largest->offset]);
+    if (scale == 0 || !isfinite(scale) || fabsl(logbl(plane->powers[largest->offset])) < LDBL_MAX_EXP / 4.0)
+        scale = 1;
     struct sum sum = {0};
-    bool nonzero = false;
-    for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++) {
-        long double power = plane->powers[tap->offset];
-        add_term(&sum, power, power);
-        nonzero |= plane->x[tap->offset] != 0;
-        sum.unspecified |= isinf(power) && isfinite(plane->x[tap->offset]);
-    }
-    sum.unspecified |= overflows(plane, &sum) || (nonzero && sum.value < plane->accumulator.tiny);
-    sum.value = powl(sum.value, 1.0L / plane->problem->p);
-    return sum;
+    for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++)
+        add_term(&sum, scaled_power(plane, tap, scale), 0);
+    return (struct norm){scale * powl(sum.value, 1.0L / plane->problem->p), scale, sum.value};
 }
 
 /* A power multiplies a relative error by its exponent. */
 static long double power_error(const struct plane *plane, int64_t steps)
 {
-    return (steps + 256) * fmax(plane->problem->p, 1 / plane->problem->p) * plane->accumulator.eps;
+    return (counted(steps) + 256) * fmax(plane->problem->p, 1 / plane->problem->p) * plane->accumulator.eps;
 }
 
 static void forward_window(const struct plane *plane, int64_t output)
@@ -152,15 +185,17 @@ static void forward_window(const struct plane *plane, int64_t output)
         report(plane, 1, output,
                dtype_is_float(problem->dtype) ? float_average(plane) : quantised_average(plane));
     } else if (problem->op == POOLC_LP) {
-        struct sum norm = find_norm(plane);
-        report(plane, 1, output,
-               around(plane, norm.value, power_error(plane, norm.terms) * norm.value, norm.unspecified));
+        long double norm = find_norm(plane).value;
+        long double tolerance = power_error(plane, plane->window.count) * norm;
+        if (norm > 0 && norm < plane->accumulator.tiny)
+            tolerance += plane->accumulator.tiny;
+        report(plane, 1, output, around(plane, norm, tolerance));
     } else {
         struct tap winner = find_winner(plane);
-        report(plane, 1, output, around(plane, plane->x[winner.offset], 0, false));
+        report(plane, 1, output, around(plane, plane->x[winner.offset], 0));
         double index = (double)(problem->indices == POOLC_INDICES_TAP ? winner.place : winner.offset);
         if (problem->indices)
-            report(plane, 2, output, (struct expectation){index, index, index, false});
+            report(plane, 2, output, exactly(index));
     }
 }
 
@@ -183,13 +218,16 @@ static struct sum *follow_index(const struct plane *plane, int64_t output)
 static void spread_norm_gradient(const struct plane *plane, double dy)
 {
     const struct window *window = &plane->window;
-    struct sum norm = find_norm(plane);
-    bool unspecified = norm.unspecified || !isfinite(dy) || !(norm.value <= plane->accumulator.highest);
+    struct norm norm = find_norm(plane);
+    /* Most implementations work from a rounded norm, and so cannot be held to more. */
+    bool normal = norm.value >= plane->accumulator.tiny && norm.value <= plane->accumulator.highest;
+    bool unspecified = !isfinite(dy) || !(normal || norm.value == 0);
     for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++) {
         double x = plane->x[tap->offset];
-        /* (|x| / y)^(p - 1), from the powers at hand: their sum is y^p. */
-        long double slope = x == 0 ? 0 : plane->powers[tap->offset] / norm.magnitude * (norm.value / x);
-        add_term(&plane->sums[tap->offset], dy * slope, dy);
+        /* (|x| / y)^(p - 1), from the powers: their sum is y^p. */
+        long double slope =
+            x == 0 ? 0 : scaled_power(plane, tap, norm.scale) / norm.powers * (norm.value / x);
+        add_term(&plane->sums[tap->offset], dy * slope, dy * slope);
         plane->sums[tap->offset].unspecified |= unspecified;
     }
 }
@@ -221,8 +259,8 @@ static long double gradient_tolerance(const struct plane *plane, const struct su
     if (plane->problem->op == POOLC_AVG)
         return average_tolerance(plane, sum);
     if (plane->problem->op == POOLC_MAX)
-        return (sum->terms - 1) * plane->accumulator.eps * sum->magnitude;
-    return power_error(plane, sum->terms + plane->most_taps) * sum->magnitude +
+        return (counted(sum->terms) - 1) * plane->accumulator.eps * sum->magnitude;
+    return 2 * power_error(plane, sum->terms + plane->most_taps) * sum->magnitude +
            sum->terms * plane->accumulator.tiny;
 }
 
@@ -249,11 +287,10 @@ static void pool_plane(struct plane *plane)
     }
     for (int64_t i = 0; !forward && i < plane->size; i++) {
         struct sum *sum = &plane->sums[i];
-        /* Below p = 1 a slope has no bound, so terms can overflow where no dy does. */
-        sum->unspecified |= plane->problem->p < 1 && sum->magnitude > plane->accumulator.highest;
-        report(plane, plane->operands->signature.inputs, i,
-               around(plane, sum->value, gradient_tolerance(plane, sum),
-                      sum->unspecified || overflows(plane, sum)));
+        struct expectation expected = around(plane, sum->value, gradient_tolerance(plane, sum));
+        expected.may_overflow = overflows(plane, sum);
+        expected.unspecified = sum->unspecified;
+        report(plane, plane->operands->signature.inputs, i, expected);
         *sum = (struct sum){0};
     }
 }

@@ -7,6 +7,7 @@
 /* An output element's exact value and the ends of its interval, each rounded and clamped as an output is. */
 struct expectation {
     double value, low, high;
+    bool may_overflow; /* on the way, so that a result that is not finite passes too */
     bool unspecified;
 };
 

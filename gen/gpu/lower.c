@@ -80,7 +80,7 @@ static void lower_direct(struct pass *pass, const struct gpu_schedule *schedule)
     select_sample(pass, ir_named("sample", locate_tile(pass, &sample, order, unit, &tile)));
 
     struct nest forward = nest_forward(pass->nest);
-    struct pass on_demand = forward_pass(pass, &forward, general_schedule(pass->schedule.lanes));
+    struct pass on_demand = forward_on_demand(pass, &forward);
     struct pass own = *pass;
     own.forward = nest_needs_forward(pass->nest) ? &on_demand : NULL;
     walk_box(&own, &tile);

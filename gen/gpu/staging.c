@@ -4,6 +4,7 @@
 #include "gen/lower/element.h"
 #include "gen/lower/lower.h"
 #include "gen/lower/position.h"
+#include "gen/lower/split.h"
 
 enum { COPIES_IN_FLIGHT = 8 };
 
@@ -153,60 +154,24 @@ static void lower_copy(const struct block *block)
 
 /* GPU_ROWS */
 
-/* One stage of a reduction in two. What depends on the whole window, such as its divisor, is asked of the
- * nest that has all the axes. */
-struct relay {
-    struct reduction stage;
-    const struct pass *whole;
-    struct view rows;
-};
-
-static const struct relay *relay_of(const struct pass *stage)
-{
-    return (const struct relay *)stage->reduction;
-}
-
-static struct partial load_source(const struct pass *stage, const struct place *source)
-{
-    const struct pass *whole = relay_of(stage)->whole;
-    return whole->reduction->load(whole, source);
-}
-
-static void store_row(const struct pass *stage, const struct place *target, struct partial result)
-{
-    store_bits(stage, &relay_of(stage)->rows, target, result.value);
-}
-
-static struct partial load_row(const struct pass *stage, const struct place *source)
-{
-    return (struct partial){.value = load_bits(stage, &relay_of(stage)->rows, source)};
-}
-
-static void store_target(const struct pass *stage, const struct place *target, struct partial result)
-{
-    const struct pass *whole = relay_of(stage)->whole;
-    whole->reduction->store(whole, target, result);
-}
-
 static void lower_rows(const struct block *block)
 {
     const struct pass *pass = block->pass;
     struct region rows = block->sources;
     rows.box.sides[AXIS_W] = block->targets.box.sides[AXIS_W];
     rows.size[AXIS_W] = block->targets.size[AXIS_W];
-    struct relay relay = {.stage = *pass->reduction, .whole = pass};
-    hold_region(pass->ir, &relay.rows, "rows", pass->reduction->identity(pass).value->type.scalar, &rows);
 
     struct nest nest = *pass->nest;
+    struct reduction reduction = half_reduction(pass->reduction, FIRST_HALF);
     struct pass stage = *pass;
+    stage.whole = pass;
     stage.nest = &nest;
-    stage.reduction = &relay.stage;
+    stage.reduction = &reduction;
+    hold_region(pass->ir, &stage.aside, "rows", pass->reduction->identity(pass).value->type.scalar, &rows);
     for (int axis = 0; axis < AXIS_W; axis++) {
         nest.maps[axis] = axis_map_of(identity_axis(nest.maps[axis].sources), false);
         stage.schedule.tile[axis] = 1;
     }
-    relay.stage.load = load_source;
-    relay.stage.store = store_row;
     share_region(&stage, &rows, (struct tile_order){0}, block->threads);
     ir_barrier(pass->ir);
 
@@ -214,8 +179,7 @@ static void lower_rows(const struct block *block)
     nest.maps[AXIS_W] = axis_map_of(identity_axis(nest.maps[AXIS_W].targets), false);
     stage.schedule = pass->schedule;
     stage.schedule.tile[AXIS_W] = 1;
-    relay.stage.load = load_row;
-    relay.stage.store = store_target;
+    reduction = half_reduction(pass->reduction, SECOND_HALF);
     share_region(&stage, &block->targets, (struct tile_order){0}, block->threads);
 }
 

@@ -1,6 +1,7 @@
 /* Long windows: the members of a team take the taps in turn, and then combine their results in a fixed order.
  */
 #include "gen/gpu/lower.h"
+#include "gen/lower/accumulation.h"
 #include "gen/lower/lower.h"
 #include "gen/lower/position.h"
 #include "gen/lower/strip.h"
@@ -26,7 +27,7 @@ static struct window window_of(const struct pass *pass, const struct box *tile)
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         const struct axis_map *map = &pass->nest->maps[axis];
         window.spans[axis] = valid_span(pass->ir, map, window.target.at[axis]);
-        window.most[axis] = smaller(map->most_taps, divide_up(map->sources, map->step));
+        window.most[axis] = map_most_valid_taps(map);
         window.step[axis] = map->step;
         if (along_taps && axis == AXIS_W) {
             window.step[axis] = pass->schedule.lanes;
@@ -66,15 +67,15 @@ static struct partial reduce_share(const struct window *window, struct ir_node *
     int64_t rounds = divide_up(turns, LOADS_IN_FLIGHT);
     int count = (int)divide_up(turns, rounds);
 
-    struct slot so_far = slot_declare(pass, "so_far", pass->reduction->identity(pass));
-    struct ir_node *round = ir_begin_loop(ir, "round", ir_index(ir, 0), ir_index(ir, rounds));
+    struct accumulation loop;
+    struct ir_node *round = accumulation_begin(&loop, pass, 1, "round", ir_index(ir, rounds), rounds);
     struct ir_node *first = ir_add(ir, ir_times(ir, round, count * team), member);
     struct partial loaded[LOADS_IN_FLIGHT];
     for (int i = 0; i < count; i++)
         loaded[i] = load_number_of(window, ir_plus(ir, first, i * team));
-    slot_accumulate(pass, so_far, combine_all(pass, loaded, count, false));
-    ir_end(ir);
-    return slot_get(pass, so_far);
+    struct partial share = combine_all(pass, loaded, count, false);
+    accumulation_end(&loop, &share);
+    return share;
 }
 
 /* Leaves the result in the first lane. */
@@ -150,6 +151,9 @@ static struct partial combine_warps(const struct pass *pass, const struct gpu_sc
 void lower_team(struct pass *pass, const struct gpu_schedule *schedule)
 {
     struct ir *ir = pass->ir;
+    /* A second try would need the whole block to agree on it, because of the barrier. */
+    if (nest_may_leave_range(pass->nest))
+        pass->reduction = pass->reduction->rescaled;
     struct region sample = whole_sample(pass);
     ir_kernel_of(ir)->units_per_sample = threads_in_box(pass->nest, &pass->schedule, sample.size);
 

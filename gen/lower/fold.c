@@ -1,5 +1,6 @@
 #include "gen/lower/fold.h"
 
+#include "gen/lower/accumulation.h"
 #include "gen/lower/position.h"
 
 /* A fold under way. `depth` counts the axes whose tap is chosen. */
@@ -137,8 +138,8 @@ static void fold_run(const struct descent *descent, int64_t origin, struct inter
         return;
     }
 
-    /* Terms form a chain, one tap after another; the rest is two halves. */
-    bool chain = pass->reduction->term;
+    /* A few terms form a chain, one tap after another; the rest is two halves. */
+    bool chain = pass->reduction->term && run.end - run.first <= LONGEST_CHAIN;
     struct interval part = {run.first, chain ? run.first + 1 : split_point(run)};
     fold_run(descent, origin, part, columns);
     while (part.end < run.end) {
@@ -183,18 +184,12 @@ static void fold_looped(const struct descent *descent, struct columns *columns)
         return;
     }
 
-    struct slot slots[MAX_COLUMNS];
     strip_identity(pass, descent->fold->strip, columns);
-    int count = columns->count;
-    for (int i = 0; i < count; i++)
-        slots[i] = slot_declare(pass, "so_far", columns->at[i]);
-    struct ir_node *tap = ir_begin_loop(ir, "tap", ir_index(ir, 0), span.count);
+    struct accumulation loop;
+    struct ir_node *tap =
+        accumulation_begin(&loop, pass, columns->count, "tap", span.count, map_most_valid_taps(map));
     descend(*descent, ir_add(ir, span.first, ir_times(ir, tap, map->step)), columns);
-    for (int i = 0; i < count; i++)
-        slot_accumulate(pass, slots[i], columns->at[i]);
-    ir_end(ir);
-    for (int i = 0; i < count; i++)
-        columns->at[i] = slot_get(pass, slots[i]);
+    accumulation_end(&loop, columns->at);
 }
 
 static void fold_axis(const struct descent *descent, struct columns *columns)

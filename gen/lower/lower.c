@@ -70,6 +70,13 @@ struct pass forward_pass(const struct pass *backward, const struct nest *forward
                          .aside = backward->aside};
 }
 
+struct pass forward_on_demand(const struct pass *backward, const struct nest *forward)
+{
+    struct pass pass = forward_pass(backward, forward, general_schedule(backward->schedule.lanes));
+    pass.reduction = safe_reduction_of(forward);
+    return pass;
+}
+
 struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_node *unit, struct box *box)
 {
     for (int i = SIDE_COUNT - 1; i >= 0; i--) {
@@ -150,7 +157,7 @@ void lower_plan(struct ir *ir, const void *context)
     select_sample(&pass, locate_unit(ir, &plan->units, unit, &box));
 
     struct nest forward = nest_forward(&plan->nest);
-    struct pass on_demand = forward_pass(&pass, &forward, general_schedule(pass.schedule.lanes));
+    struct pass on_demand = forward_on_demand(&pass, &forward);
     if (plan->schedule.split) {
         struct half second = half_of(&plan->nest, &plan->schedule, SECOND_HALF);
         add_scratch(&pass, &second.nest, &plan->units, &box, plan->nest.scalar);
@@ -159,7 +166,10 @@ void lower_plan(struct ir *ir, const void *context)
     } else if (nest_needs_forward(&plan->nest)) {
         pass.forward = &on_demand;
     }
-    (plan->schedule.scatter ? scatter_box : walk_box)(&pass, &box);
+    if (plan->schedule.scatter)
+        scatter_box(&pass, &box, plan->units.band);
+    else
+        walk_box(&pass, &box);
     ir_end(ir);
     if (plan->schedule.stream)
         ir_end_streaming(ir);

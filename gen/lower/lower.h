@@ -11,10 +11,13 @@ struct pass declare_pass(struct ir *ir, const struct nest *nest);
 /* Points the pass's tensors at one sample. */
 void select_sample(struct pass *pass, struct ir_node *sample);
 
-/* The pass that finds each window's winner or sum of powers for `backward`, and stores it in its `aside`. */
+/* The pass that finds each window's winner or norm for `backward`, and stores it in its `aside`. */
 struct pass forward_pass(const struct pass *backward, const struct nest *forward, struct schedule schedule);
 
-/* The type in which that pass stores them. */
+/* The same for a backward pass without scratch, which asks for one window at a time with reduce_at. */
+struct pass forward_on_demand(const struct pass *backward, const struct nest *forward);
+
+/* The type in which a forward pass stores them. */
 enum poolc_dtype staged_dtype(const struct nest *backward);
 
 /* Takes a unit's number apart into its box, and returns its sample. */

@@ -1,10 +1,13 @@
 gen_sources += files(
+  'accumulation.c',
+  'average.c',
   'element.c',
   'fold.c',
   'gather.c',
   'half.c',
   'lower.c',
   'max.c',
+  'norm.c',
   'position.c',
   'power.c',
   'quantised.c',
@@ -14,7 +17,6 @@ gen_sources += files(
   'scatter.c',
   'split.c',
   'strip.c',
-  'sum.c',
   'taps.c',
   'walk.c',
 )

@@ -38,10 +38,10 @@ struct pass {
     struct schedule schedule;
 
     struct view source, target;
-    struct view aside; /* shaped as y: indices, or each window's sum of powers; or a split's scratch */
+    struct view aside; /* shaped as y: indices, or the root of each window's norm; or a split's scratch */
     struct view x;     /* of a backward pass that reads it */
 
-    struct ir_variable *probe;  /* the sum of all that a plain max reads; NULL: reductions mind NaN */
+    struct ir_variable *probe;  /* turns NaN if the box must be done again; NULL: there is no second try */
     const struct pass *forward; /* if not NULL, computes what `aside` would hold */
     const struct pass *whole;   /* that this is half of */
     struct box staged;          /* what `aside` holds, if it is scratch */

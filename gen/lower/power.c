@@ -99,9 +99,11 @@ struct ir_node *scaled_powers(struct ir *ir, struct ir_node *scale, const struct
     struct format format = format_of(type);
     struct ir_node *exact = ir_int(ir, type, 0);
     struct ir_node *rest = exact;
+
+    /* Beyond an exponent of 2^80 every power is 0, 1 or infinite anyway. */
+    double shrink = fmin(0x1p80 / fabs(factors[0].exponent), 1);
     for (int i = 0; i < count; i++) {
-        /* Beyond this every power is 0, 1 or infinite anyway. */
-        double exponent = fmax(fmin(factors[i].exponent, 0x1p80), -0x1p80);
+        double exponent = factors[i].exponent * shrink;
         double leading = leading_bits(exponent, format);
         struct logarithm log = logarithm_of(ir, factors[i].base);
         exact = ir_add(ir, exact, ir_binary_float(ir, IR_MUL, log.whole, leading));
@@ -131,6 +133,8 @@ struct ir_node *power_of(struct ir *ir, struct ir_node *x, double exponent)
         return x;
     if (exponent == 0.5)
         return ir_sqrt(ir, x);
+    if (exponent == 0.25)
+        return ir_sqrt(ir, ir_sqrt(ir, x));
     if (exponent == floor(exponent) && exponent <= 16)
         return ir_mul(ir, power_of(ir, x, floor(exponent / 2)), power_of(ir, x, ceil(exponent / 2)));
 

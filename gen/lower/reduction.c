@@ -2,6 +2,8 @@
 
 #include "gen/lower/element.h"
 
+#include <math.h>
+
 const struct reduction *reduction_of(const struct nest *nest)
 {
     static const struct reduction *const reductions[] = {
@@ -16,6 +18,22 @@ const struct reduction *reduction_of(const struct nest *nest)
         [REDUCE_UNPOOL] = &unpool_reduction,
     };
     return reductions[nest->reduction];
+}
+
+const struct reduction *safe_reduction_of(const struct nest *nest)
+{
+    return nest_may_leave_range(nest) ? reduction_of(nest)->rescaled : reduction_of(nest);
+}
+
+void raise_probe(const struct pass *pass, const struct place *target, struct ir_node *wrong)
+{
+    struct ir *ir = pass->ir;
+    int64_t used[IR_MAX_LANES];
+    for (int lane = 0; lane < wrong->type.lanes; lane++)
+        used[lane] = lane < target->count ? -1 : 0;
+    wrong = ir_binary(ir, IR_AND, wrong, ir_ints(ir, wrong->type, used));
+    struct ir_node *so_far = ir_get(ir, pass->probe);
+    ir_set(ir, pass->probe, ir_select(ir, wrong, ir_float(ir, so_far->type, NAN), so_far));
 }
 
 struct partial zero_sum(const struct pass *pass)
@@ -38,7 +56,7 @@ struct partial combine_all(const struct pass *pass, const struct partial *partia
 {
     if (count == 1)
         return partials[0];
-    int half = pass->reduction->term ? count - 1 : (count + 1) / 2;
+    int half = pass->reduction->term && count <= LONGEST_CHAIN ? count - 1 : (count + 1) / 2;
     struct partial earlier = combine_all(pass, partials, half, in_order);
     struct partial later = combine_all(pass, partials + half, count - half, in_order);
     return pass->reduction->combine(pass, earlier, later, in_order);
@@ -93,9 +111,4 @@ void slot_set(const struct pass *pass, struct slot slot, struct partial partial)
     ir_set(pass->ir, slot.value, partial.value);
     if (slot.aside)
         ir_set(pass->ir, slot.aside, partial.aside);
-}
-
-void slot_accumulate(const struct pass *pass, struct slot slot, struct partial later)
-{
-    slot_set(pass, slot, pass->reduction->combine(pass, slot_get(pass, slot), later, false));
 }

@@ -25,6 +25,9 @@ struct reduction {
     struct partial (*combine)(const struct pass *pass, struct partial a, struct partial b, bool in_order);
 
     void (*store)(const struct pass *pass, const struct place *target, struct partial result);
+
+    /* A slower form that no finite tap takes out of range, for where nest_may_leave_range; or NULL. */
+    const struct reduction *rescaled;
 };
 
 extern const struct reduction max_reduction, argmax_reduction;
@@ -34,13 +37,22 @@ extern const struct reduction max_gradient_reduction, norm_gradient_reduction, u
 
 const struct reduction *reduction_of(const struct nest *nest);
 
+/* The same for code that has no second try: rescaled if the nest may need that. */
+const struct reduction *safe_reduction_of(const struct nest *nest);
+
+/* Has the box done again if `wrong` holds in any lane of `target`. */
+void raise_probe(const struct pass *pass, const struct place *target, struct ir_node *wrong);
+
+/* The most floats that are added one after another. On flat data each costs up to 1.5e-8 of an f32 sum. */
+enum { LONGEST_CHAIN = 32 };
+
 /* Parts that the reductions which add have in common. */
 struct partial zero_sum(const struct pass *pass);
 struct partial add_sums(const struct pass *pass, struct partial a, struct partial b, bool in_order);
 void store_sum(const struct pass *pass, const struct place *target, struct partial sum);
 
-/* Combines `count` partials, at least one, as a balanced tree. Terms form a chain instead, since each is
- * chosen by a mask and can then be added under it. */
+/* Combines `count` partials, at least one, as a balanced tree. Terms form short chains instead, since each
+ * is chosen by a mask and can then be added under it. */
 struct partial combine_all(const struct pass *pass, const struct partial *partials, int count, bool in_order);
 
 /* The identity where `keep`, a mask for all lanes or for each, is false. */
@@ -58,8 +70,5 @@ struct slot {
 struct slot slot_declare(const struct pass *pass, const char *name, struct partial initial);
 struct partial slot_get(const struct pass *pass, struct slot slot);
 void slot_set(const struct pass *pass, struct slot slot, struct partial partial);
-
-/* Combines `later` into the slot. */
-void slot_accumulate(const struct pass *pass, struct slot slot, struct partial later);
 
 #endif

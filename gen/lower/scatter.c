@@ -1,11 +1,19 @@
 #include "gen/lower/scatter.h"
 
 #include "gen/lower/element.h"
+#include "gen/lower/position.h"
 
-static void clear_run(const struct pass *pass, struct ir_node *offset, struct ir_node *length)
+/* The run of a plane's positions that windows are written to. */
+struct band {
+    struct ir_node *first;
+    int64_t length;
+    const struct ir_buffer *errors; /* for each position, what its sum has lost to rounding; or NULL */
+};
+
+static void clear_run(const struct pass *pass, const struct ir_buffer *buffer, struct ir_node *offset,
+                      struct ir_node *length)
 {
     struct ir *ir = pass->ir;
-    const struct ir_buffer *buffer = pass->target.buffer;
     struct ir_node *done = ir_index(ir, 0);
     for (int lanes = pass->schedule.lanes;; lanes = 1) {
         struct ir_node *end = ir_binary_int(ir, IR_DIV, length, lanes);
@@ -29,12 +37,13 @@ static void clear_plane(const struct pass *pass, const struct box *box, struct i
     struct ir *ir = pass->ir;
     struct range channels = box->sides[SIDE_INNER];
     if (channels.end->low == pass->nest->inner && channels.first->high == 0) {
-        clear_run(pass, plane, ir_index(ir, pass->target.pitch[SIDE_OUTER]));
+        clear_run(pass, pass->target.buffer, plane, ir_index(ir, pass->target.pitch[SIDE_OUTER]));
         return;
     }
     struct ir_node *position = ir_begin_loop(ir, "position", ir_index(ir, 0), ir_index(ir, plane_size(pass)));
     struct ir_node *pixel = ir_add(ir, plane, ir_times(ir, position, pass->nest->inner));
-    clear_run(pass, ir_add(ir, pixel, channels.first), ir_sub(ir, channels.end, channels.first));
+    clear_run(pass, pass->target.buffer, ir_add(ir, pixel, channels.first),
+              ir_sub(ir, channels.end, channels.first));
     ir_end(ir);
 }
 
@@ -98,7 +107,19 @@ static void fill_tap_table(const struct pass *pass, const struct place *window, 
                  type.lanes);
 }
 
-static void scatter_window(const struct pass *pass, const struct place *window, struct ir_node *plane,
+/* Kahan's summation: what rounding took from the sum last time joins the next term. */
+static struct ir_node *add_compensated(struct ir *ir, struct ir_node *sum, struct ir_node *term,
+                                       const struct ir_buffer *errors, struct ir_node *place)
+{
+    term = ir_add(ir, term, ir_load(ir, errors, place, 1, 1));
+    struct ir_node *total = ir_add(ir, sum, term);
+    struct ir_node *error = ir_named("error", ir_sub(ir, term, ir_sub(ir, total, sum)));
+    struct ir_node *finite = ir_binary_int(ir, IR_EQ, ir_sub(ir, error, error), 0);
+    ir_store(ir, errors, place, ir_select(ir, finite, error, ir_int(ir, error->type, 0)), 1);
+    return total;
+}
+
+static void scatter_window(const struct pass *pass, const struct place *window, const struct band *band,
                            const struct ir_buffer *taps)
 {
     struct ir *ir = pass->ir;
@@ -107,38 +128,95 @@ static void scatter_window(const struct pass *pass, const struct place *window, 
     if (taps)
         index = ir_load(ir, taps, ir_convert(ir, offsets, index), 1, 1);
     ir_begin_if(ir, is_within(ir, ir_named("winner", ir_convert(ir, IR_I64, index)), plane_size(pass)));
-    struct ir_node *pixel = ir_times(ir, ir_convert(ir, offsets, index), pass->nest->inner);
-    struct ir_node *offset = ir_add(ir, ir_add(ir, plane, window->at[SIDE_INNER]), pixel);
+    struct ir_node *position = ir_convert(ir, offsets, index);
+    struct ir_node *in_band = ir_sub(ir, position, band->first);
+    if (band->errors)
+        ir_begin_if(ir, is_within(ir, in_band, band->length));
+
+    struct ir_node *plane =
+        ir_add(ir, pass->target.origin, ir_times(ir, window->at[SIDE_OUTER], pass->target.pitch[SIDE_OUTER]));
+    struct ir_node *offset =
+        ir_add(ir, ir_add(ir, plane, window->at[SIDE_INNER]), ir_times(ir, position, pass->nest->inner));
     struct ir_node *value = ir_load(ir, pass->source.buffer, view_offset(pass, &pass->source, window), 1, 1);
-    if (pass->nest->reduction == REDUCE_MAX_GRADIENT)
-        value = ir_add(ir, ir_load(ir, pass->target.buffer, offset, 1, 1), value);
+    if (pass->nest->reduction == REDUCE_MAX_GRADIENT) {
+        struct ir_node *sum = ir_load(ir, pass->target.buffer, offset, 1, 1);
+        value =
+            band->errors ? add_compensated(ir, sum, value, band->errors, in_band) : ir_add(ir, sum, value);
+    }
     ir_store(ir, pass->target.buffer, offset, value, 1);
+    if (band->errors)
+        ir_end(ir);
     ir_end(ir);
 }
 
-void scatter_box(const struct pass *pass, const struct box *box)
+/* Opens the loops over the windows that may hold a position of the band. Only the outermost axis that has
+ * several positions rules some out. */
+static void begin_windows(const struct pass *pass, const struct band *band, struct place *window)
+{
+    struct ir *ir = pass->ir;
+    int64_t pitch = plane_size(pass);
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        const struct axis_map *map = &pass->nest->maps[axis];
+        struct range windows = {ir_index(ir, 0), ir_index(ir, map->sources)};
+        bool outermost = pitch == plane_size(pass);
+        pitch /= map->targets;
+        if (outermost && band->length < plane_size(pass)) {
+            struct ir_node *end = ir_divide_up(ir, ir_plus(ir, band->first, band->length), pitch);
+            struct range rows = {ir_binary_int(ir, IR_DIV, band->first, pitch),
+                                 ir_binary_int(ir, IR_MIN, end, map->targets)};
+            windows = sources_reached(ir, map, rows);
+        }
+        window->at[axis] = ir_begin_loop(ir, "window", windows.first, windows.end);
+    }
+}
+
+static void begin_planes(struct ir *ir, const struct box *box, struct place *window)
+{
+    window->at[SIDE_OUTER] =
+        ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
+    window->at[SIDE_INNER] =
+        ir_begin_loop(ir, "channel", box->sides[SIDE_INNER].first, box->sides[SIDE_INNER].end);
+}
+
+/* Opens the loop over a plane's bands. */
+static struct band begin_bands(const struct pass *pass, int64_t length)
+{
+    struct ir *ir = pass->ir;
+    struct band band = {.length = length};
+    band.errors = ir_add_buffer(ir, (struct ir_buffer){.name = "errors",
+                                                       .kind = IR_SCRATCH,
+                                                       .scalar = pass->target.buffer->scalar,
+                                                       .elements = length});
+    struct ir_node *count = ir_index(ir, divide_up(plane_size(pass), length));
+    band.first = ir_times(ir, ir_begin_loop(ir, "band", ir_index(ir, 0), count), length);
+    clear_run(pass, band.errors, ir_index(ir, 0), ir_index(ir, length));
+    return band;
+}
+
+void scatter_box(const struct pass *pass, const struct box *box, int64_t band_length)
 {
     struct ir *ir = pass->ir;
     struct range planes = box->sides[SIDE_OUTER];
-    int64_t plane_pitch = pass->target.pitch[SIDE_OUTER];
     struct ir_node *plane = ir_begin_loop(ir, "plane", planes.first, planes.end);
-    clear_plane(pass, box, ir_add(ir, pass->target.origin, ir_times(ir, plane, plane_pitch)));
+    clear_plane(pass, box,
+                ir_add(ir, pass->target.origin, ir_times(ir, plane, pass->target.pitch[SIDE_OUTER])));
     ir_end(ir);
 
     /* Neighbouring windows often name one element, and would wait for each other. Planes and channels never
-     * do, so they are the inner loops. */
+     * do, so they are the inner loops, unless each needs the scratch for its errors. */
     const struct ir_buffer *taps = pass->nest->codes.relative ? declare_tap_table(pass) : NULL;
     struct place window = {.count = 1};
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        window.at[axis] =
-            ir_begin_loop(ir, "window", ir_index(ir, 0), ir_index(ir, pass->nest->maps[axis].sources));
+    struct band band = {ir_index(ir, 0), plane_size(pass), NULL};
+    if (band_length) {
+        begin_planes(ir, box, &window);
+        band = begin_bands(pass, band_length);
+    }
+    begin_windows(pass, &band, &window);
     if (taps)
         fill_tap_table(pass, &window, taps);
-    window.at[SIDE_OUTER] = ir_begin_loop(ir, "plane", planes.first, planes.end);
-    window.at[SIDE_INNER] =
-        ir_begin_loop(ir, "channel", box->sides[SIDE_INNER].first, box->sides[SIDE_INNER].end);
-    scatter_window(pass, &window,
-                   ir_add(ir, pass->target.origin, ir_times(ir, window.at[SIDE_OUTER], plane_pitch)), taps);
-    for (int side = 0; side < SIDE_COUNT; side++)
+    if (!band_length)
+        begin_planes(ir, box, &window);
+    scatter_window(pass, &window, &band, taps);
+    for (int loop = 0; loop < SIDE_COUNT + (band_length > 0); loop++)
         ir_end(ir);
 }

@@ -7,6 +7,7 @@
 
 #include "gen/lower/pass.h"
 
-void scatter_box(const struct pass *pass, const struct box *box);
+/* `band` is that of the plan's units. */
+void scatter_box(const struct pass *pass, const struct box *box, int64_t band);
 
 #endif

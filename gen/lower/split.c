@@ -19,15 +19,25 @@ static struct partial load_partial(const struct pass *pass, const struct place *
 
 static void store_result(const struct pass *pass, const struct place *target, struct partial result)
 {
-    pass->whole->reduction->store(pass->whole, target, result);
+    struct pass whole = *pass->whole;
+    whole.probe = pass->probe;
+    whole.reduction->store(&whole, target, result);
+}
+
+struct reduction half_reduction(const struct reduction *whole, enum which_half which)
+{
+    struct reduction half = *whole;
+    half.load = which == FIRST_HALF ? load_tap : load_partial;
+    half.store = which == FIRST_HALF ? store_partial : store_result;
+    if (which == FIRST_HALF)
+        half.rescaled = NULL;
+    return half;
 }
 
 void split_pass(const struct pass *whole, enum which_half which, struct half_pass *half)
 {
     half->half = half_of(whole->nest, &whole->schedule, which);
-    half->reduction = *whole->reduction;
-    half->reduction.load = which == FIRST_HALF ? load_tap : load_partial;
-    half->reduction.store = which == FIRST_HALF ? store_partial : store_result;
+    half->reduction = half_reduction(whole->reduction, which);
     half->pass = *whole;
     half->pass.whole = whole;
     half->pass.nest = &half->half.nest;

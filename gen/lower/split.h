@@ -11,6 +11,10 @@ struct half_pass {
     struct pass pass;
 };
 
+/* For a pass whose `aside` is the scratch. What depends on the whole window, such as its divisor, is asked of
+ * that pass's `whole`. */
+struct reduction half_reduction(const struct reduction *whole, enum which_half which);
+
 void split_pass(const struct pass *whole, enum which_half which, struct half_pass *half);
 
 #endif

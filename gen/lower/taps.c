@@ -1,4 +1,5 @@
 /* Long windows, such as a whole plane: lanes share one window's taps and meet only at the end. */
+#include "gen/lower/accumulation.h"
 #include "gen/lower/strip.h"
 
 enum { UNROLLED_VECTORS = 8, CHAINS = 4 };
@@ -14,17 +15,13 @@ static struct partial read_vector(const struct pass *pass, struct place window, 
 static void read_rounds(const struct pass *pass, struct place window, int64_t rounds, struct partial *chains)
 {
     struct ir *ir = pass->ir;
-    struct slot slots[CHAINS];
-    for (int i = 0; i < CHAINS; i++)
-        slots[i] = slot_declare(pass, "chain", pass->reduction->identity(pass));
-    struct ir_node *round = ir_begin_loop(ir, "round", ir_index(ir, 0), ir_index(ir, rounds));
+    struct accumulation loop;
+    struct ir_node *round = accumulation_begin(&loop, pass, CHAINS, "round", ir_index(ir, rounds), rounds);
     for (int i = 0; i < CHAINS; i++) {
         struct ir_node *tap = ir_times(ir, ir_plus(ir, ir_times(ir, round, CHAINS), i), window.count);
-        slot_accumulate(pass, slots[i], read_vector(pass, window, tap));
+        chains[i] = read_vector(pass, window, tap);
     }
-    ir_end(ir);
-    for (int i = 0; i < CHAINS; i++)
-        chains[i] = slot_get(pass, slots[i]);
+    accumulation_end(&loop, chains);
 }
 
 /* The window's last vector, less the `repeated` taps that it shares with the one before. */

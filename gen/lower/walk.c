@@ -196,7 +196,7 @@ static void walk_schedule(const struct pass *pass, const struct box *box)
 }
 
 /* A max that minds NaN takes three operations instead of one. So the plain one runs, with one addition for
- * each load, and the rare box that held a NaN is done again. */
+ * each load, and the rare box that held a NaN is done again. So is one in which a sum left the range. */
 static void walk_probed(struct pass pass, const struct box *box)
 {
     struct ir *ir = pass.ir;
@@ -204,16 +204,19 @@ static void walk_probed(struct pass pass, const struct box *box)
     walk_schedule(&pass, box);
 
     struct ir_node *total = ir_get(ir, pass.probe);
-    ir_begin_rare(ir, ir_named("saw_nan", ir_any(ir, ir_binary(ir, IR_NE, total, total))));
-    pass.probe = NULL;
-    pass.schedule = general_schedule(pass.schedule.mode == LANES_CHANNELS ? pass.schedule.lanes : 1);
-    walk_planes(&pass, box);
+    ir_begin_rare(ir, ir_named("redo", ir_any(ir, ir_binary(ir, IR_NE, total, total))));
+    struct pass exact = pass.whole ? *pass.whole : pass;
+    exact.probe = NULL;
+    exact.reduction = safe_reduction_of(exact.nest);
+    exact.schedule = general_schedule(pass.schedule.mode == LANES_CHANNELS ? pass.schedule.lanes : 1);
+    walk_planes(&exact, box);
     ir_end(ir);
 }
 
 void walk_box(const struct pass *pass, const struct box *box)
 {
-    if (nest_can_lose_nan(pass->nest, ir_target(pass->ir)) && pass->schedule.lanes > 1)
+    bool may_lose_nan = nest_can_lose_nan(pass->nest, ir_target(pass->ir)) && pass->schedule.lanes > 1;
+    if (may_lose_nan || (pass->reduction->rescaled && nest_may_leave_range(pass->nest)))
         walk_probed(*pass, box);
     else
         walk_schedule(pass, box);

@@ -87,6 +87,11 @@ struct taps map_valid_taps(const struct axis_map *map, int64_t target)
     return (struct taps){taps.first + skipped * map->step, larger(end - skipped, 0)};
 }
 
+int64_t map_most_valid_taps(const struct axis_map *map)
+{
+    return smaller(map->most_taps, divide_up(map->sources, map->step));
+}
+
 struct interval map_reach(const struct axis_map *map, struct interval targets)
 {
     struct interval reach = {INT64_MAX, INT64_MIN};

@@ -39,6 +39,9 @@ bool axis_is_whole(const struct axis *axis);
 struct taps map_taps(const struct axis_map *map, int64_t target);
 struct taps map_valid_taps(const struct axis_map *map, int64_t target);
 
+/* No target has more valid taps than this. */
+int64_t map_most_valid_taps(const struct axis_map *map);
+
 /* The source positions that `targets` reach, as if the axis had no ends. Takes time for each target. */
 struct interval map_reach(const struct axis_map *map, struct interval targets);
 

@@ -160,6 +160,23 @@ bool nest_can_lose_nan(const struct nest *nest, const struct target *target)
            !nest->problem->nan_unspecified && !nest_has_exact_max(nest, target);
 }
 
+bool nest_sums_floats(const struct nest *nest)
+{
+    return nest->reduction == REDUCE_MAX_GRADIENT ||
+           (nest->problem->op != POOLC_MAX && ir_is_float(nest->scalar));
+}
+
+bool nest_may_leave_range(const struct nest *nest)
+{
+    const struct problem *problem = nest->problem;
+    /* For p = 1 the sum is the result, and up to p = 1/2 every power is far inside the range. */
+    if (nest->reduction == REDUCE_NORM)
+        return problem->p > 0.5 && problem->p != 1;
+    /* An average that overflows is infinite, which tells. But a clamp would turn that into a number. */
+    return nest->reduction == REDUCE_AVERAGE && problem->dtype != POOLC_F16 &&
+           (problem->clamp_low > -INFINITY || problem->clamp_high < INFINITY);
+}
+
 bool nest_needs_forward(const struct nest *nest)
 {
     if (nest->reduction == REDUCE_NORM_GRADIENT)

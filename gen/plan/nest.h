@@ -46,6 +46,12 @@ bool nest_has_terms(const struct nest *nest);
 bool nest_has_exact_max(const struct nest *nest, const struct target *target);
 bool nest_can_lose_nan(const struct nest *nest, const struct target *target);
 
+/* Whether results are sums of floats, whose error depends on the order of the additions. */
+bool nest_sums_floats(const struct nest *nest);
+
+/* Whether a sum can overflow or underflow on the way to a finite result, which would then be wrong. */
+bool nest_may_leave_range(const struct nest *nest);
+
 /* Whether the pass reads x and must first find each window's winner or norm, and the nest that does so. */
 bool nest_needs_forward(const struct nest *nest);
 struct nest nest_forward(const struct nest *nest);

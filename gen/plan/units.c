@@ -8,6 +8,9 @@ enum { BAND_PER_OVERLAP = 12 };
 /* A split gains only while its scratch stays in the first cache. */
 enum { SPLIT_SCRATCH = 28 * 1024 };
 
+/* A sum of more terms, added one after another, could leave its tolerance. */
+enum { LONGEST_PLAIN_SCATTER = 255 };
+
 const int sides_outside_in[SIDE_COUNT] = {SIDE_OUTER, AXIS_D, AXIS_H, AXIS_W, SIDE_INNER};
 
 int64_t units_along(const struct units *units, int side)
@@ -121,6 +124,27 @@ static bool stage(const struct nest *nest, const struct schedule *schedule, int6
     return true;
 }
 
+static bool plan_scatter(const struct nest *nest, const struct schedule *schedule, int64_t max_scratch,
+                         struct units *units)
+{
+    int size = ir_scalar_size(nest->scalar);
+    bool long_sums = nest_sums_floats(nest) && nest_taps(nest) > LONGEST_PLAIN_SCATTER;
+    if (nest_needs_forward(nest)) {
+        int64_t least_band_bytes = long_sums ? max_scratch / 32 : 0;
+        if (!stage(nest, schedule, max_scratch - least_band_bytes, units))
+            return false;
+    } else {
+        cut(nest, schedule, units, SIDE_OUTER, SCATTERED_PLANES);
+        cut(nest, schedule, units, SIDE_INNER, schedule->strip);
+    }
+    int64_t room = max_scratch / size - (nest->codes.relative ? TAP_NUMBERS : 0);
+    if (!long_sums)
+        return room >= 0;
+    int64_t plane = units->length[AXIS_D] * units->length[AXIS_H] * units->length[AXIS_W];
+    units->band = smaller(room - units->scratch_elements, plane);
+    return units->band > 0;
+}
+
 bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_t max_scratch,
                 struct units *units)
 {
@@ -134,14 +158,10 @@ bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_
         struct half second = half_of(nest, schedule, SECOND_HALF);
         return stage(&second.nest, schedule, smaller(max_scratch, SPLIT_SCRATCH), units);
     }
+    if (schedule->scatter)
+        return plan_scatter(nest, schedule, max_scratch, units);
     if (nest_needs_forward(nest) && stage(nest, schedule, max_scratch, units))
         return true;
-    if (schedule->scatter) {
-        cut(nest, schedule, units, SIDE_OUTER, SCATTERED_PLANES);
-        cut(nest, schedule, units, SIDE_INNER, schedule->strip);
-        int64_t table = nest->codes.relative ? (int64_t)TAP_NUMBERS * ir_scalar_size(nest->scalar) : 0;
-        return !nest_needs_forward(nest) && table <= max_scratch;
-    }
     cut_for_threads(nest, schedule, units);
     return !nest_needs_forward(nest) || schedule->mode == LANES_CHANNELS;
 }

@@ -22,6 +22,10 @@ struct units {
      * window again. */
     bool staged;
     int64_t scratch_elements;
+
+    /* A scatter with long sums keeps their rounding errors in scratch, and so goes over a plane in bands of
+     * this many positions. 0: it needs none. */
+    int64_t band;
 };
 
 /* Returns false if the schedule needs more than `max_scratch` bytes. */

@@ -88,6 +88,11 @@ static const struct {
     /* No room for scratch, or for one vector alone. */
     {"max backward f32 nhwc channels=20 size=9,9 kernel=3 stride=2 pad=1", NULL, 1},
     {"lp backward f32 nhwc channels=20 size=9,9 kernel=global", NULL, 1},
+    /* Long sums of a scatter, in bands that end within a row; and with a forward pass before them. */
+    {"max backward f32 nhwc channels=3 size=30,31 kernel=17 stride=1 pad=8 indices=i32", "scatter=1", 400},
+    {"max backward f64 nchw channels=2 size=20,21 kernel=19 stride=1 pad=9", "scatter=1", 4000},
+    /* A norm that leaves the range in the second half of a split. */
+    {"lp f32 nhwc channels=8 size=9,9 kernel=5 stride=1 p=16", "channels=4 strip=4 split=1", 0},
     /* Enough bytes to be stored past the caches, in vectors of which only some begin a cache line. */
     {"avg f64 nwc channels=20 size=110000 kernel=2 stride=1", NULL, 0},
 };

@@ -5,7 +5,7 @@ suites += {
   'c_args': '-DHAVE_LLVM=@0@'.format(llvm.found().to_int()),
   'depends': [poolc_program, gen_library],
 }
-foreach name : llvm.found() ? ['gradients', 'large_tensors'] : []
+foreach name : llvm.found() ? ['gradients', 'large_tensors', 'precision'] : []
   suites += {
     'name': 'property/' + name,
     'sources': files('test_@0@.c'.format(name)),

@@ -44,9 +44,14 @@ static const struct {
     {ONE("avg f16", "size=2 kernel=2"), FAILS, {{1, 1}, {1 + 0x1p-10}}},
     {ONE("avg f32", "size=4 kernel=2"), FAILS, {{1e30, 0, 1, 1}, {5e29, 0}}},
     {ONE("avg f32", "size=2 kernel=2"), PASSES, {{FLT_MAX, FLT_MAX}, {INFINITY}}},
+    {ONE("avg f32", "size=2 kernel=2"), FAILS, {{FLT_MAX, FLT_MAX}, {0}}},
     {ONE("avg f32", "size=2 kernel=2"), FAILS, {{FLT_MAX / 4, FLT_MAX / 4}, {INFINITY}}},
     {ONE("avg f16", "size=2 kernel=2"), FAILS, {{65504, 65504}, {INFINITY}}},
     {ONE("avg f32", "size=2 kernel=2 clamp=0:1"), FAILS, {{1, 1}, {1 + EPS}}},
+
+    /* The bound stops growing at 128 terms: 132 eps here, of a mean of 1/1024 */
+    {ONE("avg f32", "size=1024 kernel=global"), PASSES, {{1}, {(1 + 132 * EPS) / 1024}}},
+    {ONE("avg f32", "size=1024 kernel=global"), FAILS, {{1}, {(1 + 134 * EPS) / 1024}}},
 
     /* Integers are exact, except within 1/256 of a half */
     {ONE("avg i8", "size=2 kernel=2"), PASSES, {{0, 1}, {0}}},
@@ -59,11 +64,14 @@ static const struct {
     /* lp: (2 + 256) * 2 eps of 5 is 645 steps of 4 eps */
     {ONE("lp f32", "size=2 kernel=2"), PASSES, {{3, -4}, {5 + 645 * 4 * EPS}}},
     {ONE("lp f32", "size=2 kernel=2"), FAILS, {{3, -4}, {5 + 646 * 4 * EPS}}},
-    {ONE("lp f32", "size=2 kernel=2"), PASSES, {{1e-30, 0}, {0}}},
-    {ONE("lp f32", "size=2 kernel=2"), PASSES, {{1e30, 0}, {INFINITY}}},
+    {ONE("lp f32", "size=2 kernel=2"), FAILS, {{1e-30, 0}, {0}}},
+    {ONE("lp f64", "size=2 kernel=2 p=100"), PASSES, {{1e300, 0}, {1e300}}},
+    {ONE("lp f64", "size=2 kernel=2 p=100"), FAILS, {{1e-300, 0}, {0}}},
+    {ONE("lp f32", "size=2 kernel=2"), FAILS, {{1e30, 0}, {INFINITY}}},
     {ONE("lp f32", "size=2 kernel=2"), FAILS, {{0, 0}, {1e-40}}},
-    {ONE("lp backward f32", "size=2 kernel=2"), PASSES, {{5}, {0, -4}, {0, -5 - 647 * 4 * EPS}}},
-    {ONE("lp backward f32", "size=2 kernel=2"), FAILS, {{5}, {0, -4}, {0, -5 - 649 * 4 * EPS}}},
+    {ONE("lp backward f32", "size=2 kernel=2"), PASSES, {{5}, {0, -4}, {0, -5 - 1294 * 4 * EPS}}},
+    {ONE("lp backward f32", "size=2 kernel=2"), FAILS, {{5}, {0, -4}, {0, -5 - 1297 * 4 * EPS}}},
+    {ONE("lp backward f32", "size=2 kernel=2 p=16"), FAILS, {{1}, {0, 1e-3}, {0, 8e8}}},
     {ONE("lp backward f32", "size=4 kernel=2"), PASSES, {{INFINITY, 1}, {3, 4, 0, 1}, {7, 7, 0, 1}}},
     {ONE("lp backward f32", "size=4 kernel=2"), FAILS, {{INFINITY, 1}, {3, 4, 0, 1}, {7, 7, 7, 1}}},
 
