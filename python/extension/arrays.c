@@ -34,24 +34,18 @@ bool import_numpy(void)
     return PyArray_ImportNumPyAPI() == 0;
 }
 
-static PyObject *call_numpy(const char *function, PyObject *argument)
-{
-    PyObject *numpy = PyImport_ImportModule("numpy");
-    PyObject *result = numpy ? PyObject_CallMethod(numpy, function, "(O)", argument) : NULL;
-    Py_XDECREF(numpy);
-    return result;
-}
-
+/* Even a subclass of NumPy's array may mean more than its memory holds, as a masked array does. */
 PyObject *as_array(PyObject *Py_UNUSED(module), PyObject *object)
 {
-    if (PyArray_Check(object))
+    if (PyArray_CheckExact(object))
         return Py_NewRef(object);
-    if (PyObject_HasAttrString(object, "__dlpack__"))
-        return call_numpy("from_dlpack", object);
-    if (PyObject_CheckBuffer(object))
-        return call_numpy("asarray", object);
-    return PyErr_Format(PyExc_TypeError, "a %s is no array: it has neither DLPack nor the buffer protocol",
-                        Py_TYPE(object)->tp_name);
+    static PyObject *view; /* Kept, since finding it costs as much as a small kernel. */
+    if (!view) {
+        PyObject *views = PyImport_ImportModule("poolc._views");
+        view = views ? PyObject_GetAttrString(views, "view") : NULL;
+        Py_XDECREF(views);
+    }
+    return view ? PyObject_CallOneArg(view, object) : NULL;
 }
 
 /* NumPy has no bf16 of its own: it comes as its bits, or as the type that ml_dtypes adds. */

@@ -6,6 +6,7 @@ from typing import Any, Concatenate, ParamSpec
 
 import torch
 
+from .._views import kind_obstacle
 from ._calls import Call
 from ._context import in_transform
 from ._fidelity import departure
@@ -25,6 +26,9 @@ def pooling_function(read: Callable[Concatenate[int, P], Call], rank: int) -> Ca
         if result is not None:
             return result
         call = read(rank, *args, **kwargs)
+        for tensor in call.input, call.indices:
+            if tensor is not None and (reason := kind_obstacle(tensor)):
+                raise ValueError(f"{name} cannot take this {type(tensor).__name__}: {reason}")
         if not in_transform():
             result = run(call)
             remember(call, arguments, result)
