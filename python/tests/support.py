@@ -1,7 +1,9 @@
 import subprocess
 from pathlib import Path
 
+import pytest
 import torch
+from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 SOURCE = Path(__file__).resolve().parents[2]
@@ -45,3 +47,36 @@ def results_and_gradient(function, x):
         results[0].shape, dtype=results[0].dtype, generator=torch.Generator().manual_seed(1)
     )
     return *results, *torch.autograd.grad(results[0], x, weights)
+
+
+class PoolAndUnpool(nn.Module):
+    def __init__(self, pool, unpool):
+        super().__init__()
+        self.pool, self.unpool = pool, unpool
+
+    def forward(self, x):
+        return self.unpool(*self.pool(x), output_size=x.shape[-len(self.unpool.kernel_size) :])
+
+
+def modules_of(rank):
+    def make(family, *arguments, **keywords):
+        return getattr(nn, f"{family}{rank}d")(*arguments, **keywords)
+
+    return [
+        make("MaxPool", 3, 2, 1, ceil_mode=True),
+        make("MaxPool", 2, return_indices=True),
+        make("AvgPool", 3, 2, 1, count_include_pad=False),
+        make("LPPool", 2, 2),
+        make("AdaptiveMaxPool", 4),
+        make("AdaptiveMaxPool", 4, return_indices=True),
+        make("AdaptiveAvgPool", 4),
+        make("AdaptiveAvgPool", 1),
+        PoolAndUnpool(make("MaxPool", 2, return_indices=True), make("MaxUnpool", 2)),
+    ]
+
+
+EVERY_MODULE = [
+    pytest.param(rank, module, id=f"{rank}d-{i}")
+    for rank in (1, 2, 3)
+    for i, module in enumerate(modules_of(rank))
+]

@@ -7,7 +7,16 @@ import pytest
 import torch
 import torch.nn.functional as F
 import torchvision
-from support import Operators, as_tuple, channels_last, results_and_gradient, run
+from support import (
+    EVERY_MODULE,
+    Operators,
+    PoolAndUnpool,
+    as_tuple,
+    channels_last,
+    modules_of,
+    results_and_gradient,
+    run,
+)
 from torch import nn
 from torch.testing import assert_close
 
@@ -42,39 +51,6 @@ def test_real_models_keep_their_outputs_and_gradients(name):
     assert "poolc::pool_backward" in seen.names
     assert seen.pooling_of("aten") == []
     assert_close(ours, outputs_and_gradients(original.double().train(), x.double()))
-
-
-class PoolAndUnpool(nn.Module):
-    def __init__(self, pool, unpool):
-        super().__init__()
-        self.pool, self.unpool = pool, unpool
-
-    def forward(self, x):
-        return self.unpool(*self.pool(x), output_size=x.shape[-len(self.unpool.kernel_size) :])
-
-
-def modules_of(rank):
-    def make(family, *arguments, **keywords):
-        return getattr(nn, f"{family}{rank}d")(*arguments, **keywords)
-
-    return [
-        make("MaxPool", 3, 2, 1, ceil_mode=True),
-        make("MaxPool", 2, return_indices=True),
-        make("AvgPool", 3, 2, 1, count_include_pad=False),
-        make("LPPool", 2, 2),
-        make("AdaptiveMaxPool", 4),
-        make("AdaptiveMaxPool", 4, return_indices=True),
-        make("AdaptiveAvgPool", 4),
-        make("AdaptiveAvgPool", 1),
-        PoolAndUnpool(make("MaxPool", 2, return_indices=True), make("MaxUnpool", 2)),
-    ]
-
-
-EVERY_MODULE = [
-    pytest.param(rank, module, id=f"{rank}d-{i}")
-    for rank in (1, 2, 3)
-    for i, module in enumerate(modules_of(rank))
-]
 
 
 def layouts(results):

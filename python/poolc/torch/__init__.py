@@ -4,6 +4,9 @@ from . import _calls
 from ._functional import pooling_function as _function
 from ._intercept import intercept
 from ._modules import replace
+from ._replay import tie_unpack_hooks as _tie_unpack_hooks
+
+_tie_unpack_hooks()
 
 max_pool1d = _function(_calls.max_pool, 1)
 max_pool2d = _function(_calls.max_pool, 2)

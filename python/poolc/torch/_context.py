@@ -1,6 +1,10 @@
 """What else in PyTorch takes an interest in a call."""
 
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import reduce
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -12,6 +16,7 @@ from torch._C import (
     _is_tracing,
     _len_torch_dispatch_stack,
 )
+from torch._C._dynamo import eval_frame
 from torch.autograd import forward_ad, profiler
 from torch.compiler import is_compiling
 from torch.overrides import has_torch_function_unary
@@ -28,11 +33,63 @@ _PLAIN_KEYS = reduce(
 ).raw_repr()
 
 
+Callback = TypeVar("Callback", bound=Callable[..., Any])
+
+
+def eager_callback(function: Callback) -> Callback:
+    """torch.compile also traces what autograd calls back while a compiled function runs. This keeps it out.
+
+    Unlike torch.compiler.disable, it costs nothing per call and lets compiled autograd inline the function.
+    """
+    skip = eval_frame._FrameAction.SKIP
+    eval_frame.set_code_exec_strategy(function.__code__, eval_frame._FrameExecStrategy(skip, skip))
+    return function
+
+
 def in_transform() -> bool:
     """torch.func, forward-mode autograd and TorchScript's tracer need PyTorch's own operators."""
     if forward_ad._current_level >= 0 or _are_functorch_transforms_active():
         return True
     return not is_compiling() and _is_tracing()
+
+
+def _transform_depths() -> tuple[int, int, bool]:
+    return forward_ad._current_level, torch._C._functorch.get_dynamic_layer_stack_depth(), _is_tracing()
+
+
+class _Replay(threading.local):
+    """The transforms around this thread's replay, and whether there were any around its forward pass."""
+
+    depths: tuple[int, int, bool] | None = None
+    transformed = False
+
+
+_replay = _Replay()
+
+
+@contextmanager
+def replaying_forward(transformed: bool) -> Iterator[None]:
+    outer = _replay.depths, _replay.transformed
+    _replay.depths, _replay.transformed = _transform_depths(), transformed
+    try:
+        yield
+    finally:
+        _replay.depths, _replay.transformed = outer
+
+
+def forward_is_transformed() -> bool:
+    """`in_transform`, but a replay gets the answer of its forward pass until it starts a transform itself."""
+    if not is_compiling() and _replay.depths is not None and _replay.depths == _transform_depths():
+        return _replay.transformed
+    return in_transform()
+
+
+def may_be_checkpointed() -> bool:
+    """A checkpoint sets hooks on saved tensors, or if it is reentrant, replays within a backward pass."""
+    if is_compiling():
+        return False
+    hooks = torch._C._autograd._top_saved_tensors_default_hooks(True)
+    return hooks is not None or torch._C._current_graph_task_id() >= 0
 
 
 def needs_gradient(x: Tensor) -> bool:

@@ -5,10 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.compiler import is_compiling
+from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ._calls import Call, Function
-from ._context import in_transform, needs_gradient
+from ._context import forward_is_transformed, may_be_checkpointed, needs_gradient
 from ._layer import Layer, Sizes, is_channels_last
 from ._run import run
 from ._shortcut import remember, repeat
@@ -73,6 +74,23 @@ def _may_be_refused(call: Call) -> bool:
     return steps_over or any(n == 0 for n in (*call.input.shape[-call.rank - 1 :], *layer.adaptive))
 
 
+def _indices_lie_in_windows(call: Call, indices: Tensor) -> bool:
+    if type(indices) is not Tensor or indices.dtype != torch.int64 or indices.shape != call.input.shape:
+        return False
+    if indices.dim() <= call.rank or min(call.size) < 1:
+        return False
+    layer, rest = call.layer, indices
+    # Selective checkpointing counts the operators that it sees, and only one of its two runs may get here.
+    with _disable_current_modes():
+        for axis in range(-1, -call.rank - 1, -1):
+            position, rest = rest % call.size[axis], rest // call.size[axis]
+            window = torch.arange(indices.shape[axis], device=indices.device)
+            tap = position.movedim(axis, -1) - (window * layer.stride[axis] - layer.padding[axis])
+            if ((tap < 0) | (tap >= layer.kernel[axis])).any():
+                return False
+        return not rest.any()
+
+
 def _obstacle(call: Call) -> str | None:
     x = call.input
     if x.dtype not in (_DTYPES if call.layer.op == "max" else _FLOATS):
@@ -81,7 +99,11 @@ def _obstacle(call: Call) -> str | None:
         return "poolc takes dense tensors on the CPU or a CUDA device"
     if is_compiling() and _may_be_refused(call):
         return "a window may have no tap inside the input"
-    return departure(call)
+    reason = departure(call)
+    # A replay may get a copy of the indices, whose origin is unknown. Their values are the same in both runs.
+    if reason and call.indices is not None and may_be_checkpointed():
+        return None if _indices_lie_in_windows(call, call.indices) else reason
+    return reason
 
 
 def _result_is_contiguous(call: Call) -> bool:
@@ -110,8 +132,8 @@ def _run_like_pytorch(call: Call) -> Any:
 def _is_for_pytorch(x: object) -> bool:
     """Tracers, exporters and tensor subclasses know PyTorch's operators and not poolc's."""
     if is_compiling():
-        return torch.compiler.is_exporting() or in_transform()
-    return type(x) not in (Tensor, torch.nn.Parameter) or in_transform()
+        return torch.compiler.is_exporting() or forward_is_transformed()
+    return type(x) not in (Tensor, torch.nn.Parameter) or forward_is_transformed()
 
 
 def stand_in(

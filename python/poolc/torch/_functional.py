@@ -8,7 +8,7 @@ import torch
 
 from .._views import kind_obstacle
 from ._calls import Call
-from ._context import in_transform
+from ._context import forward_is_transformed
 from ._fidelity import departure
 from ._run import run
 from ._shortcut import remember, repeat
@@ -29,7 +29,7 @@ def pooling_function(read: Callable[Concatenate[int, P], Call], rank: int) -> Ca
         for tensor in call.input, call.indices:
             if tensor is not None and (reason := kind_obstacle(tensor)):
                 raise ValueError(f"{name} cannot take this {type(tensor).__name__}: {reason}")
-        if not in_transform():
+        if not forward_is_transformed():
             result = run(call)
             remember(call, arguments, result)
             return result

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from . import _launch
-from ._context import in_transform, needs_dispatcher, needs_gradient
+from ._context import eager_callback, in_transform, needs_dispatcher, needs_gradient
 from ._layer import (
     LAYER_SCHEMA,
     Layer,
@@ -67,6 +67,7 @@ def _differentiate(
         ctx.no_gradients = (None,) * (len(inputs) - 1)
         save(ctx, output, *own)
 
+    @eager_callback  # Tracing would read the saved tensors a second time, which a checkpoint forbids.
     def backward(ctx: Any, gradient: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
         return (derivative(ctx, gradient), *ctx.no_gradients)
 
