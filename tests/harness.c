@@ -3,14 +3,33 @@
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { OPEN_FOLDERS = 16 };
+enum { OPEN_FOLDERS = 16, EXIT_SKIP = 77 };
 
 static char scratch[PATH_MAX];
+
+/* Check knows no skips. These counts are shared with the processes of the tests. */
+static struct {
+    int left_out, cut_short;
+} *skips;
+
+void skip_tests(int count, const char *reason)
+{
+    skips->left_out += count;
+    printf("SKIP %s: %s\n", program_invocation_short_name, reason);
+    fflush(stdout);
+}
+
+void skip_running_test(const char *reason)
+{
+    skips->cut_short++;
+    printf("SKIP %s: %s: %s\n", program_invocation_short_name, tcase_name(), reason);
+    fflush(stdout);
+}
 
 static void enter_empty_folder(void)
 {
@@ -37,7 +56,8 @@ long long setting(const char *variable, long long fallback)
 int main(void)
 {
     snprintf(scratch, sizeof scratch, "%s/poolc-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    if (!mkdtemp(scratch)) {
+    skips = mmap(NULL, sizeof *skips, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (skips == MAP_FAILED || !mkdtemp(scratch)) {
         perror(scratch);
         return EXIT_FAILURE;
     }
@@ -51,8 +71,12 @@ int main(void)
 
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
-    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    int failed = srunner_ntests_failed(runner), skipped = skips->left_out + skips->cut_short;
+    int passed = srunner_ntests_run(runner) - failed - skips->cut_short;
+    printf("Tests: %d passed, %d failed, %d skipped\n", passed, failed, skipped);
     srunner_free(runner);
     nftw(scratch, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (failed || passed + skipped == 0)
+        return EXIT_FAILURE;
+    return passed ? EXIT_SUCCESS : EXIT_SKIP;
 }

@@ -14,6 +14,19 @@
  * folder that is removed afterwards, and $POOLC_CACHE_DIR names "cache" in it. */
 void add_tests(TCase *tests);
 
+/* Says in add_tests that `count` tests are left out here, and why. */
+void skip_tests(int count, const char *reason);
+
+/* Ends a test that cannot go on here, which then counts as skipped. */
+#define skip_unless(condition, reason)                                                                       \
+    do {                                                                                                     \
+        if (!(condition)) {                                                                                  \
+            skip_running_test(reason);                                                                       \
+            return;                                                                                          \
+        }                                                                                                    \
+    } while (0)
+void skip_running_test(const char *reason);
+
 /* The number in an environment variable, such as the size of a random run. */
 long long setting(const char *variable, long long fallback);
 

@@ -20,8 +20,11 @@ harness_dep = declare_dependency(
   compile_args: tree_args,
 )
 
+skipped = executable('skipped', 'skipped.c', dependencies: harness_dep)
+
 # Each folder appends its Check programs. `name` and `sources` are required; `dependencies`, `c_args`,
-# `link_args` and `depends` (targets that the test runs or opens) are optional.
+# `link_args` and `depends` (targets that the test runs or opens) are optional. One that cannot be built here
+# needs only a `name`, and the reason as `skip`.
 suites = []
 subdir('runtime')
 subdir('verify')
@@ -36,6 +39,10 @@ subdir('cuda')
 subdir('deploy')
 
 foreach suite : suites
+  if suite.get('skip', '') != ''
+    test(suite['name'], skipped, env: {'REASON': suite['name'] + ' ' + suite['skip']})
+    continue
+  endif
   program = executable(
     'test_' + suite['name'].underscorify(),
     suite['sources'],

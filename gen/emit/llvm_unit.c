@@ -28,15 +28,19 @@ void llvm_watch_frame(LLVMValueRef function)
     LLVMAddTargetDependentFunctionAttr(function, "warn-stack-size", "0");
 }
 
-static void note_frame(const struct llvm_unit *unit, char *warning)
+/* Reads "... stack frame size (BYTES) exceeds limit (0) in function 'NAME'". */
+static bool read_frame(const struct llvm_unit *unit, char *warning)
 {
     static const char before_size[] = "stack frame size (";
-    const char *size = strstr(warning, before_size);
-    char *name = strchr(warning, '\'');
-    if (!size || !name)
-        return;
-    name[1 + strcspn(name + 1, "'")] = '\0';
-    unit->on_frame(unit->frame_context, name + 1, strtoll(size + strlen(before_size), NULL, 10));
+    char *size = strstr(warning, before_size), *size_end = NULL;
+    int64_t bytes = size ? strtoll(size + strlen(before_size), &size_end, 10) : 0;
+    char *name = bytes > 0 && *size_end == ')' ? strchr(size_end, '\'') : NULL;
+    char *name_end = name ? strchr(name + 1, '\'') : NULL;
+    if (!name_end)
+        return false;
+    *name_end = '\0';
+    unit->on_frame(unit->frame_context, name + 1, bytes);
+    return true;
 }
 
 /* Without a handler, LLVM prints its diagnostics and exits on an error. */
@@ -46,8 +50,21 @@ static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *data)
     char *text = LLVMGetDiagInfoDescription(diagnostic);
     if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError && !unit->fault[0])
         snprintf(unit->fault, sizeof unit->fault, "%s", text);
-    else if (unit->on_frame)
-        note_frame(unit, text);
+    LLVMDisposeMessage(text);
+}
+
+/* Code generation warns of nothing but frames. To pass over a warning that is worded anew would count its
+ * frame as empty. */
+static void note_frame_or_error(LLVMDiagnosticInfoRef diagnostic, void *data)
+{
+    struct llvm_unit *unit = data;
+    if (LLVMGetDiagInfoSeverity(diagnostic) != LLVMDSWarning) {
+        note_diagnostic(diagnostic, data);
+        return;
+    }
+    char *text = LLVMGetDiagInfoDescription(diagnostic);
+    if (!read_frame(unit, text) && !unit->fault[0])
+        snprintf(unit->fault, sizeof unit->fault, "cannot read a stack size from: %s", text);
     LLVMDisposeMessage(text);
 }
 
@@ -175,6 +192,8 @@ enum poolc_status llvm_emit(struct llvm_unit *unit, enum llvm_format format, str
         return status;
     }
 
+    if (unit->on_frame)
+        LLVMContextSetDiagnosticHandler(unit->context, note_frame_or_error, unit);
     LLVMSetTargetMachineAsmVerbosity(unit->machine, true);
     LLVMCodeGenFileType type = format == LLVM_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
     LLVMMemoryBufferRef code = NULL;

@@ -207,5 +207,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_jit_uses_a_kept_schedule_until_it_is_forgotten);
     tcase_add_test(tests, tuning_leaves_the_cache_and_the_file_in_agreement);
     tcase_add_test(tests, without_time_only_the_planners_schedule_and_the_kept_one_meet);
+#else
+    skip_tests(3, "timing schedules needs LLVM and x86-64");
 #endif
 }

@@ -133,8 +133,10 @@ void add_tests(TCase *tests)
     add_table_test(tests, run_names_what_is_wrong_with_a_file, bad_files);
     tcase_add_test(tests, the_example_catches_a_max_that_starts_from_zero);
     tcase_add_test(tests, the_schema_takes_good_specs_and_finds_bad_ones);
-    if (!HAVE_LLVM)
+    if (!HAVE_LLVM) {
+        skip_tests(COUNT_OF(good_files) + 2, "poolc run needs LLVM");
         return;
+    }
     add_table_test(tests, run_reads_what_numpy_writes_and_numpy_reads_the_result, good_files);
     tcase_add_test(tests, indices_go_from_one_run_to_the_next);
     tcase_add_test(tests, a_warm_run_loads_no_generator);

@@ -12,5 +12,6 @@ if have_cuda
   }
   suites += {'name': 'cuda/commands', 'sources': files('test_commands.c'), 'dependencies': cuda_headers, 'depends': stand_ins}
 else
+  suites += [{'name': 'cuda/runtime', 'skip': 'needs CUDA'}, {'name': 'cuda/commands', 'skip': 'needs CUDA'}]
   suites += {'name': 'cuda/absent', 'sources': files('test_absent.c'), 'depends': [gen_library, poolc_program]}
 endif

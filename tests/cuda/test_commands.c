@@ -95,8 +95,9 @@ START_TEST(output_is_reproducible)
 START_TEST(the_example_with_nvcc_builds_and_runs_where_it_can)
 {
     shell(EXAMPLE "runtime_api");
-    assert_prints("cuda/runtime_api 2>/dev/null || { [ $? = 77 ] && printf '" EXAMPLE_PRINTS "'; }",
-                  EXAMPLE_PRINTS);
+    const char *printed = shell("cuda/runtime_api 2>errors; echo $?");
+    skip_unless(strcmp(printed, "77\n") != 0, "it was built, but there is no GPU to run it on");
+    ck_assert_str_eq(printed, EXAMPLE_PRINTS "0\n");
 }
 
 #ifndef __SANITIZE_ADDRESS__
@@ -128,5 +129,7 @@ void add_tests(TCase *tests)
 #ifndef __SANITIZE_ADDRESS__
     tcase_add_test(tests, the_example_with_a_cubin_runs_on_the_stand_in);
     tcase_add_test(tests, the_check_for_real_gpus_can_be_rehearsed);
+#else
+    skip_tests(2, "the examples cannot load a sanitised stand-in");
 #endif
 }

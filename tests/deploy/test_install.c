@@ -68,5 +68,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, ahead_of_time_with_meson);
     tcase_add_test(tests, just_in_time_from_c);
     tcase_add_test(tests, unpooling_from_java);
+#else
+    skip_tests(4, "examples with objects or the JIT need LLVM");
 #endif
 }

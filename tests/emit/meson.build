@@ -22,4 +22,12 @@ suites += {
 }
 if llvm.found()
   suites += {'name': 'emit/image', 'sources': files('test_image.c'), 'dependencies': [machine_code_dep, files_dep]}
+  suites += {
+    'name': 'emit/frames',
+    'sources': files('test_frames.c'),
+    'dependencies': machine_code_dep,
+    'link_args': '-Wl,--wrap=LLVMGetDiagInfoDescription',
+  }
+else
+  suites += [{'name': 'emit/image', 'skip': 'needs LLVM'}, {'name': 'emit/frames', 'skip': 'needs LLVM'}]
 endif

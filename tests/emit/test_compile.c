@@ -229,6 +229,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_stack_is_as_stated_and_capped);
     tcase_add_test(tests, assembly_and_llvm_text_hold_the_functions);
 #else
+    skip_tests(3, "objects and assembly need LLVM");
     tcase_add_test(tests, machine_code_says_that_it_needs_llvm);
 #endif
 }

@@ -101,6 +101,7 @@ START_TEST(images)
             check(target, index, (kernel_function *)(pages + OFFSET + image.entry));
         free(image.bytes);
     }
+    skip_unless(runs_here(target), "one CPU's images were linked, but this machine cannot run them");
 }
 
 /* Spreads lanes apart with zeros between them, and keeps half of the result. */
@@ -172,8 +173,7 @@ START_TEST(c_text)
 {
     const struct target *target = target_find(cpus[_i % DIALECT_CPUS]);
     write_c(target);
-    if (!runs_here(target))
-        return;
+    skip_unless(runs_here(target), "this machine cannot run the C for one CPU");
     char command[512];
     snprintf(
         command, sizeof command,
@@ -194,6 +194,10 @@ void add_tests(TCase *tests)
 #if HAVE_LLVM
     tcase_add_loop_test(tests, images, 0, COUNT_OF(cpus) - 1);
     tcase_add_test(tests, llvm_survives_narrowed_shuffles_with_zeros);
+#else
+    skip_tests(COUNT_OF(cpus), "images need LLVM");
 #endif
     tcase_add_loop_test(tests, c_text, 0, DIALECT_CPUS * COUNT_OF(compilers));
+    if (COUNT_OF(compilers) < 2)
+        skip_tests(DIALECT_CPUS, "the C text needs both GCC and Clang");
 }

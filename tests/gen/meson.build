@@ -12,4 +12,6 @@ if llvm.found()
     'dependencies': [machine_code_dep, runtime_dep, verify_dep],
     'depends': [poolc_program, gen_library],
   }
+else
+  suites += {'name': 'gen/kernels', 'skip': 'needs LLVM'}
 endif

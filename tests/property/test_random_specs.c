@@ -49,6 +49,7 @@ END_TEST
 START_TEST(stored_cases_pass)
 {
     static const char *const backends[] = {"reference", "c", "jit"};
+    skip_unless(HAVE_LLVM || strcmp(backends[_i], "jit") != 0, "the JIT needs LLVM");
     assert_contains(shell_expectf(0, "poolc test \"$SOURCE/specs/regression\" --backend %s", backends[_i]),
                     " passed, 0 failed\n");
 }
@@ -61,6 +62,8 @@ void add_tests(TCase *tests)
         bool runs_here = strcmp(ways[i].cpu, "c99") == 0 || cpu_can_run(machine, ways[i].cpu);
         if (runs_here && (HAVE_LLVM || ways[i].compiler))
             tcase_add_loop_test(tests, kernels_agree_with_the_reference, i, i + 1);
+        else
+            skip_tests(1, runs_here ? "the JIT needs LLVM" : "this machine cannot run one CPU's kernels");
     }
-    tcase_add_loop_test(tests, stored_cases_pass, 0, HAVE_LLVM ? 3 : 2);
+    tcase_add_loop_test(tests, stored_cases_pass, 0, 3);
 }

@@ -55,4 +55,6 @@ if llvm.found()
     'dependencies': runtime_support_dep,
     'depends': [gen_library, poolc_shared],
   }
+else
+  suites += {'name': 'runtime/jit', 'skip': 'needs LLVM'}
 endif

@@ -109,6 +109,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, both_libraries_export_exactly_the_public_functions);
     if (OPTIMIZED && !SANITIZED)
         tcase_add_test(tests, the_runtime_is_small_and_needs_only_libc_and_openmp);
+    else
+        skip_tests(1, "the runtime's size needs an optimised build without sanitizers");
     tcase_add_test(tests, the_header_stands_alone_in_c99_and_cpp);
     tcase_add_test(tests, structs_and_enums_are_as_released_for_64_bits);
 }

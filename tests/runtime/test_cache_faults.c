@@ -259,9 +259,9 @@ void add_tests(TCase *tests)
     if (geteuid() == 0)
         tcase_add_test(tests, another_users_folder_is_not_used);
     else
-        puts("Left out: the test of another user's folder, which needs root");
+        skip_tests(1, "another user's folder needs root");
     if (may_mount())
         tcase_add_test(tests, a_noexec_disk_serves_also_when_full);
     else
-        puts("Left out: the test of a full noexec disk, which needs the right to mount");
+        skip_tests(1, "a full noexec disk needs the right to mount");
 }

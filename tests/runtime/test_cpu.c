@@ -33,5 +33,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_machine_runs_the_names_up_to_its_own);
 #ifdef __x86_64__
     tcase_add_test(tests, detection_agrees_with_the_compilers);
+#else
+    skip_tests(1, "CPU detection needs x86-64");
 #endif
 }

@@ -209,6 +209,8 @@ void add_tests(TCase *tests)
 #ifdef __x86_64__
     tcase_add_test(tests, the_best_row_that_the_cpu_runs_is_taken);
     tcase_add_test(tests, without_a_generator_the_best_entry_that_runs_is_taken);
+#else
+    skip_tests(2, "the choice among CPUs needs x86-64");
 #endif
     tcase_add_test(tests, ten_thousand_shapes_take_a_page_each_until_closed);
 }

@@ -83,4 +83,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_planner_takes_over_from_a_schedule_that_the_generator_refuses);
     if (!SANITIZED)
         tcase_add_test(tests, the_example_in_the_manual_runs);
+    else
+        skip_tests(1, "the manual's example cannot link a sanitised runtime");
 }

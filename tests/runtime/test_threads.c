@@ -245,6 +245,7 @@ void add_tests(TCase *tests)
 #if HAVE_OPENMP
     tcase_add_test(tests, openmp_runs_in_the_parent_and_a_child_does_without);
 #else
+    skip_tests(1, "the runtime is built without OpenMP");
     tcase_add_test(tests, threads_without_openmp_need_a_parallel_for);
 #endif
 }
