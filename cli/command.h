@@ -2,6 +2,7 @@
 #ifndef POOLC_CLI_COMMAND_H
 #define POOLC_CLI_COMMAND_H
 
+#include "cli/files/output_files.h"
 #include "cli/files/spec_file.h"
 
 enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
@@ -61,6 +62,10 @@ __attribute__((format(printf, 2, 3))) enum exit_status usage_error(const struct 
 __attribute__((format(printf, 1, 2))) enum exit_status failure(const char *format, ...);
 enum exit_status report_error(const struct poolc_error *error);
 enum exit_status report_spec_error(const struct named_spec *spec, const struct poolc_error *error);
+
+/* output_files_check, with its failure reported. */
+enum exit_status check_outputs(const struct output_file *files, int count, char *const *inputs,
+                               int input_count);
 
 /* Reads spec files into the empty `list`, keeping those that the command's --name selects, if it has that
  * flag. Reports every refused spec. Unless the result is STATUS_DONE, `list` stays empty. */

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,8 +46,16 @@ static enum exit_status dispatch(int argc, char **argv)
     return STATUS_USAGE;
 }
 
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
 int main(int argc, char **argv)
 {
+    /* A write past `ulimit -f` then fails like any other. SIG_IGN would pass on to the programs that we run.
+     */
+    signal(SIGXFSZ, do_nothing);
     enum exit_status status = dispatch(argc, argv);
     progress_clear();
     if (fflush(stdout) != 0 || ferror(stdout))

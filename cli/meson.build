@@ -23,6 +23,7 @@ cli_sources = files(
   'load_specs.c',
   'main.c',
   'messages.c',
+  'record.c',
   'run.c',
   'test.c',
   'trials.c',

@@ -72,3 +72,11 @@ enum exit_status report_spec_error(const struct named_spec *spec, const struct p
     failure("%s: spec \"%s\": %s", spec->path, spec->name, error->message);
     return status_of(error);
 }
+
+enum exit_status check_outputs(const struct output_file *files, int count, char *const *inputs,
+                               int input_count)
+{
+    struct poolc_error error;
+    return output_files_check(files, count, inputs, input_count, &error) == POOLC_OK ? STATUS_DONE
+                                                                                     : report_error(&error);
+}

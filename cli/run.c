@@ -11,19 +11,24 @@ struct run {
     const struct named_spec *spec;
     struct problem problem; /* the files hold a slice alone, so the kernel is the one for dense tensors */
     struct operands operands;
-    const char *output_paths[POOLC_MAX_TENSORS];
+    struct output_file outputs[POOLC_MAX_TENSORS];
+    struct npy_content contents[POOLC_MAX_TENSORS];
     int threads;
     bool on_gpu;
 };
 
-static enum exit_status check_file_counts(struct run *run, const struct arguments *arguments)
+static enum exit_status check_files(struct run *run, const struct arguments *arguments)
 {
     struct signature signature = problem_signature(&run->problem);
-    int outputs = flag_list(arguments, "output", run->output_paths, POOLC_MAX_TENSORS);
-    if (outputs == 2 && strcmp(run->output_paths[0], run->output_paths[1]) == 0)
-        return usage_error(arguments, "both outputs go to %s", run->output_paths[0]);
-    if (arguments->operand_count - 1 == signature.inputs && outputs == signature.outputs)
-        return STATUS_DONE;
+    const char *paths[POOLC_MAX_TENSORS];
+    int outputs = flag_list(arguments, "output", paths, POOLC_MAX_TENSORS);
+    if (arguments->operand_count - 1 == signature.inputs && outputs == signature.outputs) {
+        for (int i = 0; i < outputs; i++) {
+            run->contents[i] = (struct npy_content){&run->operands, signature.inputs + i};
+            run->outputs[i] = npy_output(paths[i], &run->contents[i]);
+        }
+        return check_outputs(run->outputs, outputs, arguments->operands, arguments->operand_count);
+    }
     char wanted[64];
     for (int i = 0, length = 0; i < signature.inputs + signature.outputs; i++)
         length += snprintf(wanted + length, sizeof wanted - length, " %s%s.npy",
@@ -97,30 +102,17 @@ static enum poolc_status compute(const struct run *run, const char *cpu, struct 
     return status;
 }
 
-static enum poolc_status write_outputs(const struct run *run, struct poolc_error *error)
-{
-    const struct signature *signature = &run->operands.signature;
-    struct output_file files[POOLC_MAX_TENSORS] = {0};
-    for (int i = 0; i < signature->outputs; i++) {
-        if (output_open(&files[i], run->output_paths[i], error) != POOLC_OK) {
-            output_discard(files, i);
-            return POOLC_FAILED;
-        }
-        npy_write(files[i].stream, &run->operands, signature->inputs + i);
-    }
-    return output_commit(files, signature->outputs, error);
-}
-
 static enum exit_status run_spec(const struct arguments *arguments, const struct named_spec *spec,
                                  int threads, bool on_gpu)
 {
     struct run run = {.spec = spec, .problem = spec->problem, .threads = threads, .on_gpu = on_gpu};
     run.problem.x_channels = run.problem.y_channels = run.problem.channels;
-    enum exit_status status = check_file_counts(&run, arguments);
+    enum exit_status status = check_files(&run, arguments);
     struct poolc_error error;
-    if (status == STATUS_DONE && (read_inputs(&run, arguments->operands + 1, &error) != POOLC_OK ||
-                                  compute(&run, flag_text(arguments, "cpu"), &error) != POOLC_OK ||
-                                  write_outputs(&run, &error) != POOLC_OK))
+    if (status == STATUS_DONE &&
+        (read_inputs(&run, arguments->operands + 1, &error) != POOLC_OK ||
+         compute(&run, flag_text(arguments, "cpu"), &error) != POOLC_OK ||
+         output_files_write(run.outputs, run.operands.signature.outputs, &error) != POOLC_OK))
         status = report_spec_error(spec, &error);
     operands_free(&run.operands);
     return status;

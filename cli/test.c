@@ -2,7 +2,7 @@
 #include "cli/backends/backend.h"
 #include "cli/commands.h"
 #include "cli/files/cases.h"
-#include "cli/files/file.h"
+#include "cli/record.h"
 #include "cli/timing/timing.h"
 #include "cli/trials.h"
 #include "verify/random_spec.h"
@@ -21,6 +21,12 @@ struct report {
     size_t size;
 };
 
+/* Every file that was read, whether or not --name keeps a spec of it. */
+struct inputs {
+    char **paths;
+    int count;
+};
+
 struct test_run {
     struct runner runner;
     uint64_t seed;
@@ -29,7 +35,7 @@ struct test_run {
     bool met_refusal;
 
     struct report junit, saved;
-    struct case_writer failures;
+    int saved_count;
 };
 
 static enum outcome check_refusal(const struct named_spec *spec, const char *key, struct poolc_error *error)
@@ -50,10 +56,12 @@ static enum outcome check_refusal(const struct named_spec *spec, const char *key
 
 static void save_failure(struct test_run *test, const struct named_spec *spec, struct trial *trial)
 {
-    if (!test->failures.stream || reference_run(&trial->operands, NULL) != POOLC_OK)
+    FILE *stream = test->saved.stream;
+    if (!stream || reference_run(&trial->operands, NULL) != POOLC_OK)
         return;
-    case_writer_add_spec(&test->failures, spec);
-    case_writer_add_case(&test->failures, trial->name, &trial->operands);
+    case_file_begin_spec(stream, spec, test->saved_count++ == 0);
+    case_write(stream, 0, 1, trial->name, &trial->operands);
+    fputc('}', stream);
 }
 
 /* Stops at the first failure. A spec is skipped only if all its trials are. */
@@ -107,11 +115,10 @@ static void print_outcome(const struct job *job, enum outcome outcome, const cha
            outcome ? message : "");
     if (job->schedule[0])
         printf("     schedule: %s\n", job->schedule);
-    if (outcome == OUTCOME_FAILED && !spec->json) {
-        char json[SPEC_JSON_SIZE];
-        problem_json(&spec->problem, spec->batch, json);
-        printf("     %s\n", json);
-    }
+    char *line = outcome == OUTCOME_FAILED && !spec->place ? spec_line(spec) : NULL;
+    if (line)
+        printf("     %s\n", line);
+    free(line);
     fflush(stdout);
 }
 
@@ -131,39 +138,58 @@ static void run_jobs(struct test_run *test)
                              clock_seconds() - start);
     }
     progress_clear();
+    if (!test->counts[OUTCOME_PASSED] && !test->counts[OUTCOME_FAILED])
+        failure("nothing was tested: every spec was skipped");
     if (test->counts[OUTCOME_SKIPPED])
         printf("%d skipped\n", test->counts[OUTCOME_SKIPPED]);
     printf("%d passed, %d failed\n", test->counts[OUTCOME_PASSED], test->counts[OUTCOME_FAILED]);
 }
 
-/* Tries the path now, so that a bad one does not cost a long run. */
 static enum exit_status open_report(struct report *report, const char *path)
 {
-    if (!path)
-        return STATUS_DONE;
-    struct output_file file;
-    struct poolc_error error;
-    if (output_open(&file, path, &error) != POOLC_OK)
-        return report_error(&error);
-    output_discard(&file, 1);
     report->path = path;
-    report->stream = open_memstream(&report->text, &report->size);
-    return report->stream ? STATUS_DONE : failure("out of memory");
+    report->stream = path ? open_memstream(&report->text, &report->size) : NULL;
+    return report->stream || !path ? STATUS_DONE : failure("out of memory");
 }
 
-static enum exit_status write_report(const struct test_run *test, const struct report *report)
+static bool report_is_whole(const struct report *report)
 {
-    struct output_file file;
-    struct poolc_error error;
-    if (fflush(report->stream) != 0 || ferror(report->stream))
+    return !report->stream || (fflush(report->stream) == 0 && !ferror(report->stream));
+}
+
+static void print_junit(FILE *stream, const void *content)
+{
+    const struct test_run *test = content;
+    junit_write_suite(stream, test->runner.backend->name, test->counts, test->junit.text);
+}
+
+static void print_saved(FILE *stream, const void *content)
+{
+    const struct test_run *test = content;
+    fputs(test->saved.text, stream);
+    case_file_end(stream);
+}
+
+/* Returns how many there are. */
+static int list_reports(const struct test_run *test, bool with_failures, struct output_file files[2])
+{
+    int count = 0;
+    if (test->junit.path)
+        files[count++] = (struct output_file){test->junit.path, &junit_report, print_junit, .content = test};
+    if (test->saved.path && with_failures)
+        files[count++] =
+            (struct output_file){test->saved.path, &saved_failures, print_saved, .content = test};
+    return count;
+}
+
+static enum exit_status write_reports(const struct test_run *test)
+{
+    if (!report_is_whole(&test->junit) || !report_is_whole(&test->saved))
         return failure("out of memory");
-    if (output_open(&file, report->path, &error) != POOLC_OK)
-        return report_error(&error);
-    if (report == &test->junit)
-        junit_write_suite(file.stream, test->runner.backend->name, test->counts, report->text);
-    else
-        fputs(report->text, file.stream);
-    return output_commit(&file, 1, &error) == POOLC_OK ? STATUS_DONE : report_error(&error);
+    struct output_file files[2];
+    int count = list_reports(test, test->saved_count > 0, files);
+    struct poolc_error error;
+    return output_files_write(files, count, &error) == POOLC_OK ? STATUS_DONE : report_error(&error);
 }
 
 static void close_report(struct report *report)
@@ -175,20 +201,15 @@ static void close_report(struct report *report)
 
 static enum exit_status run_and_report(struct test_run *test)
 {
-    test->failures.stream = test->saved.stream;
     run_jobs(test);
-    enum exit_status status = test->junit.path ? write_report(test, &test->junit) : STATUS_DONE;
-    if (test->failures.specs) {
-        case_writer_finish(&test->failures);
-        status = write_report(test, &test->saved);
-    }
+    enum exit_status status = write_reports(test);
     if (test->met_refusal)
         return STATUS_USAGE;
-    return test->counts[OUTCOME_FAILED] ? STATUS_FAILED : status;
+    return test->counts[OUTCOME_FAILED] || !test->counts[OUTCOME_PASSED] ? STATUS_FAILED : status;
 }
 
 static enum exit_status test_specs(const struct arguments *arguments, const struct spec_list *specs,
-                                   uint64_t seed)
+                                   const struct inputs *inputs, uint64_t seed)
 {
     struct test_run test = {.seed = seed, .verbose = flag_given(arguments, "verbose")};
     enum exit_status status = runner_open(&test.runner, arguments, specs);
@@ -196,6 +217,9 @@ static enum exit_status test_specs(const struct arguments *arguments, const stru
         status = open_report(&test.junit, flag_text(arguments, "junit"));
     if (status == STATUS_DONE)
         status = open_report(&test.saved, flag_text(arguments, "save"));
+    struct output_file files[2];
+    if (status == STATUS_DONE)
+        status = check_outputs(files, list_reports(&test, true, files), inputs->paths, inputs->count);
     if (status == STATUS_DONE)
         status = run_and_report(&test);
     close_report(&test.junit);
@@ -204,13 +228,28 @@ static enum exit_status test_specs(const struct arguments *arguments, const stru
     return status;
 }
 
+static bool list_inputs(struct inputs *inputs, const struct spec_list *specs)
+{
+    inputs->paths = (char **)calloc(specs->count + 1, sizeof *inputs->paths);
+    for (int i = 0; inputs->paths && i < specs->count; i++) {
+        if (i > 0 && strcmp(specs->specs[i].path, specs->specs[i - 1].path) == 0)
+            continue;
+        inputs->paths[inputs->count] = strdup(specs->specs[i].path);
+        if (!inputs->paths[inputs->count++])
+            return false;
+    }
+    return inputs->paths != NULL;
+}
+
 static enum exit_status gather_specs(const struct arguments *arguments, uint64_t seed, int64_t random_count,
-                                     struct spec_list *specs)
+                                     struct spec_list *specs, struct inputs *inputs)
 {
     struct poolc_error error;
     for (int i = 0; i < arguments->operand_count; i++)
         if (spec_list_read_tree(specs, arguments->operands[i], &error) != POOLC_OK)
             return report_error(&error);
+    if (!list_inputs(inputs, specs))
+        return failure("out of memory");
     for (int64_t i = 0; i < random_count; i++) {
         int64_t batch;
         struct poolc_spec spec = random_spec(seed, i, &batch);
@@ -232,9 +271,14 @@ static enum exit_status run(const struct arguments *arguments)
         return usage_error(arguments, "--record runs no test, so --backend, --junit and --save do not apply");
 
     struct spec_list specs = {0};
-    enum exit_status status = gather_specs(arguments, seed, random_count, &specs);
+    struct inputs inputs = {0};
+    enum exit_status status = gather_specs(arguments, seed, random_count, &specs, &inputs);
     if (status == STATUS_DONE)
-        status = record ? record_cases(&specs, seed, record) : test_specs(arguments, &specs, seed);
+        status = record ? record_cases(&specs, inputs.paths, inputs.count, seed, record)
+                        : test_specs(arguments, &specs, &inputs, seed);
+    for (int i = 0; i < inputs.count; i++)
+        free(inputs.paths[i]);
+    free((void *)inputs.paths);
     spec_list_free(&specs);
     return status;
 }

@@ -1,6 +1,5 @@
 #include "cli/trials.h"
 
-#include "cli/files/file.h"
 #include "verify/reference.h"
 
 #include <string.h>
@@ -74,47 +73,4 @@ enum poolc_status spec_check_cases(const struct named_spec *spec, bool to_be_jud
         status = trial_load(&trial, i, to_be_judged, error);
     trial_close(&trial);
     return status;
-}
-
-static enum poolc_status record_spec(struct case_writer *writer, const struct named_spec *spec, uint64_t seed,
-                                     struct poolc_error *error)
-{
-    enum poolc_status status = spec_expected_error(spec) ? POOLC_OK : spec_check_cases(spec, false, error);
-    if (status == POOLC_OK)
-        case_writer_add_spec(writer, spec);
-    if (status != POOLC_OK || spec_expected_error(spec))
-        return status;
-
-    struct trial trial;
-    status = trial_open(&trial, spec, seed, error);
-    for (int i = 0; status == POOLC_OK && i < trial.count; i++) {
-        status = trial_load(&trial, i, false, error);
-        if (status == POOLC_OK)
-            status = reference_run(&trial.operands, error);
-        if (status == POOLC_OK)
-            case_writer_add_case(writer, trial.name, &trial.operands);
-        if (ftell(writer->stream) >= SPEC_FILE_MAX_BYTES - 8)
-            status = error_refuse(error, "input", "is too large to record: a spec file holds at most %d MiB",
-                                  SPEC_FILE_MAX_BYTES >> 20);
-    }
-    trial_close(&trial);
-    return status;
-}
-
-enum exit_status record_cases(const struct spec_list *specs, uint64_t seed, const char *path)
-{
-    struct poolc_error error;
-    struct output_file file;
-    if (output_open(&file, path, &error) != POOLC_OK)
-        return report_error(&error);
-    struct case_writer writer = {.stream = file.stream};
-    for (int i = 0; i < specs->count; i++) {
-        progress_show("recording", specs->specs[i].name, i, specs->count);
-        if (record_spec(&writer, &specs->specs[i], seed, &error) != POOLC_OK) {
-            output_discard(&file, 1);
-            return report_spec_error(&specs->specs[i], &error);
-        }
-    }
-    case_writer_finish(&writer);
-    return output_commit(&file, 1, &error) == POOLC_OK ? STATUS_DONE : report_error(&error);
 }

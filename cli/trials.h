@@ -31,7 +31,4 @@ enum poolc_status trial_judge(const struct trial *trial, struct poolc_error *err
 enum poolc_status spec_check_cases(const struct named_spec *spec, bool to_be_judged,
                                    struct poolc_error *error);
 
-/* Writes a spec file in which every set of data is a case, with its outputs from the reference. */
-enum exit_status record_cases(const struct spec_list *specs, uint64_t seed, const char *path);
-
 #endif

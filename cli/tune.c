@@ -1,6 +1,7 @@
 /* poolc tune: keeps the fastest schedules for the JIT, and moves them to and from tuning files. */
 #include "cli/tune.h"
 #include "cli/commands.h"
+#include "cli/files/interrupts.h"
 #include "cli/timing/timing.h"
 
 #include <jansson.h>
@@ -58,12 +59,22 @@ static enum exit_status open_runtime(struct job *job, bool to_write)
 
 /* Tuning */
 
+/* The cache writes a draft and waits for the disk, which an interrupt must not cut short. */
+static enum poolc_status store(struct poolc_runtime *runtime, const char *key, const char *target,
+                               const char *schedule, struct poolc_error *error)
+{
+    interrupts_hold();
+    enum poolc_status status = tuning_put(runtime, key, target, schedule, error);
+    interrupts_release();
+    return status;
+}
+
 /* The schedule may be NULL. */
 static enum poolc_status keep(struct job *job, const char *key, const char *schedule,
                               struct poolc_error *error)
 {
     const struct tuner *tuner = &job->tuner;
-    enum poolc_status status = tuning_put(tuner->runtime, key, tuner->target, schedule, error);
+    enum poolc_status status = store(tuner->runtime, key, tuner->target, schedule, error);
     if (status != POOLC_OK || !job->exported)
         return status;
     return tuning_file_set(job->exported, key, tuner->target, schedule, error);
@@ -197,7 +208,7 @@ static enum poolc_status import_shape(struct poolc_runtime *runtime, const char 
         bool fits = !request.target || tuning_fits(&request, error);
         if (!fits)
             report_misfit(path, key, target, error->message);
-        if (tuning_put(runtime, key, target, fits ? request.schedule : NULL, error) != POOLC_OK)
+        if (store(runtime, key, target, fits ? request.schedule : NULL, error) != POOLC_OK)
             return (enum poolc_status)error->status;
         *count += fits;
     }
@@ -244,6 +255,10 @@ static enum exit_status work(struct job *job)
     job->exported = tuning_file_read_or_start(exported, &error);
     if (!job->exported)
         return report_error(&error);
+    status = check_outputs(&(struct output_file){.path = exported}, 1, arguments->operands,
+                           arguments->operand_count);
+    if (status != STATUS_DONE)
+        return status;
     status = only_exports ? collect_all(job) : work_on_device(job);
     if (status != STATUS_DONE && json_object_size(job->exported) == 0)
         return status;

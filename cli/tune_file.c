@@ -1,4 +1,5 @@
 /* Tuning files, whose format docs/tuning.md gives. People check them in, so every release must read them. */
+#include "cli/files/destination.h"
 #include "cli/files/file.h"
 #include "cli/files/json_text.h"
 #include "cli/tune.h"
@@ -7,7 +8,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { FORMAT_VERSION = 1, TUNING_FILE_MAX_BYTES = 16 << 20 };
 
@@ -124,9 +124,15 @@ json_t *tuning_file_read(const char *path, struct poolc_error *error)
 
 json_t *tuning_file_read_or_start(const char *path, struct poolc_error *error)
 {
-    struct stat file;
-    bool has_content = stat(path, &file) == 0 && file.st_size > 0;
+    struct destination file;
+    bool has_content =
+        destination_find(&file, path) == 0 && file.kind == DESTINATION_FILE && file.status.st_size > 0;
     return has_content ? tuning_file_read(path, error) : start(error);
+}
+
+static void print_line(FILE *stream, const void *text)
+{
+    fprintf(stream, "%s\n", (const char *)text);
 }
 
 enum poolc_status tuning_file_write(const char *path, json_t *schedules, struct poolc_error *error)
@@ -136,12 +142,8 @@ enum poolc_status tuning_file_write(const char *path, json_t *schedules, struct 
     json_decref(document);
     if (!text)
         return error_no_memory(error);
-    struct output_file file;
-    enum poolc_status status = output_open(&file, path, error);
-    if (status == POOLC_OK) {
-        fprintf(file.stream, "%s\n", text);
-        status = output_commit(&file, 1, error);
-    }
+    struct output_file file = {path, .print = print_line, .content = text};
+    enum poolc_status status = output_files_write(&file, 1, error);
     free(text);
     return status;
 }

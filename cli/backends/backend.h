@@ -61,6 +61,10 @@ enum exit_status runner_open(struct runner *runner, const struct arguments *argu
 enum poolc_status runner_load(struct runner *runner, const struct job *job, struct poolc_error *error);
 void runner_close(struct runner *runner);
 
+/* A valid spec as one line of JSON, for the caller to free; NULL if memory ran out. The exec backend hands
+ * over this line, so a failure that is printed with it can be repeated. */
+char *spec_line(const struct named_spec *spec);
+
 /* For backends */
 
 /* Runs runner->kernel on guarded buffers: whole, then unit by unit, then in ranges, both in shuffled order.
@@ -87,12 +91,13 @@ enum poolc_status time_on_gpu(const struct runner *runner, double budget, struct
 /* Makes fatal signals name `job`, which may be NULL. */
 void blame_crashes_on(const struct job *job);
 
-/* Runs a program to its end. Returns its exit status, or -1 with the reason in `error`. */
+/* Runs a program to its end. Returns its exit status, or -1 with the reason in `error`. An interrupt stops
+ * the program and all that it has started. */
 int run_program(char *const *argv, struct poolc_error *error);
 
-/* A private folder under $TMPDIR. Removing it takes its files too, and passes over an empty path. */
+/* A private folder under $TMPDIR. Removing it takes its files too. Until then interrupts are held. */
 enum { FOLDER_PATH_SIZE = 2048, FOLDER_FILE_SIZE = FOLDER_PATH_SIZE + 64 };
 enum poolc_status folder_create(char path[FOLDER_PATH_SIZE], struct poolc_error *error);
-void folder_remove(char path[FOLDER_PATH_SIZE]);
+void folder_remove(const char *path);
 
 #endif

@@ -1,24 +1,28 @@
 #include "cli/backends/batch.h"
 
-#include "cli/files/file.h"
-
 #include <dlfcn.h>
 #include <stdlib.h>
 
-static enum poolc_status write_source(const struct batch *batch, const struct batch_recipe *recipe,
-                                      const struct runner *runner, const char *path,
-                                      struct poolc_error *error)
+static enum poolc_status compile_and_load(struct batch *batch, const struct batch_recipe *recipe,
+                                          const struct runner *runner, const struct output *text,
+                                          struct poolc_error *error)
 {
-    struct output source = {0};
-    struct output_file file;
-    enum poolc_status status = recipe->print(runner, batch, &source, error);
+    char folder[FOLDER_PATH_SIZE], source[FOLDER_FILE_SIZE], library[FOLDER_FILE_SIZE];
+    enum poolc_status status = folder_create(folder, error);
+    if (status != POOLC_OK)
+        return status;
+    snprintf(source, sizeof source, "%s/%s", folder, recipe->source_name);
+    snprintf(library, sizeof library, "%s/batch.so", folder);
+    status = output_files_write(&(struct output_file){source, .content = text->data, .size = text->size}, 1,
+                                error);
     if (status == POOLC_OK)
-        status = output_open(&file, path, error);
+        status = recipe->compile(runner, source, library, error);
     if (status == POOLC_OK) {
-        fwrite(source.data, 1, source.size, file.stream);
-        status = output_commit(&file, 1, error);
+        batch->library = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+        if (!batch->library)
+            status = error_set(error, POOLC_FAILED, NULL, "cannot load the compiled kernels: %s", dlerror());
     }
-    free(source.data);
+    folder_remove(folder);
     return status;
 }
 
@@ -35,20 +39,11 @@ static enum poolc_status build(struct batch *batch, const struct batch_recipe *r
         batch->jobs[batch->count++] = job;
     }
 
-    char folder[FOLDER_PATH_SIZE], source[FOLDER_FILE_SIZE], library[FOLDER_FILE_SIZE];
-    enum poolc_status status = folder_create(folder, error);
-    snprintf(source, sizeof source, "%s/%s", folder, recipe->source_name);
-    snprintf(library, sizeof library, "%s/batch.so", folder);
+    struct output text = {0};
+    enum poolc_status status = recipe->print(runner, batch, &text, error);
     if (status == POOLC_OK)
-        status = write_source(batch, recipe, runner, source, error);
-    if (status == POOLC_OK)
-        status = recipe->compile(runner, source, library, error);
-    if (status == POOLC_OK) {
-        batch->library = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-        if (!batch->library)
-            status = error_set(error, POOLC_FAILED, NULL, "cannot load the compiled kernels: %s", dlerror());
-    }
-    folder_remove(folder);
+        status = compile_and_load(batch, recipe, runner, &text, error);
+    free(text.data);
     return status;
 }
 

@@ -17,7 +17,7 @@ static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SI
 enum { FATAL_SIGNAL_COUNT = sizeof fatal_signals / sizeof *fatal_signals };
 
 static struct sigaction earlier_actions[FATAL_SIGNAL_COUNT];
-static char last_words[SPEC_JSON_SIZE + SCHEDULE_TEXT_SIZE + 1024];
+static char last_words[4096];
 static _Thread_local sigjmp_buf *volatile way_out; /* set while a kernel on trial runs */
 static const char *volatile fault_address;
 
@@ -60,11 +60,11 @@ void blame_crashes_on(const struct job *job)
     last_words[0] = '\0';
     if (!job)
         return;
-    char json[SPEC_JSON_SIZE];
-    problem_json(&job->spec->problem, job->spec->batch, json);
+    char *line = spec_line(job->spec);
     snprintf(last_words, sizeof last_words, "\npoolc: %.512s: spec \"%s\": crashed%s%s\n  %s\n",
              job->spec->path, job->spec->name, job->schedule[0] ? " with the schedule " : "", job->schedule,
-             json);
+             line ? line : "");
+    free(line);
 }
 
 struct trial {

@@ -1,9 +1,7 @@
 /* Someone else's implementation, run as COMMAND SPEC.json IN.npy... OUT.npy... */
 #include "cli/backends/backend.h"
-#include "cli/files/file.h"
 #include "cli/files/npy.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,20 +17,19 @@ struct exchange {
 static enum poolc_status write_inputs(const struct exchange *exchange, const struct named_spec *spec,
                                       const struct operands *operands, struct poolc_error *error)
 {
-    struct output_file files[1 + POOLC_MAX_TENSORS] = {0};
-    int count = 1 + operands->signature.inputs;
-    for (int i = 0; i < count; i++) {
-        if (output_open(&files[i], i ? exchange->tensors[i - 1] : exchange->spec, error) != POOLC_OK) {
-            output_discard(files, count);
-            return POOLC_FAILED;
-        }
+    char *line = spec_line(spec);
+    if (!line)
+        return error_no_memory(error);
+    struct output_file files[1 + POOLC_MAX_TENSORS] = {
+        {exchange->spec, .content = line, .size = strlen(line)}};
+    struct npy_content contents[POOLC_MAX_TENSORS];
+    for (int i = 0; i < operands->signature.inputs; i++) {
+        contents[i] = (struct npy_content){operands, i};
+        files[1 + i] = npy_output(exchange->tensors[i], &contents[i]);
     }
-    json_t *json = spec_with_defaults(spec);
-    json_dumpf(json, files[0].stream, 0);
-    json_decref(json);
-    for (int i = 1; i < count; i++)
-        npy_write(files[i].stream, operands, i - 1);
-    return output_commit(files, count, error);
+    enum poolc_status status = output_files_write(files, 1 + operands->signature.inputs, error);
+    free(line);
+    return status;
 }
 
 static int run_with_files(char **program, struct exchange *exchange, int tensors, struct poolc_error *error)

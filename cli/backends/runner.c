@@ -2,6 +2,7 @@
 #include "cli/backends/backend.h"
 #include "gen/gpu/kernel.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,6 +102,14 @@ enum exit_status runner_open(struct runner *runner, const struct arguments *argu
         return report_error(&error);
     return runner->state ? make_jobs(runner, specs, flag_text(arguments, "schedule"))
                          : failure("out of memory");
+}
+
+char *spec_line(const struct named_spec *spec)
+{
+    json_t *json = spec_with_defaults(spec);
+    char *line = json_dumps(json, 0);
+    json_decref(json);
+    return line;
 }
 
 enum poolc_status runner_load(struct runner *runner, const struct job *job, struct poolc_error *error)

@@ -86,22 +86,21 @@ enum poolc_status case_read(const struct named_spec *spec, int index, const stru
     return status;
 }
 
-static void end_spec(const struct case_writer *writer)
-{
-    if (writer->specs)
-        fputs(writer->cases ? "\n   ]}" : "}", writer->stream);
-}
-
-void case_writer_add_spec(struct case_writer *writer, const struct named_spec *spec)
+void case_file_begin_spec(FILE *stream, const struct named_spec *spec, bool first)
 {
     json_t *keys = spec->json ? json_copy(spec->json) : spec_with_defaults(spec);
     if (!spec_expected_error(spec))
         json_object_del(keys, "cases");
-    end_spec(writer);
-    fputs(writer->specs++ ? ",\n  {" : "[\n  {", writer->stream);
-    json_dumpf(keys, writer->stream, JSON_EMBED);
+    fputs(first ? "[\n  {" : ",\n  {", stream);
+    json_dumpf(keys, stream, JSON_EMBED);
     json_decref(keys);
-    writer->cases = 0;
+    if (!spec_expected_error(spec))
+        fputs(",\n   \"cases\": ", stream);
+}
+
+void case_file_end(FILE *stream)
+{
+    fputs("\n]\n", stream);
 }
 
 static void write_element(FILE *stream, const struct array *array, int64_t i)
@@ -117,26 +116,59 @@ static void write_element(FILE *stream, const struct array *array, int64_t i)
         fprintf(stream, "%.*g", dtype_digits(array->dtype), value);
 }
 
-void case_writer_add_case(struct case_writer *writer, const char *name, const struct operands *operands)
+void case_write_array(FILE *stream, const struct array *array)
 {
-    FILE *stream = writer->stream;
-    fputs(writer->cases++ ? ",\n    {\"name\": " : ",\n   \"cases\": [\n    {\"name\": ", stream);
+    for (int64_t i = 0; i < array->count; i++) {
+        fputs(i ? ", " : "[", stream);
+        write_element(stream, array, i);
+    }
+    fputc(']', stream);
+}
+
+void case_write(FILE *stream, int index, int count, const char *name, const struct operands *operands)
+{
+    fputs(index ? ",\n    {\"name\": " : "[\n    {\"name\": ", stream);
     json_t *text = json_string(name);
     json_dumpf(text, stream, JSON_ENCODE_ANY);
     json_decref(text);
     for (int tensor = 0; tensor < operands->count; tensor++) {
-        const struct array *array = &operands->arrays[tensor];
-        fprintf(stream, ",\n     \"%s\": [", operands->signature.tensors[tensor].name);
-        for (int64_t i = 0; i < array->count; i++) {
-            write_element(stream, array, i);
-            fputs(i + 1 < array->count ? ", " : "]", stream);
-        }
+        fprintf(stream, ",\n     \"%s\": ", operands->signature.tensors[tensor].name);
+        case_write_array(stream, &operands->arrays[tensor]);
     }
-    fputc('}', stream);
+    fputs(index + 1 < count ? "}" : "}\n   ]", stream);
 }
 
-void case_writer_finish(struct case_writer *writer)
+static size_t occurrences(const char *bytes, size_t size, const char *part)
 {
-    end_spec(writer);
-    fputs(writer->specs ? "\n]\n" : "[]\n", writer->stream);
+    size_t count = 0;
+    for (const char *at = bytes; (at = memmem(at, bytes + size - at, part, strlen(part))); at++)
+        count++;
+    return count;
 }
+
+/* A file that people wrote or added to is told by its layout: it has a line that the functions above do not
+ * write, a comment, or a spec that is yet to get its cases. */
+static bool is_recorded(const char *bytes, size_t size)
+{
+    size_t specs = occurrences(bytes, size, "\n  {\""),
+           lists = occurrences(bytes, size, "\n   \"cases\": [\n");
+    size_t lines = specs + 2 * lists + occurrences(bytes, size, "\n    {\"name\": ") +
+                   occurrences(bytes, size, "\n     \"") + 2;
+    if (specs > lists + occurrences(bytes, size, "\"error\": \"") || lines != occurrences(bytes, size, "\n"))
+        return false;
+    json_t *strict = json_loadb(bytes, size, 0, NULL);
+    bool without_comments = strict != NULL;
+    json_decref(strict);
+    return without_comments;
+}
+
+static bool is_saved(const char *bytes, size_t size)
+{
+    return occurrences(bytes, size, "\n  {\"") == occurrences(bytes, size, "\n    {\"name\": ") &&
+           is_recorded(bytes, size);
+}
+
+const struct output_kind recorded_cases = {"an input or a file that --record wrote", .start = "[\n  {",
+                                           .recognises = is_recorded, .ending = ".json"};
+const struct output_kind saved_failures = {"one that --save wrote", .start = "[\n  {", .recognises = is_saved,
+                                           .ending = ".json"};

@@ -2,6 +2,7 @@
 #ifndef POOLC_CLI_CASES_H
 #define POOLC_CLI_CASES_H
 
+#include "cli/files/output_files.h"
 #include "cli/files/spec_file.h"
 #include "verify/operands.h"
 
@@ -21,14 +22,16 @@ void case_name(const struct named_spec *spec, int index, char name[CASE_NAME_SIZ
 enum poolc_status case_read(const struct named_spec *spec, int index, const struct operands *operands,
                             int tensors, struct poolc_error *error);
 
-/* Writes a spec file, spec by spec and case by case. Start with all but the stream zero. */
-struct case_writer {
-    FILE *stream;
-    int specs, cases;
-};
+/* Writing a spec file: begin a spec, write its cases unless it expects an error, close it with "}", and after
+ * the last one end the file. */
+void case_file_begin_spec(FILE *stream, const struct named_spec *spec, bool first);
+void case_file_end(FILE *stream);
 
-void case_writer_add_spec(struct case_writer *writer, const struct named_spec *spec);
-void case_writer_add_case(struct case_writer *writer, const char *name, const struct operands *operands);
-void case_writer_finish(struct case_writer *writer);
+/* Writes case `index` of `count`, with the brackets of their list. */
+void case_write(FILE *stream, int index, int count, const char *name, const struct operands *operands);
+void case_write_array(FILE *stream, const struct array *array);
+
+/* Files that were written so, and those of them that have one case for each spec. */
+extern const struct output_kind recorded_cases, saved_failures;
 
 #endif

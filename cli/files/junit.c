@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+const struct output_kind junit_report = {"a JUnit report", .start = "<", .mark = "<testsuite",
+                                         .ending = ".xml"};
+
 /* Paths need not be UTF-8, so only ASCII is let through. */
 static void write_attribute(FILE *stream, const char *name, const char *value)
 {

@@ -2,9 +2,11 @@
 #ifndef POOLC_CLI_JUNIT_H
 #define POOLC_CLI_JUNIT_H
 
-#include <stdio.h>
+#include "cli/files/output_files.h"
 
 enum outcome { OUTCOME_PASSED, OUTCOME_FAILED, OUTCOME_SKIPPED, OUTCOME_COUNT };
+
+extern const struct output_kind junit_report;
 
 /* Writes one <testcase>. `message` counts only if the test did not pass. */
 void junit_write_case(FILE *stream, const char *file, const char *name, enum outcome outcome,

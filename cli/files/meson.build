@@ -2,12 +2,16 @@
 jansson = dependency('jansson')
 files_sources = files(
   'cases.c',
+  'destination.c',
   'file.c',
+  'interrupts.c',
+  'json_spans.c',
   'json_text.c',
   'junit.c',
   'names.c',
   'npy.c',
   'onnx_tests.c',
+  'output_files.c',
   'spec_defaults.c',
   'spec_file.c',
   'spec_keys.c',

@@ -230,3 +230,15 @@ void npy_write(FILE *stream, const struct operands *operands, int tensor)
     fprintf(stream, "%*s", HEADER_SIZE - length, "\n");
     fwrite(array->data, 1, array_bytes(array), stream);
 }
+
+static void print_content(FILE *stream, const void *content)
+{
+    const struct npy_content *npy = content;
+    npy_write(stream, npy->operands, npy->tensor);
+}
+
+struct output_file npy_output(const char *path, const struct npy_content *content)
+{
+    static const struct output_kind kind = {"a .npy file", .start = magic, .ending = ".npy"};
+    return (struct output_file){path, &kind, print_content, .content = content};
+}

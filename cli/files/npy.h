@@ -2,6 +2,7 @@
 #ifndef POOLC_CLI_NPY_H
 #define POOLC_CLI_NPY_H
 
+#include "cli/files/output_files.h"
 #include "verify/operands.h"
 
 #include <stdio.h>
@@ -29,5 +30,13 @@ enum poolc_status npy_load(const char *path, const struct operands *operands, in
 
 /* A failure shows in the stream's error flag. */
 void npy_write(FILE *stream, const struct operands *operands, int tensor);
+
+struct npy_content {
+    const struct operands *operands;
+    int tensor;
+};
+
+/* An output that holds `content`, which need not be set before the file is written. */
+struct output_file npy_output(const char *path, const struct npy_content *content);
 
 #endif

@@ -78,7 +78,7 @@ static bool check_spec(struct named_spec *spec, struct poolc_error *refusal)
 static enum poolc_status append_object(struct spec_list *list, const char *path, size_t place, json_t *object,
                                        struct poolc_error *refusal, struct poolc_error *error)
 {
-    struct named_spec spec = {.json = object};
+    struct named_spec spec = {.place = place, .json = object};
     snprintf(spec.name, sizeof spec.name, "#%zu", place);
     bool valid = object && check_spec(&spec, refusal);
     return append(list, &spec, path, valid ? NULL : refusal, error);

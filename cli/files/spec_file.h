@@ -12,6 +12,7 @@ struct named_spec {
     char name[SPEC_NAME_SIZE]; /* a C identifier that is safe in generated code, unless the spec is refused */
     bool name_derived;         /* from the shape key and the batch */
     char *path;
+    size_t place;        /* among its file's entries, from 1; 0 if the spec came from no file */
     struct json_t *json; /* the object as written, with its cases; NULL if the spec came from no file */
 
     /* Why the spec is refused, without the file and the spec's name. If set, what follows is not valid. */

@@ -135,8 +135,8 @@ START_TEST(exec_gets_every_default_and_may_skip)
     write_text(
         "s.json",
         "{\"name\": \"s\", \"op\": \"avg\", \"input\": [1, 1, 5], \"kernel\": 2, \"pad\": \"same_lower\"}");
-    assert_prints("poolc test s.json --backend exec -- sh -c 'cp \"$0\" seen; exit 77'",
-                  "1 skipped\n0 passed, 0 failed\n");
+    assert_contains(shell_expect(1, "poolc test s.json --backend exec -- sh -c 'cp \"$0\" seen; exit 77'"),
+                    "1 skipped\n0 passed, 0 failed\n");
     assert_prints("tr -d '\"' <seen",
                   "{name: s, op: avg, pass: forward, input: [1, 1, 5], layout: ncw, dtype: f32, kernel: [2], "
                   "stride: [2], "
@@ -190,6 +190,7 @@ END_TEST
 
 START_TEST(bench_prints_a_row_for_each_spec_and_the_mean)
 {
+    skip_unless(HAVE_LLVM || _i == 0, "the JIT needs LLVM");
     write_spec();
     shell_expectf(0, "poolc bench s.json s.json --seconds 0 --backend %s >table", _i ? "jit" : "c");
     assert_prints("sed -En 's/( +[0-9.]+){4}%$//p' table", "s\ns\ngeometric mean\n");
@@ -208,5 +209,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_crash_names_its_spec_and_the_run_goes_on);
     tcase_add_test(tests, a_failing_random_spec_is_printed_as_a_spec_file);
     tcase_add_test(tests, explain_shows_shapes_key_bytes_and_schedule);
-    tcase_add_loop_test(tests, bench_prints_a_row_for_each_spec_and_the_mean, 0, HAVE_LLVM ? 2 : 1);
+    tcase_add_loop_test(tests, bench_prints_a_row_for_each_spec_and_the_mean, 0, 2);
 }

@@ -158,29 +158,6 @@ START_TEST(the_schema_has_the_readers_keys)
 }
 END_TEST
 
-START_TEST(outputs_appear_together_or_not_at_all)
-{
-    struct output_file files[2];
-    write_text("old", "kept");
-    ck_assert_int_eq(output_open(&files[0], "old", NULL), POOLC_OK);
-    ck_assert_int_eq(output_open(&files[1], "/dev/full", NULL), POOLC_OK);
-    fputs("lost", files[0].stream);
-    fputs("lost", files[1].stream);
-    struct poolc_error error;
-    ck_assert_int_eq(output_commit(files, 2, &error), POOLC_FAILED);
-    assert_contains(error.message, "/dev/full: cannot write: No space");
-    assert_prints("ls; cat old", "old\nkept");
-
-    ck_assert_int_eq(symlink("old", "link"), 0);
-    ck_assert_int_eq(output_open(&files[0], "link", NULL), POOLC_OK);
-    ck_assert_int_eq(output_open(&files[1], "a/b/new", NULL), POOLC_OK);
-    fputs("one", files[0].stream);
-    fputs("two", files[1].stream);
-    ck_assert_int_eq(output_commit(files, 2, NULL), POOLC_OK);
-    assert_prints("cat old a/b/*", "onetwo");
-}
-END_TEST
-
 void add_tests(TCase *tests)
 {
     add_table_test(tests, untidy_files_mean_the_same, untidy);
@@ -190,5 +167,4 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, written_specs_read_back_as_the_same_problem);
     tcase_add_test(tests, files_past_a_limit_are_refused);
     tcase_add_test(tests, the_schema_has_the_readers_keys);
-    tcase_add_test(tests, outputs_appear_together_or_not_at_all);
 }
