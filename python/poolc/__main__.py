@@ -1,9 +1,19 @@
 """`python -m poolc`, and the `poolc` that pip installs: `import` is here, and the program does the rest."""
 
 import argparse
+import contextlib
+import json
 import os
+import re
+import signal
+import stat
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .importers._imported import Imported
 
 
 def _dimension(text: str) -> tuple[str, int]:
@@ -53,13 +63,90 @@ def _fail(status: int, message: str) -> int:
     return status
 
 
+def _descriptor(path: Path) -> int | None:
+    """The open descriptor that `path` stands for, whose file must not be renamed over."""
+    if not path.exists():
+        return None
+    for standard in 1, 2:
+        with contextlib.suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(standard)):
+                return standard
+    while path.is_symlink():
+        if path.parent.resolve() == Path("/proc/self/fd").resolve():
+            return int(path.name)
+        path = path.parent / path.readlink()
+    return None
+
+
+def _may_replace(path: Path) -> bool:
+    """Whether the file is empty, a .json file without a spec, or an import that nobody has added to."""
+    text = path.read_bytes()
+    if not text or (path.suffix == ".json" and b"{" not in text):
+        return True
+    if not re.fullmatch(rb'\[\n(  \{"name": .*\n)+\]\n', text):
+        return False
+    try:
+        return not any({"cases", "note", "error"} & spec.keys() for spec in json.loads(text))
+    except (ValueError, AttributeError):
+        return False
+
+
+def _check_output(output: Path, model: Path) -> None:
+    resolved = Path(os.path.realpath(output))  # it may be spelled through a folder that is yet to be made
+    if any(path.exists() and path.samefile(model) for path in (output, resolved)):
+        raise ValueError("the output would overwrite the model")
+    if resolved.is_file() and _descriptor(output) is None and not _may_replace(resolved):
+        raise ValueError(
+            f"will not replace {output}, which is not an earlier import; choose another output or remove it"
+        )
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    arrived: list[int] = []
+    earlier = {
+        number: signal.signal(number, lambda number, _: arrived.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+        if arrived:
+            signal.raise_signal(arrived[0])
+
+
+def _write(imported: "Imported", output: Path) -> None:
+    descriptor = _descriptor(output)
+    if descriptor is not None:
+        with open(descriptor, "w", closefd=False) as stream:
+            stream.write(imported.to_json())
+        return
+    try:
+        old = output.stat()
+    except FileNotFoundError:
+        old = None
+    if old and not stat.S_ISREG(old.st_mode):
+        imported.write(output)  # a pipe may wait for its reader, and Ctrl-C must end that
+        return
+    with _interrupts_held():
+        if old:
+            os.umask(0o077)  # the new file is private until it has the mode of the old
+        imported.write(output)
+        if old:
+            with contextlib.suppress(PermissionError):
+                os.chown(output, old.st_uid, old.st_gid)
+            output.chmod(stat.S_IMODE(old.st_mode))
+
+
 def _import(arguments: list[str]) -> int:
     from .importers import from_onnx
 
     options = _import_parser().parse_args(arguments)
     try:
-        if options.output and options.output.exists() and options.output.samefile(options.model):
-            raise ValueError("the output would overwrite the model")
+        if options.output:
+            _check_output(options.output, options.model)
         imported = from_onnx(options.model, dims=dict(options.dim), shapes=dict(options.shape))
     except ImportError as error:
         return _fail(1, f"{error}; install it with: pip install onnx")
@@ -74,7 +161,7 @@ def _import(arguments: list[str]) -> int:
         print(imported.to_json(), end="")
         return 0
     try:
-        imported.write(options.output)
+        _write(imported, options.output)
     except OSError as error:
         return _fail(1, f"cannot write {options.output}: {error.strerror}")
     print(f"{options.output}: {len(imported.specs)} specs for {len(imported.names)} layers", file=sys.stderr)
