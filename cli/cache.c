@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "gen/emit/cuda.h"
+#include "runtime/cache_advice.h"
 #include "runtime/store.h"
 
 struct survey {
@@ -55,7 +56,8 @@ static void survey_item(void *context, const struct cache_item *item)
 
 static enum exit_status cache_failure(const struct cache *cache, int fault)
 {
-    return failure("%s: %s", cache->folder ? cache->folder : "cache", cache_strerror(fault));
+    char advice[CACHE_ADVICE_SIZE];
+    return failure("%s", cache_explain(cache, fault, advice));
 }
 
 static enum exit_status survey_all(const struct poolc_runtime *runtime, bool listing)
@@ -69,7 +71,7 @@ static enum exit_status survey_all(const struct poolc_runtime *runtime, bool lis
             return cache_failure(survey.cache, fault);
     }
     printf("%s: %" PRId64 " kernels, %" PRId64 " tuned schedules, %" PRId64 " damaged, %" PRId64
-           " bytes (limit %" PRId64 ")\n",
+           " bytes on disk (limit %" PRId64 ")\n",
            runtime->images.folder, survey.kernels, survey.tunings, survey.damaged, survey.bytes,
            runtime->images.limit);
     return survey.damaged && !listing ? STATUS_FAILED : STATUS_DONE;

@@ -67,6 +67,9 @@ enum exit_status report_spec_error(const struct named_spec *spec, const struct p
 enum exit_status check_outputs(const struct output_file *files, int count, char *const *inputs,
                                int input_count);
 
+/* Says, with the remedy, if the cache could not be used. Commands call this once, at their end. */
+void report_unusable_cache(const struct poolc_runtime *runtime);
+
 /* Reads spec files into the empty `list`, keeping those that the command's --name selects, if it has that
  * flag. Reports every refused spec. Unless the result is STATUS_DONE, `list` stays empty. */
 enum exit_status load_specs(const struct arguments *arguments, char *const *paths, int path_count,

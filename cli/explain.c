@@ -144,6 +144,7 @@ static enum exit_status explain_all(const struct arguments *arguments, const str
         status = arch ? explain_gpu(&specs->specs[i], runtime, arch, choice)
                       : explain(&specs->specs[i], runtime, target, choice);
     }
+    report_unusable_cache(runtime);
     poolc_close(runtime);
     return status;
 }

@@ -1,5 +1,6 @@
 /* Everything that goes to standard error: errors and progress. */
 #include "cli/command.h"
+#include "runtime/cache_advice.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -79,4 +80,11 @@ enum exit_status check_outputs(const struct output_file *files, int count, char 
     struct poolc_error error;
     return output_files_check(files, count, inputs, input_count, &error) == POOLC_OK ? STATUS_DONE
                                                                                      : report_error(&error);
+}
+
+void report_unusable_cache(const struct poolc_runtime *runtime)
+{
+    char advice[CACHE_ADVICE_SIZE];
+    if (cache_advice(runtime, advice))
+        failure("warning: the cache is not used: %s", advice);
 }

@@ -98,6 +98,7 @@ static enum poolc_status compute(const struct run *run, const char *cpu, struct 
     for (int i = 0; i < POOLC_MAX_TENSORS; i++)
         tensors[i] = run->operands.arrays[i].data;
     enum poolc_status status = (run->on_gpu ? compute_on_gpu : compute_on_cpu)(run, runtime, tensors, error);
+    report_unusable_cache(runtime);
     poolc_close(runtime);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/files/interrupts.h"
 #include "cli/timing/timing.h"
+#include "runtime/cache_advice.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -188,7 +189,7 @@ static enum exit_status collect_all(struct job *job)
     struct collection collection = {.schedules = job->exported};
     int fault = cache_visit(tunings, collect_item, &collection);
     if (fault)
-        return failure("%s: %s", tunings->folder, cache_strerror(fault));
+        return failure("%s", cache_explain(tunings, fault, (char[CACHE_ADVICE_SIZE]){0}));
     return collection.error.status == POOLC_OK ? STATUS_DONE : report_error(&collection.error);
 }
 
@@ -270,6 +271,8 @@ static enum exit_status run(const struct arguments *arguments)
     struct job job = {.arguments = arguments, .tuner = {.seconds = 2, .clock = clock_seconds}};
     enum exit_status status = work(&job);
     json_decref(job.exported);
+    if (status == STATUS_DONE)
+        report_unusable_cache(job.tuner.runtime);
     poolc_close(job.tuner.runtime);
     spec_list_free(&job.specs);
     return status;

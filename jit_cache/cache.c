@@ -213,7 +213,9 @@ static int write_entry(struct cache *cache, int folder, const char *key, const v
         return fsync(folder) == 0 ? 0 : errno;
 
     mark_used(folder, name);
-    if (atomic_fetch_sub(&cache->slack, (int64_t)size) < (int64_t)size)
+    struct stat status;
+    int64_t taken = fstatat(folder, name, &status, 0) == 0 ? disk_bytes(&status) : (int64_t)size;
+    if (atomic_fetch_sub(&cache->slack, taken) < taken)
         cache_trim(cache);
     return 0;
 }

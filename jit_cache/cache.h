@@ -19,7 +19,7 @@ struct cache {
     const char *folder; /* NULL turns the cache off; the first write makes the folder */
     bool read_only;
     bool durable;          /* entries reach the disk before a write returns, and are never evicted */
-    int64_t limit;         /* on the sum of the entries' file sizes */
+    int64_t limit;         /* on the bytes of disk that the entries take */
     _Atomic int64_t slack; /* bytes that may be written before the folder is measured again; starts at 0 */
 };
 
@@ -40,7 +40,7 @@ int cache_remove(const struct cache *cache, const char *key);
 
 struct cache_item {
     const char *file;
-    int64_t bytes;
+    int64_t bytes; /* of disk */
     struct timespec used;
     int fault;                /* why it cannot be read, or 0 */
     struct cache_entry entry; /* if it can; valid during the visit */

@@ -10,6 +10,9 @@ enum { FILE_NAME_SIZE = 40 };
 
 enum file_kind file_kind(const char *name);
 
+/* A file takes whole blocks of the disk. Some file systems count those only later, once they are written. */
+int64_t disk_bytes(const struct stat *status);
+
 /* Opens the folder, if it is private. */
 int folder_open(const struct cache *cache, bool create, int *folder);
 

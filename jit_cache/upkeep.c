@@ -37,6 +37,11 @@ static int compare_use(const void *first, const void *second)
     return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
 }
 
+int64_t disk_bytes(const struct stat *status)
+{
+    return MAX(status->st_blocks * S_BLKSIZE, status->st_size);
+}
+
 static int listing_add(struct listing *listing, const char *name)
 {
     enum file_kind kind = file_kind(name);
@@ -56,7 +61,7 @@ static int listing_add(struct listing *listing, const char *name)
         listing->files = files;
     }
     struct file *file = &listing->files[listing->count++];
-    *file = (struct file){.kind = kind, .bytes = status.st_size, .used = status.st_mtim};
+    *file = (struct file){.kind = kind, .bytes = disk_bytes(&status), .used = status.st_mtim};
     memcpy(file->name, name, strlen(name) + 1);
     return 0;
 }

@@ -3,12 +3,14 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "runtime/library.h"
+
 /* The driver stays loaded: it starts threads, and others in the process may share it. */
 enum poolc_status cuda_resolve(void *calls, const char *symbols, struct poolc_error *error)
 {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = library_open("libcuda.so.1", "there is no CUDA driver", error);
     if (!library)
-        return error_set(error, POOLC_UNAVAILABLE, NULL, "there is no CUDA driver (%s)", dlerror());
+        return POOLC_UNAVAILABLE;
     for (char *member = calls; *symbols; symbols += strlen(symbols) + 1, member += sizeof(void *)) {
         void *function = dlsym(library, symbols);
         if (!function)

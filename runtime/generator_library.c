@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/identity.h"
+#include "runtime/library.h"
 #include "runtime/runtime.h"
 
 #define LIBRARY "libpoolc_gen.so"
@@ -59,11 +60,9 @@ void *runtime_generator_symbol(const struct poolc_runtime *runtime, const char *
     if (!path)
         path = find_nearby(nearby) ? nearby : LIBRARY;
 
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!library) {
-        error_set(error, POOLC_UNAVAILABLE, NULL, "cannot open the generator (%s)", dlerror());
+    void *library = library_open(path, "cannot open the generator", error);
+    if (!library)
         return NULL;
-    }
     const char *identity = dlsym(library, "poolc_generator_identity");
     void *symbol = identity && strcmp(identity, GENERATOR_IDENTITY) == 0 ? dlsym(library, name) : NULL;
     if (!symbol)

@@ -51,6 +51,7 @@ runtime_sources = jit_cache_sources + files(
   'fork.c',
   'generator_library.c',
   'kernel.c',
+  'library.c',
   'map.c',
   'options.c',
   'registry.c',
@@ -72,9 +73,11 @@ runtime_lib = static_library(
   gnu_symbol_visibility: 'hidden',
 )
 
+advice_lib = static_library('advice', 'cache_advice.c', include_directories: root, pic: true)
+
 # The runtime with its insides in reach, for the program and the tests.
 runtime_dep = declare_dependency(
-  link_with: runtime_lib,
+  link_with: [advice_lib, runtime_lib],
   dependencies: system_deps,
   compile_args: '-DHAVE_OPENMP=@0@'.format(have_openmp.to_int()),
   link_args: have_openmp ? ['-fopenmp'] : [],

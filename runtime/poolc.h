@@ -107,7 +107,7 @@ struct poolc_options {
     const char *cpu;       /* the most that kernels may assume; $POOLC_CPU, else this machine's */
     const char *generator; /* its library's path, or "none"; $POOLC_GENERATOR, else near the runtime */
     const char *spec_log;  /* a spec file that gains each new shape; $POOLC_SPEC_LOG */
-    int64_t cache_limit;   /* in bytes; $POOLC_CACHE_LIMIT, else 256 MiB */
+    int64_t cache_limit;   /* bytes on disk; $POOLC_CACHE_LIMIT, else 256 MiB */
 };
 
 /* Runtimes share nothing but the disk cache. `options` may be NULL. */

@@ -16,6 +16,7 @@ struct poolc_runtime {
     cpu_features features; /* the most that a kernel may use */
     struct cuda_state cuda;
     struct cache images, tunings;
+    _Atomic int write_fault;         /* the last that POOLC_CACHE_WRITE_FAULTS counted, or 0 */
     char *generator_path, *spec_log; /* either may be NULL */
     bool generator_off;
     generator_function *_Atomic generate;

@@ -158,8 +158,10 @@ enum poolc_status store_obtain(struct poolc_runtime *runtime, const struct probl
     runtime->counts[POOLC_COMPILES]++;
 
     int fault = write_image(runtime, cache_key, image);
-    if (fault && fault != CACHE_OFF && !runtime->images.read_only)
+    if (fault && fault != CACHE_OFF && !runtime->images.read_only) {
         runtime->counts[POOLC_CACHE_WRITE_FAULTS]++;
+        runtime->write_fault = fault;
+    }
     if (write_fault)
         *write_fault = fault;
     return POOLC_OK;

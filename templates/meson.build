@@ -1,12 +1,15 @@
 template_names = [
+  'c_names.txt',
   'cpu_level.c',
   'cpu_level.ll',
   'cuda_driver_header.h',
   'cuda_header.h',
   'cuda_host.h',
   'cuda_launchers.cu',
+  'cuda_names.txt',
   'cuda_prelude.cu',
   'header.h',
+  'neon_names.txt',
   'source.c',
   'x86_prelude.c',
 ]

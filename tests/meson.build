@@ -6,6 +6,7 @@ endif
 tree_args = [
   '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
   '-DBUILD_DIR="@0@"'.format(meson.project_build_root()),
+  '-DSANITIZED=@0@'.format((get_option('b_sanitize') != 'none').to_int()),
 ]
 harness_dep = declare_dependency(
   link_with: static_library(

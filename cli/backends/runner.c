@@ -127,5 +127,7 @@ void runner_close(struct runner *runner)
         runner->backend->close(runner);
     free(runner->state);
     free(runner->jobs);
+    if (poolc_count(runner->runtime, POOLC_CACHE_HITS) + poolc_count(runner->runtime, POOLC_CACHE_MISSES) > 0)
+        report_unusable_cache(runner->runtime);
     poolc_close(runner->runtime);
 }

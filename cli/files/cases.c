@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A case may have those of other passes too, if they are null. */
+static const char *const tensor_names[] = {"x", "y", "dx", "dy", "indices"};
+enum { TENSOR_NAME_COUNT = sizeof tensor_names / sizeof *tensor_names };
+
 static json_t *case_at(const struct named_spec *spec, int index)
 {
     return json_array_get(json_object_get(spec->json, "cases"), index);
@@ -76,13 +80,17 @@ enum poolc_status case_read(const struct named_spec *spec, int index, const stru
                             int tensors, struct poolc_error *error)
 {
     json_t *object = case_at(spec, index);
-    const char *names[POOLC_MAX_TENSORS + 3] = {"name", "note"};
+    const char *names[POOLC_MAX_TENSORS + TENSOR_NAME_COUNT + 3] = {"name", "note"};
+    int count = 2;
     for (int i = 0; i < operands->count; i++)
-        names[2 + i] = operands->signature.tensors[i].name;
+        names[count++] = operands->signature.tensors[i].name;
+    for (int i = 0; i < TENSOR_NAME_COUNT; i++)
+        if (json_is_null(json_object_get(object, tensor_names[i])))
+            names[count++] = tensor_names[i];
     enum poolc_status status = check_key_names(object, names, "cases", error) ? POOLC_OK : POOLC_REFUSED;
     for (int i = 0; status == POOLC_OK && i < tensors; i++)
-        status = read_array(json_object_get(object, names[2 + i]), index, names[2 + i], &operands->arrays[i],
-                            error);
+        status =
+            read_array(json_given(object, names[2 + i]), index, names[2 + i], &operands->arrays[i], error);
     return status;
 }
 

@@ -18,7 +18,7 @@ files_sources = files(
   'spec_tree.c',
   'spec_words.c',
 )
-files_needs = [verify_dep, jansson]
+files_needs = [verify_dep, gen_dep, jansson]
 files_dep = declare_dependency(
   link_with: static_library('files', files_sources, dependencies: files_needs),
   dependencies: files_needs,

@@ -5,6 +5,9 @@
 #include <math.h>
 #include <string.h>
 
+/* Each case reads all the attributes again, so their number must not grow with the file. */
+enum { MOST_ATTRIBUTES = 32 };
+
 static const struct onnx_operator {
     const char *name, *op;
     bool global;
@@ -25,14 +28,13 @@ static const struct {
 
 static const char *text_of(const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
+    const char *text = json_string_value(json_given(object, key));
     return text ? text : "";
 }
 
 bool is_onnx_test(const json_t *object)
 {
-    return json_object_get(object, "operator") && json_object_get(object, "cases") &&
-           !json_object_get(object, "op");
+    return json_given(object, "operator") && json_given(object, "cases") && !json_given(object, "op");
 }
 
 static const struct onnx_operator *find_operator(const char *name)
@@ -47,9 +49,9 @@ static const struct onnx_operator *find_operator(const char *name)
 static bool convert_pads(const json_t *pads, json_t *spec, struct poolc_error *error)
 {
     size_t rank = json_array_size(pads) / 2;
-    if (rank == 0 || json_array_size(pads) % 2)
+    if (rank == 0 || rank > POOLC_MAX_RANK || json_array_size(pads) % 2)
         return refuse_key(error, "pads", "must hold two numbers per spatial axis");
-    if (json_is_string(json_object_get(spec, "pad")))
+    if (json_is_string(json_given(spec, "pad")))
         return true;
     json_t *pairs = json_array();
     for (size_t axis = 0; axis < rank; axis++)
@@ -63,7 +65,7 @@ static bool convert_attribute(const json_t *attribute, json_t *spec, bool *colum
                               struct poolc_error *error)
 {
     const char *name = text_of(attribute, "name");
-    json_t *data = json_object_get(attribute, "data");
+    json_t *data = json_given(attribute, "data");
     bool set = json_number_value(data) != 0 || json_is_true(data);
     for (size_t i = 0; data && i < sizeof renamed / sizeof *renamed; i++)
         if (strcmp(name, renamed[i].onnx) == 0)
@@ -81,45 +83,60 @@ static bool convert_attribute(const json_t *attribute, json_t *spec, bool *colum
     }
     char quoted[JSON_QUOTE_SIZE];
     return refuse_key(error, "attributes", "holds %s, which is not a pooling attribute with data",
-                      json_quote(json_object_get(attribute, "name"), quoted));
+                      json_quote(json_given(attribute, "name"), quoted));
 }
 
 /* ONNX counts an index through the whole tensor, and poolc within its plane. */
-static json_t *plane_offsets(const json_t *indices, const json_t *dims, bool column_major)
+static double plane_offset(double index, const json_t *dims, bool column_major)
 {
-    json_t *offsets = json_array();
-    size_t axes = json_array_size(dims);
-    for (size_t i = 0; i < json_array_size(indices); i++) {
-        double rest = json_number_value(json_array_get(indices, i)), offset = 0, plane = 1;
-        for (size_t axis = 2; axis < axes; axis++) {
-            double size = json_number_value(json_array_get(dims, axis));
-            plane *= size;
-            offset = offset * size + fmod(floor(rest * size / plane), size);
-        }
-        json_array_append_new(offsets, json_real(column_major ? offset : fmod(rest, plane)));
+    double offset = 0, plane = 1;
+    for (size_t axis = 2; axis < json_array_size(dims) && axis < POOLC_MAX_RANK + 2; axis++) {
+        double size = json_number_value(json_array_get(dims, axis));
+        plane *= size;
+        offset = offset * size + fmod(floor(index * size / plane), size);
     }
-    return offsets;
+    return column_major ? offset : fmod(index, plane);
+}
+
+/* Works in place and shares the results for small indices, so that a long list takes little more memory. */
+static void convert_indices(json_t *indices, const json_t *dims, bool column_major)
+{
+    enum { SMALL = 1000 };
+    json_t *shared[SMALL] = {0};
+    for (size_t i = 0; i < json_array_size(indices); i++) {
+        const json_t *entry = json_array_get(indices, i);
+        double index = json_number_value(entry);
+        if (!json_is_number(entry) || index < 0 || index != floor(index))
+            continue;
+        json_t *own = NULL, **offset = index < SMALL ? &shared[(int)index] : &own;
+        if (!*offset)
+            *offset = json_real(plane_offset(index, dims, column_major));
+        json_array_set(indices, i, *offset);
+        json_decref(own);
+    }
+    for (int i = 0; i < SMALL; i++)
+        json_decref(shared[i]);
 }
 
 static bool convert_case(const json_t *onnx_case, bool column_major, json_t *spec, struct poolc_error *error)
 {
-    const json_t *outputs = json_object_get(onnx_case, "outputs");
-    const json_t *x = json_array_get(json_object_get(onnx_case, "inputs"), 0);
-    json_t *dims = json_object_get(x, "dims");
-    json_t *converted =
-        json_pack("{ss sO sO}", "name", text_of(onnx_case, "name"), "x", json_object_get(x, "data"), "y",
-                  json_object_get(json_array_get(outputs, 0), "data"));
+    const json_t *outputs = json_given(onnx_case, "outputs");
+    const json_t *x = json_array_get(json_given(onnx_case, "inputs"), 0);
+    json_t *dims = json_given(x, "dims");
+    json_t *converted = json_pack("{ss sO sO}", "name", text_of(onnx_case, "name"), "x",
+                                  json_given(x, "data"), "y", json_given(json_array_get(outputs, 0), "data"));
     if (!converted || !dims) {
         json_decref(converted);
         return refuse_key(error, "cases", "needs inputs and outputs that have data and dims");
     }
-    const json_t *indices = json_object_get(json_array_get(outputs, 1), "data");
+    json_t *indices = json_given(json_array_get(outputs, 1), "data");
     if (indices) {
         json_object_set_new(spec, "indices", json_true());
-        json_object_set_new(converted, "indices", plane_offsets(indices, dims, column_major));
+        convert_indices(indices, dims, column_major);
+        json_object_set(converted, "indices", indices);
     }
     json_object_set(spec, "input", dims);
-    json_object_set(spec, "dtype", json_object_get(x, "type"));
+    json_object_set(spec, "dtype", json_given(x, "type"));
     json_object_set_new(spec, "cases", json_pack("[o]", converted));
     return true;
 }
@@ -131,7 +148,7 @@ json_t *onnx_case_to_spec(const json_t *test, size_t case_index, struct poolc_er
         char quoted[JSON_QUOTE_SIZE];
         error_refuse(error, "operator",
                      "is %s; give MaxPool, AveragePool, LpPool or one of their Global forms",
-                     json_quote(json_object_get(test, "operator"), quoted));
+                     json_quote(json_given(test, "operator"), quoted));
         return NULL;
     }
     json_t *spec = kind->global ? json_pack("{ss ss}", "op", kind->op, "kernel", "global")
@@ -139,12 +156,15 @@ json_t *onnx_case_to_spec(const json_t *test, size_t case_index, struct poolc_er
     if (strcmp(kind->op, "avg") == 0)
         json_object_set_new(spec, "include_pad", json_false());
 
-    const json_t *attributes = json_object_get(test, "attributes");
-    bool column_major = false, converted = true;
+    const json_t *attributes = json_given(test, "attributes");
+    bool column_major = false;
+    bool converted =
+        json_array_size(attributes) <= MOST_ATTRIBUTES ||
+        refuse_key(error, "attributes", "has more entries than the limit of %d", MOST_ATTRIBUTES);
     for (size_t i = 0; converted && i < json_array_size(attributes); i++)
         converted = convert_attribute(json_array_get(attributes, i), spec, &column_major, error);
     if (converted &&
-        convert_case(json_array_get(json_object_get(test, "cases"), case_index), column_major, spec, error))
+        convert_case(json_array_get(json_given(test, "cases"), case_index), column_major, spec, error))
         return spec;
     json_decref(spec);
     return NULL;

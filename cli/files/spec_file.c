@@ -110,9 +110,9 @@ static enum poolc_status check_entries(const char *path, const json_t *entries, 
     }
     if (specs == 0)
         return error_set(error, POOLC_REFUSED, NULL, "%s: holds no spec", path);
-    if (specs > SPEC_FILE_MAX_SPECS)
+    if (specs > JSON_MAX_ENTRIES)
         return error_set(error, POOLC_REFUSED, NULL, "%s: holds %zu specs, more than the limit of %d", path,
-                         specs, SPEC_FILE_MAX_SPECS);
+                         specs, JSON_MAX_ENTRIES);
     return POOLC_OK;
 }
 

@@ -4,7 +4,7 @@
 
 #include "runtime/problem.h"
 
-enum { SPEC_NAME_SIZE = 128, SPEC_FILE_MAX_BYTES = 64 << 20, SPEC_FILE_MAX_SPECS = 100000 };
+enum { SPEC_NAME_SIZE = 128, SPEC_FILE_MAX_BYTES = 64 << 20 };
 
 struct json_t;
 

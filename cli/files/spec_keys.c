@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* The read_ functions leave their result alone if `value` is NULL, which stands for an absent key. */
+/* The read_ functions leave their result alone if `value` is NULL, which stands for an absent or null key. */
 
 static bool refuse_value(struct poolc_error *error, const char *key, const json_t *value, const char *wanted)
 {
@@ -81,7 +81,7 @@ static const json_t *axis_entry(const json_t *value, int axis)
 static bool read_axes(const json_t *object, const char *key, int rank, int32_t result[POOLC_MAX_RANK],
                       struct poolc_error *error)
 {
-    const json_t *value = json_object_get(object, key);
+    const json_t *value = json_given(object, key);
     if (!check_axis_count(value, key, rank, error))
         return false;
     for (int axis = 0; axis < rank; axis++)
@@ -94,18 +94,18 @@ static bool read_axes(const json_t *object, const char *key, int rank, int32_t r
 static bool only_if(bool applies, const json_t *object, const char *key, const char *rule,
                     struct poolc_error *error)
 {
-    return applies || !json_object_get(object, key) || refuse_key(error, key, "%s; leave it out", rule);
+    return applies || !json_given(object, key) || refuse_key(error, key, "%s; leave it out", rule);
 }
 
 static bool read_operation(const json_t *object, struct poolc_spec *spec, struct poolc_error *error)
 {
     int32_t nan = 0;
-    if (!json_object_get(object, "op"))
-        return refuse_key(error, "op", "is missing; give max, avg or lp");
-    if (!read_word(json_object_get(object, "op"), "op", op_names, POOLC_LP, &spec->op, error) ||
-        !read_word(json_object_get(object, "pass"), "pass", pass_names, POOLC_UNPOOL, &spec->pass, error) ||
-        !read_word(json_object_get(object, "dtype"), "dtype", dtype_names, POOLC_U8, &spec->dtype, error) ||
-        !read_word(json_object_get(object, "nan"), "nan", nan_names, true, &nan, error))
+    if (!json_given(object, "op"))
+        return refuse_key(error, "op", "is missing or null; give max, avg or lp");
+    if (!read_word(json_given(object, "op"), "op", op_names, POOLC_LP, &spec->op, error) ||
+        !read_word(json_given(object, "pass"), "pass", pass_names, POOLC_UNPOOL, &spec->pass, error) ||
+        !read_word(json_given(object, "dtype"), "dtype", dtype_names, POOLC_U8, &spec->dtype, error) ||
+        !read_word(json_given(object, "nan"), "nan", nan_names, true, &nan, error))
         return false;
     spec->nan_unspecified = nan;
     if (spec->pass == POOLC_UNPOOL && spec->op != POOLC_MAX)
@@ -129,10 +129,10 @@ static bool read_layout(const json_t *value, struct poolc_spec *spec, struct poo
 static bool read_input(const json_t *object, struct poolc_spec *spec, int64_t *batch,
                        struct poolc_error *error)
 {
-    const json_t *input = json_object_get(object, "input");
+    const json_t *input = json_given(object, "input");
     const char *wanted = "3 to 5 numbers: batch, channels and spatial sizes, in memory order";
     if (!input)
-        return refuse_key(error, "input", "is missing; give %s", wanted);
+        return refuse_key(error, "input", "is missing or null; give %s", wanted);
     size_t count = json_array_size(input);
     if (count < 3 || count > POOLC_MAX_RANK + 2)
         return refuse_value(error, "input", input, wanted);
@@ -142,7 +142,7 @@ static bool read_input(const json_t *object, struct poolc_spec *spec, int64_t *b
         if (!read_integer(json_array_get(input, i), "input", 1, &shape[i], error))
             return false;
     spec->rank = (int32_t)count - 2;
-    if (!read_layout(json_object_get(object, "layout"), spec, error))
+    if (!read_layout(json_given(object, "layout"), spec, error))
         return false;
     bool first = spec->layout == POOLC_CHANNELS_FIRST;
     *batch = shape[0];
@@ -177,15 +177,15 @@ static bool check_not_sliding(const json_t *object, const char *rule, struct poo
 
 static bool read_window(const json_t *object, struct poolc_spec *spec, struct poolc_error *error)
 {
-    if (json_object_get(object, "adaptive")) {
+    if (json_given(object, "adaptive")) {
         const char *rule = "cannot go with \"adaptive\"";
         return only_if(false, object, "kernel", rule, error) && check_not_sliding(object, rule, error) &&
                read_axes(object, "adaptive", spec->rank, spec->adaptive, error);
     }
-    const json_t *kernel = json_object_get(object, "kernel");
+    const json_t *kernel = json_given(object, "kernel");
     const char *wanted = "one number, one per spatial axis, or \"global\"";
     if (!kernel)
-        return refuse_key(error, "kernel", "is missing; give %s", wanted);
+        return refuse_key(error, "kernel", "is missing or null; give %s", wanted);
     if (json_is_string(kernel)) {
         spec->global = strcasecmp(json_string_value(kernel), "global") == 0;
         return spec->global ? check_not_sliding(object, "cannot go with a global kernel", error)
@@ -194,8 +194,8 @@ static bool read_window(const json_t *object, struct poolc_spec *spec, struct po
     return read_axes(object, "kernel", spec->rank, spec->kernel, error) &&
            read_axes(object, "stride", spec->rank, spec->stride, error) &&
            read_axes(object, "dilation", spec->rank, spec->dilation, error) &&
-           read_pad(json_object_get(object, "pad"), spec, error) &&
-           read_boolean(json_object_get(object, "ceil_mode"), "ceil_mode", &spec->ceil_mode, error);
+           read_pad(json_given(object, "pad"), spec, error) &&
+           read_boolean(json_given(object, "ceil_mode"), "ceil_mode", &spec->ceil_mode, error);
 }
 
 static bool check_keys_apply(const json_t *object, const struct poolc_spec *spec, struct poolc_error *error)
@@ -214,9 +214,9 @@ static bool check_keys_apply(const json_t *object, const struct poolc_spec *spec
 
 static bool read_divisor(const json_t *object, struct poolc_spec *spec, struct poolc_error *error)
 {
-    const json_t *divisor = json_object_get(object, "divisor");
+    const json_t *divisor = json_given(object, "divisor");
     bool include_pad = true;
-    if (!read_boolean(json_object_get(object, "include_pad"), "include_pad", &include_pad, error) ||
+    if (!read_boolean(json_given(object, "include_pad"), "include_pad", &include_pad, error) ||
         !read_integer(divisor, "divisor", -INT32_MAX, &spec->divisor, error))
         return false;
     spec->exclude_pad = !include_pad;
@@ -227,13 +227,13 @@ static bool read_divisor(const json_t *object, struct poolc_spec *spec, struct p
 static bool read_indices(const json_t *object, struct poolc_spec *spec, struct poolc_error *error)
 {
     bool unpool = spec->pass == POOLC_UNPOOL, indices = unpool;
-    if (!read_boolean(json_object_get(object, "indices"), "indices", &indices, error))
+    if (!read_boolean(json_given(object, "indices"), "indices", &indices, error))
         return false;
     if (unpool && !indices)
         return refuse_key(error, "indices", "is false, but unpool reads them");
     spec->indices = indices ? POOLC_INDICES_I64 : POOLC_NO_INDICES;
     return only_if(indices, object, "index_type", "is only for specs with indices", error) &&
-           read_word(json_object_get(object, "index_type"), "index_type", index_type_names, POOLC_INDICES_TAP,
+           read_word(json_given(object, "index_type"), "index_type", index_type_names, POOLC_INDICES_TAP,
                      &spec->indices, error);
 }
 
@@ -263,11 +263,11 @@ static bool read_quant(json_t *quant, struct poolc_spec *spec, struct poolc_erro
     if (!check_key_names(quant, quant_key_names, "quant", error))
         return false;
     struct poolc_error member;
-    return (read_positive(json_object_get(quant, "x_scale"), "x_scale", &spec->x_scale, &member) &&
-            read_positive(json_object_get(quant, "y_scale"), "y_scale", &spec->y_scale, &member) &&
-            read_integer(json_object_get(quant, "x_zero"), "x_zero", -INT32_MAX, &spec->x_zero, &member) &&
-            read_integer(json_object_get(quant, "y_zero"), "y_zero", -INT32_MAX, &spec->y_zero, &member) &&
-            read_word(json_object_get(quant, "rounding"), "rounding", rounding_names, POOLC_ROUND_TFLITE,
+    return (read_positive(json_given(quant, "x_scale"), "x_scale", &spec->x_scale, &member) &&
+            read_positive(json_given(quant, "y_scale"), "y_scale", &spec->y_scale, &member) &&
+            read_integer(json_given(quant, "x_zero"), "x_zero", -INT32_MAX, &spec->x_zero, &member) &&
+            read_integer(json_given(quant, "y_zero"), "y_zero", -INT32_MAX, &spec->y_zero, &member) &&
+            read_word(json_given(quant, "rounding"), "rounding", rounding_names, POOLC_ROUND_TFLITE,
                       &spec->rounding, &member)) ||
            refuse_key(error, "quant", "member %s", member.message);
 }
@@ -275,7 +275,7 @@ static bool read_quant(json_t *quant, struct poolc_spec *spec, struct poolc_erro
 static bool check_type(const json_t *object, const char *key, json_type type, const char *wanted,
                        struct poolc_error *error)
 {
-    const json_t *value = json_object_get(object, key);
+    const json_t *value = json_given(object, key);
     return !value || json_typeof(value) == type || refuse_value(error, key, value, wanted);
 }
 
@@ -290,9 +290,9 @@ bool spec_from_json(json_t *object, struct poolc_spec *spec, int64_t *batch, str
            read_operation(object, spec, error) && read_input(object, spec, batch, error) &&
            read_window(object, spec, error) && check_keys_apply(object, spec, error) &&
            read_divisor(object, spec, error) && read_indices(object, spec, error) &&
-           read_positive(json_object_get(object, "p"), "p", &spec->p, error) &&
-           read_clamp(json_object_get(object, "clamp"), spec, error) &&
-           read_quant(json_object_get(object, "quant"), spec, error) &&
-           read_integer(json_object_get(object, "x_channels"), "x_channels", 1, &spec->x_channels, error) &&
-           read_integer(json_object_get(object, "y_channels"), "y_channels", 1, &spec->y_channels, error);
+           read_positive(json_given(object, "p"), "p", &spec->p, error) &&
+           read_clamp(json_given(object, "clamp"), spec, error) &&
+           read_quant(json_given(object, "quant"), spec, error) &&
+           read_integer(json_given(object, "x_channels"), "x_channels", 1, &spec->x_channels, error) &&
+           read_integer(json_given(object, "y_channels"), "y_channels", 1, &spec->y_channels, error);
 }

@@ -79,6 +79,8 @@ static bool within_edits(const char *typed, const char *name, int edits)
 
 static const char *closest_name(const char *const *names, const char *key)
 {
+    if (strlen(key) >= JSON_QUOTE_SIZE)
+        return NULL;
     key = translate(foreign_keys, key);
     int most_edits = strlen(key) > 4 ? 2 : 1;
     for (int edits = 0; edits <= most_edits; edits++)

@@ -1,6 +1,9 @@
 #include "gen/emit/bundle.h"
 
+#include "gen/emit/taken_names.h"
+
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
@@ -33,7 +36,7 @@ static int64_t scratch_bytes(const struct ir_kernel *kernel)
 
 static int64_t kernel_stack(const struct bundle *bundle, const struct bundle_kernel *kernel)
 {
-    return bundle->measured ? kernel->frame + CALL_ALLOWANCE : scratch_bytes(kernel->ir);
+    return bundle->measured ? kernel->frame + CALL_ALLOWANCE : kernel->scratch;
 }
 
 int64_t bundle_stack(const struct bundle *bundle, const struct bundle_function *function)
@@ -71,6 +74,9 @@ static enum poolc_status check_function(const struct bundle *bundle, const struc
         return error_refuse(error, "name", "would clash with a vector type in generated C; choose another");
 
     const struct target *target = bundle->variants[0];
+    if (target->architecture == ARCH_AARCH64 && neon_takes_name(function->name))
+        return error_refuse(error, "name", "would clash with arm_neon.h; choose another");
+
     struct signature signature = problem_signature(function->problem);
     for (int i = 0; i < signature.inputs + signature.outputs && target->index_bits == 32; i++) {
         int64_t bytes = tensor_bytes(function->problem, &signature.tensors[i], function->batch);
@@ -95,32 +101,41 @@ struct kernel_request bundle_request(const struct bundle *bundle, const struct b
     return request;
 }
 
-static enum poolc_status lower(const struct kernel_request *request, struct bundle_kernel *kernel,
+struct ir_kernel *bundle_lower(struct bundle *bundle, const struct bundle_function *function, int variant,
                                struct poolc_error *error)
 {
-    struct poolc_error fault = {0};
-    ir_kernel_free(kernel->ir);
-    kernel->ir = kernel_build(request, NULL, &fault);
-    return kernel->ir ? POOLC_OK
-                      : error_set(error, (enum poolc_status)fault.status, fault.key, "%s", fault.message);
+    struct bundle_kernel *kernel = &function->kernels[variant];
+    struct kernel_request request = bundle_request(bundle, function, variant);
+    request.schedule = kernel->schedule;
+    struct ir_kernel *ir = bundle->build_ir(&request, NULL, error);
+    if (!ir) {
+        bundle->culprit = (int)(function - bundle->functions);
+        return NULL;
+    }
+    kernel->units_per_sample = ir->units_per_sample;
+    kernel->scratch = scratch_bytes(ir);
+    return ir;
 }
 
-static enum poolc_status build_kernels(struct bundle *bundle, struct bundle_function *function,
-                                       struct poolc_error *error)
+/* "v3_a" for x86-64 would have the symbol of "a" for x86-64-v3. A digit, which begins no name, parts them. */
+static const char *kernel_symbol(struct bundle *bundle, const char *name, int variant)
+{
+    bool ambiguous = fnmatch("v[0-9]_*", name, 0) == 0;
+    return pool_printf(&bundle->pool, "poolc_%s_%s%s",
+                       bundle_identifier(&bundle->pool, bundle->variants[variant]->name),
+                       ambiguous ? "0" : "", name);
+}
+
+static enum poolc_status name_kernels(struct bundle *bundle, struct bundle_function *function,
+                                      struct poolc_error *error)
 {
     function->kernels = pool_allocate(&bundle->pool, bundle->variant_count * sizeof *function->kernels);
     if (!function->kernels)
         return error_no_memory(error);
-
-    enum poolc_status status = POOLC_OK;
-    for (int v = 0; v < bundle->variant_count && status == POOLC_OK; v++) {
-        function->kernels[v].symbol =
-            pool_printf(&bundle->pool, "poolc_%s_%s",
-                        bundle_identifier(&bundle->pool, bundle->variants[v]->name), function->name);
-        struct kernel_request request = bundle_request(bundle, function, v);
-        status = lower(&request, &function->kernels[v], error);
-    }
-    return status;
+    for (int v = 0; v < bundle->variant_count; v++)
+        function->kernels[v] = (struct bundle_kernel){.symbol = kernel_symbol(bundle, function->name, v),
+                                                      .schedule = function->schedules[v]};
+    return POOLC_OK;
 }
 
 /* Orders functions so that those with the same kernels are equal. */
@@ -148,7 +163,7 @@ static enum poolc_status build_function(struct bundle *bundle, struct bundle_fun
     if (!first)
         return error_no_memory(error);
     if (*first == function)
-        return build_kernels(bundle, function, error);
+        return name_kernels(bundle, function, error);
     function->kernels = (*first)->kernels;
     function->borrows = true;
     return POOLC_OK;
@@ -162,6 +177,7 @@ static void leave_alone(void *function)
 enum poolc_status bundle_build(struct bundle *bundle, struct poolc_error *error)
 {
     bundle->culprit = -1;
+    bundle->build_ir = kernel_build;
     bundle->identifier = bundle_identifier(&bundle->pool, bundle->stem);
     bundle->table = pool_printf(&bundle->pool, "%s_table", bundle->identifier);
     if (bundle->count == 0)
@@ -181,11 +197,6 @@ enum poolc_status bundle_build(struct bundle *bundle, struct poolc_error *error)
 
 void bundle_free(struct bundle *bundle)
 {
-    for (int i = 0; i < bundle->count; i++) {
-        struct bundle_function *function = &bundle->functions[i];
-        for (int v = 0; v < bundle->variant_count && function->kernels && !function->borrows; v++)
-            ir_kernel_free(function->kernels[v].ir);
-    }
     pool_free(&bundle->pool);
 }
 
@@ -208,6 +219,8 @@ static enum poolc_status measure(const struct bundle *bundle, const struct bundl
                            .count = 1,
                            .variants = {bundle->variants[variant]},
                            .variant_count = 1,
+                           .max_stack = bundle->max_stack,
+                           .build_ir = bundle->build_ir,
                            .table = bundle->table};
     struct output object = {0};
     enum poolc_status status = compiler(&trial, LLVM_OBJECT, &object, error);
@@ -226,10 +239,8 @@ static enum poolc_status fit_stack(struct bundle *bundle, struct bundle_function
     struct bundle_kernel *kernel = &function->kernels[variant];
     int64_t least = kernel_stack(bundle, kernel);
     for (int i = 0; i < count && least > stack_limit(bundle); i++) {
-        request.schedule = candidates[i].text;
-        enum poolc_status status = lower(&request, kernel, error);
-        if (status == POOLC_OK)
-            status = measure(bundle, function, variant, compiler, error);
+        kernel->schedule = pool_printf(&bundle->pool, "%s", candidates[i].text);
+        enum poolc_status status = measure(bundle, function, variant, compiler, error);
         if (status != POOLC_OK)
             return status;
         if (kernel_stack(bundle, kernel) < least)

@@ -6,10 +6,13 @@
 #include "gen/emit/text.h"
 #include "gen/kernel.h"
 
+/* A kernel's IR is large, so it lives only while a back end translates it. This is what stays. */
 struct bundle_kernel {
     const char *symbol;
-    struct ir_kernel *ir;
-    int64_t frame; /* bytes of stack, once machine code has been made */
+    const char *schedule; /* in text form; NULL lets the planner choose */
+    int64_t units_per_sample;
+    int64_t scratch; /* bytes of its arrays */
+    int64_t frame;   /* bytes of stack, once machine code has been made */
 };
 
 struct bundle_function {
@@ -33,6 +36,8 @@ struct bundle {
     int variant_count;
     int64_t max_stack; /* bytes; 0: MAX_KERNEL_STACK */
 
+    struct ir_kernel *(*build_ir)(const struct kernel_request *request, struct schedule_report *report,
+                                  struct poolc_error *error);
     const char *identifier, *table; /* of the stem, and STEM_table */
     bool measured;                  /* the kernels' frames are known */
     int culprit;                    /* after a failure, the function at fault, or -1 */
@@ -43,11 +48,11 @@ struct bundle {
 struct kernel_request bundle_request(const struct bundle *bundle, const struct bundle_function *function,
                                      int variant);
 
-/* Plans and lowers every kernel. Call bundle_free afterwards, even on failure. */
+/* Checks the functions and names their kernels. Call bundle_free afterwards, even on failure. */
 enum poolc_status bundle_build(struct bundle *bundle, struct poolc_error *error);
 void bundle_free(struct bundle *bundle);
 
-/* STEM.c, which stands alone, and STEM.h. */
+/* STEM.c, which stands alone, and STEM.h, which must be made after the code. */
 enum poolc_status bundle_print_c(struct bundle *bundle, struct output *output, struct poolc_error *error);
 enum poolc_status bundle_print_header(struct bundle *bundle, struct output *output,
                                       struct poolc_error *error);
@@ -62,6 +67,11 @@ enum poolc_status bundle_compile(struct bundle *bundle, bundle_compiler *compile
                                  struct output *output, struct poolc_error *error);
 
 /* For back ends */
+
+/* Plans and lowers a kernel and notes its facts. The caller frees the IR. On failure, sets the culprit and
+ * `error`, which must not be NULL. */
+struct ir_kernel *bundle_lower(struct bundle *bundle, const struct bundle_function *function, int variant,
+                               struct poolc_error *error);
 
 /* The most stack that a call takes: all of it if the bundle is measured, else that of its arrays. */
 int64_t bundle_stack(const struct bundle *bundle, const struct bundle_function *function);

@@ -123,7 +123,7 @@ static void print_call(struct text *out, const struct bundle_function *function,
 {
     const struct bundle_kernel *kernel = &function->kernels[variant];
     text_printf(out, "%*s%s(tensors, 0, %" PRId64 ");\n", indent, "", kernel->symbol,
-                function->batch * kernel->ir->units_per_sample);
+                function->batch * kernel->units_per_sample);
 }
 
 static void print_function(struct text *out, const struct bundle *bundle,
@@ -160,7 +160,7 @@ static void print_interface(struct text *out, struct bundle *bundle)
         for (int v = 0; v < bundle->variant_count && !function->borrows; v++) {
             const struct bundle_kernel *kernel = &function->kernels[v];
             text_printf(&declarations, "static poolc_kernel_function %s;\n", kernel->symbol);
-            text_printf(&rows, "    {%" PRId64 ", \"%s\",\n     \"%s\", %s},\n", kernel->ir->units_per_sample,
+            text_printf(&rows, "    {%" PRId64 ", \"%s\",\n     \"%s\", %s},\n", kernel->units_per_sample,
                         function->key, bundle_row_cpu(bundle->variants[v]), kernel->symbol);
         }
     }
@@ -176,9 +176,8 @@ static void print_interface(struct text *out, struct bundle *bundle)
 }
 
 static void print_kernel(struct c_printer *printer, const struct bundle_function *function, int variant,
-                         const struct target *target)
+                         const struct target *target, const struct ir_kernel *kernel)
 {
-    const struct ir_kernel *kernel = function->kernels[variant].ir;
     struct text *out = &printer->code;
     text_printf(out, "\n/* %s */\n", function->key);
     print_attributes(out, target);
@@ -192,21 +191,41 @@ static void print_kernel(struct c_printer *printer, const struct bundle_function
     text_printf(out, "}\n");
 }
 
+static enum poolc_status print_variant(struct text *out, struct c_printer *printer, struct bundle *bundle,
+                                       int variant, struct poolc_error *error)
+{
+    const struct target *target = bundle->variants[variant];
+    printer->dialect = c_dialect_for(target);
+    for (const struct bundle_function *f = bundle->functions; f < bundle->functions + bundle->count; f++) {
+        if (f->borrows)
+            continue;
+        struct ir_kernel *kernel = bundle_lower(bundle, f, variant, error);
+        if (!kernel)
+            return (enum poolc_status)error->status;
+        print_kernel(printer, f, variant, target, kernel);
+        ir_kernel_free(kernel);
+    }
+    text_printf(out, "\n/* Kernels for %s */\n", target->name);
+    c_flush(printer, out, variant == bundle->variant_count - 1);
+    return POOLC_OK;
+}
+
+/* The kernels are printed first, since the interface above them needs their numbers of work units. */
 enum poolc_status bundle_print_c(struct bundle *bundle, struct output *output, struct poolc_error *error)
 {
+    struct text kernels = {0};
+    struct c_printer printer = {0};
+    enum poolc_status status = POOLC_OK;
+    for (int v = 0; v < bundle->variant_count && status == POOLC_OK; v++)
+        status = print_variant(&kernels, &printer, bundle, v, error);
+    kernels.failed |= !c_close(&printer);
+    if (status != POOLC_OK) {
+        free(kernels.data);
+        return status;
+    }
+
     struct text out = {0};
     print_interface(&out, bundle);
-
-    struct c_printer printer = {0};
-    for (int v = 0; v < bundle->variant_count; v++) {
-        const struct target *target = bundle->variants[v];
-        printer.dialect = c_dialect_for(target);
-        for (int i = 0; i < bundle->count; i++)
-            if (!bundle->functions[i].borrows)
-                print_kernel(&printer, &bundle->functions[i], v, target);
-        text_printf(&out, "\n/* Kernels for %s */\n", target->name);
-        c_flush(&printer, &out, v == bundle->variant_count - 1);
-    }
-    out.failed |= !c_close(&printer);
+    text_join(&out, &kernels);
     return finish(bundle, &out, output, error);
 }

@@ -15,14 +15,22 @@ struct c_definition {
     struct c_definition *next;
 };
 
+static const char *keep(struct c_printer *printer, const char *text)
+{
+    return text ? pool_printf(&printer->lasting, "%s", text) : NULL;
+}
+
 static void append(struct c_printer *printer, struct c_definition definition)
 {
     struct c_definition **end = &printer->definitions;
     while (*end)
         end = &(*end)->next;
-    *end = pool_allocate(&printer->pool, sizeof **end);
+    *end = pool_allocate(&printer->lasting, sizeof **end);
     if (*end)
-        **end = definition;
+        **end = (struct c_definition){.kind = definition.kind,
+                                      .name = keep(printer, definition.name),
+                                      .family = keep(printer, definition.family),
+                                      .text = keep(printer, definition.text)};
 }
 
 bool c_is_defined(const struct c_printer *printer, const char *name)
@@ -110,8 +118,7 @@ void c_flush(struct c_printer *printer, struct text *out, bool last)
     write_kind(printer, TYPE, out);
     write_kind(printer, MACRO, out);
     write_kind(printer, FUNCTION, out);
-    text_append(out, printer->code.data, printer->code.size);
-    printer->code.size = 0;
+    text_join(out, &printer->code);
     if (!last)
         undefine_macros(printer, out);
 }
@@ -120,5 +127,6 @@ bool c_close(struct c_printer *printer)
 {
     free(printer->code.data);
     pool_free(&printer->pool);
-    return !printer->pool.failed && !printer->code.failed;
+    pool_free(&printer->lasting);
+    return !printer->pool.failed && !printer->lasting.failed && !printer->code.failed;
 }

@@ -290,4 +290,5 @@ void c_print_body(struct c_printer *printer, const struct ir_kernel *kernel)
     declare_variables(&k);
     declare_constants(&k, &kernel->body);
     print_block(&k, &kernel->body);
+    pool_free(&printer->pool);
 }

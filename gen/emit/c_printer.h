@@ -86,7 +86,8 @@ struct c_dialect {
 /* Kernels gather in `code`, and what they need in `definitions`, until c_flush writes both. */
 struct c_printer {
     const struct c_dialect *dialect;
-    struct text_pool pool;
+    struct text_pool pool;    /* for one kernel: c_print_body empties it */
+    struct text_pool lasting; /* for the definitions */
     struct text code;
     struct c_definition *definitions;
 };

@@ -20,6 +20,12 @@ const char *cuda_symbol(struct text_pool *pool, const char *name, enum cuda_vari
 /* Appends device code that stands alone, and holds both variants of each function. */
 void cuda_print_kernels(const struct cuda_function *functions, int count, struct text *out);
 
+/* The same in steps, so that each function's IR can be freed once it is printed. The printer starts zeroed,
+ * and cuda_finish_kernels closes it. */
+struct c_printer;
+void cuda_print_function(struct c_printer *printer, const struct cuda_function *function);
+void cuda_finish_kernels(struct c_printer *printer, struct text *out);
+
 /* A struct cuda_geometry and a cubin, for the architecture that the request names as its `cpu`. */
 generator_function cuda_compile_image;
 

@@ -1,5 +1,7 @@
 /* Ahead-of-time output for a GPU. The batch is known, so each function is exactly one launch. */
+#include "gen/emit/c_printer.h"
 #include "gen/emit/cuda.h"
+#include "gen/emit/taken_names.h"
 #include "templates/templates.h"
 
 #include <inttypes.h>
@@ -8,8 +10,8 @@
 struct cuda_bundle {
     struct bundle *bundle;
     struct text_pool *pool;
-    struct cuda_function *functions;
-    bool by_driver; /* launchers take a module, and stand in the header */
+    struct cuda_geometry *geometries; /* by function */
+    bool by_driver;                   /* launchers take a module, and stand in the header */
 };
 
 static void print_prototype(struct text *out, const struct cuda_bundle *cuda,
@@ -24,7 +26,7 @@ static void print_prototype(struct text *out, const struct cuda_bundle *cuda,
 static void print_launcher(struct text *out, const struct cuda_bundle *cuda, int index)
 {
     const struct bundle_function *function = &cuda->bundle->functions[index];
-    const struct cuda_geometry *geometry = &cuda->functions[index].kernel.geometry;
+    const struct cuda_geometry *geometry = &cuda->geometries[index];
     struct signature signature = problem_signature(function->problem);
     int64_t units = function->batch * geometry->units_per_sample;
     print_prototype(out, cuda, function);
@@ -66,11 +68,8 @@ static void print_header(struct text *out, const struct cuda_bundle *cuda, enum 
                                pool_take(cuda->pool, &functions), NULL});
 }
 
-static void print_source(struct text *out, const struct cuda_bundle *cuda)
+static void print_launchers(struct text *out, const struct cuda_bundle *cuda)
 {
-    cuda_print_kernels(cuda->functions, cuda->bundle->count, out);
-    if (cuda->by_driver)
-        return;
     struct text launchers = {0};
     for (int i = 0; i < cuda->bundle->count; i++) {
         text_printf(&launchers, "\nextern \"C\" ");
@@ -81,23 +80,37 @@ static void print_source(struct text *out, const struct cuda_bundle *cuda)
                                pool_take(cuda->pool, &launchers), NULL});
 }
 
-static enum poolc_status build_kernels(const struct cuda_bundle *cuda, struct poolc_error *error)
+static enum poolc_status lower_and_print(struct c_printer *printer, const struct cuda_bundle *cuda, int index,
+                                         struct poolc_error *error)
 {
-    struct bundle *bundle = cuda->bundle;
-    for (bundle->culprit = 0; bundle->culprit < bundle->count; bundle->culprit++) {
-        struct bundle_function *function = &bundle->functions[bundle->culprit];
-        struct cuda_function *built = &cuda->functions[bundle->culprit];
-        char key[POOLC_KEY_SIZE];
-        problem_key(function->problem, key);
-        function->key = pool_printf(cuda->pool, "%s", key);
-        *built = (struct cuda_function){.name = function->name, .problem = function->problem};
-        struct gpu_request request = {function->problem, function->schedules[0], function->batch};
-        enum poolc_status status = gpu_kernel_build(&request, &built->kernel, error);
-        if (status != POOLC_OK)
-            return status;
+    struct bundle_function *function = &cuda->bundle->functions[index];
+    if (cuda_takes_name(function->name))
+        return error_refuse(error, "name", "would clash with CUDA's headers; choose another");
+    char key[POOLC_KEY_SIZE];
+    problem_key(function->problem, key);
+    function->key = pool_printf(cuda->pool, "%s", key);
+
+    struct cuda_function built = {.name = function->name, .problem = function->problem};
+    struct gpu_request request = {function->problem, function->schedules[0], function->batch};
+    enum poolc_status status = gpu_kernel_build(&request, &built.kernel, error);
+    if (status == POOLC_OK)
+        cuda_print_function(printer, &built);
+    cuda->geometries[index] = built.kernel.geometry;
+    gpu_kernel_free(&built.kernel);
+    return status;
+}
+
+static enum poolc_status print_kernels(struct text *out, const struct cuda_bundle *cuda,
+                                       struct poolc_error *error)
+{
+    struct c_printer printer = {0};
+    enum poolc_status status = POOLC_OK;
+    for (int i = 0; i < cuda->bundle->count && status == POOLC_OK; i++) {
+        status = lower_and_print(&printer, cuda, i, error);
+        cuda->bundle->culprit = status == POOLC_OK ? -1 : i;
     }
-    bundle->culprit = -1;
-    return POOLC_OK;
+    cuda_finish_kernels(&printer, out);
+    return status;
 }
 
 enum poolc_status cuda_compile_bundle(struct bundle *bundle, enum cuda_format format, const char *arch,
@@ -107,20 +120,19 @@ enum poolc_status cuda_compile_bundle(struct bundle *bundle, enum cuda_format fo
     if (bundle->count == 0)
         return error_set(error, POOLC_REFUSED, NULL, "there is no spec to compile");
     bundle->identifier = bundle_identifier(cuda.pool, bundle->stem);
-    cuda.functions = pool_allocate(cuda.pool, bundle->count * sizeof *cuda.functions);
-    if (!cuda.functions)
+    cuda.geometries = pool_allocate(cuda.pool, bundle->count * sizeof *cuda.geometries);
+    if (!cuda.geometries)
         return error_no_memory(error);
 
     struct text source = {0}, declarations = {0};
-    enum poolc_status status = build_kernels(&cuda, error);
+    enum poolc_status status = print_kernels(&source, &cuda, error);
     if (status == POOLC_OK) {
-        print_source(&source, &cuda);
+        if (!cuda.by_driver)
+            print_launchers(&source, &cuda);
         print_header(&declarations, &cuda, format, arch);
         if (source.failed || declarations.failed || cuda.pool->failed)
             status = error_no_memory(error);
     }
-    for (int i = 0; i < bundle->count; i++)
-        gpu_kernel_free(&cuda.functions[i].kernel);
 
     *header = (struct output){declarations.data, declarations.size};
     if (format == CUDA_SOURCE) {

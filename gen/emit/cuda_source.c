@@ -56,21 +56,31 @@ static void print_kernel(struct c_printer *printer, const struct cuda_function *
     text_printf(out, "}\n");
 }
 
+void cuda_print_function(struct c_printer *printer, const struct cuda_function *function)
+{
+    char key[POOLC_KEY_SIZE];
+    problem_key(function->problem, key);
+    printer->dialect = &c_cuda_dialect;
+    text_printf(&printer->code, "\n/* %s\n * %s */\n", key, function->kernel.report.text);
+    print_kernel(printer, function, CUDA_WIDE);
+    text_printf(&printer->code, "\n/* The same, for tensors that are aligned only as an element. */\n");
+    print_kernel(printer, function, CUDA_NARROW);
+}
+
+void cuda_finish_kernels(struct c_printer *printer, struct text *out)
+{
+    text_printf(&printer->code, "\n} // namespace poolc_device\n");
+    text_fill(out, template_cuda_prelude_cu, (const char *[]){"VERSION", POOLC_VERSION, NULL});
+    c_flush(printer, out, false);
+    out->failed |= !c_close(printer);
+}
+
 void cuda_print_kernels(const struct cuda_function *functions, int count, struct text *out)
 {
-    struct c_printer printer = {.dialect = &c_cuda_dialect};
-    for (const struct cuda_function *function = functions; function < functions + count; function++) {
-        char key[POOLC_KEY_SIZE];
-        problem_key(function->problem, key);
-        text_printf(&printer.code, "\n/* %s\n * %s */\n", key, function->kernel.report.text);
-        print_kernel(&printer, function, CUDA_WIDE);
-        text_printf(&printer.code, "\n/* The same, for tensors that are aligned only as an element. */\n");
-        print_kernel(&printer, function, CUDA_NARROW);
-    }
-    text_printf(&printer.code, "\n} // namespace poolc_device\n");
-    text_fill(out, template_cuda_prelude_cu, (const char *[]){"VERSION", POOLC_VERSION, NULL});
-    c_flush(&printer, out, false);
-    out->failed |= !c_close(&printer);
+    struct c_printer printer = {0};
+    for (int i = 0; i < count; i++)
+        cuda_print_function(&printer, &functions[i]);
+    cuda_finish_kernels(&printer, out);
 }
 
 static enum poolc_status pack_image(const struct cuda_geometry *geometry, const struct output *cubin,

@@ -12,6 +12,8 @@ static const char cpu_level_name[] = "poolc_cpu_level";
 struct assembler {
     struct llvm_unit unit;
     struct bundle *bundle;
+    struct poolc_error *error; /* says why, if a kernel could not be lowered */
+    bool is_text;
     LLVMTypeRef pointer, int32, int64;
     int next_frame; /* functions are compiled in order, so the search for a frame's owner resumes here */
 };
@@ -39,7 +41,9 @@ static bool add_kernels(struct assembler *a, const struct bundle_function *funct
 {
     for (int v = 0; v < a->bundle->variant_count; v++) {
         struct bundle_kernel *kernel = &function->kernels[v];
-        LLVMValueRef code = llvm_add_kernel(&a->unit, kernel->symbol, kernel->ir, a->bundle->variants[v]);
+        struct ir_kernel *ir = bundle_lower(a->bundle, function, v, a->error);
+        LLVMValueRef code = ir ? llvm_add_kernel(&a->unit, kernel->symbol, ir, a->bundle->variants[v]) : NULL;
+        ir_kernel_free(ir);
         if (!code)
             return false;
         LLVMSetLinkage(code, LLVMInternalLinkage);
@@ -84,9 +88,8 @@ static void run_variant(struct assembler *a, const struct bundle_function *funct
                         LLVMValueRef tensors)
 {
     const struct bundle_kernel *kernel = &function->kernels[variant];
-    LLVMValueRef arguments[] = {
-        tensors, LLVMConstNull(a->int64),
-        LLVMConstInt(a->int64, function->batch * kernel->ir->units_per_sample, false)};
+    LLVMValueRef arguments[] = {tensors, LLVMConstNull(a->int64),
+                                LLVMConstInt(a->int64, function->batch * kernel->units_per_sample, false)};
     LLVMBuildCall2(a->unit.builder, llvm_kernel_type(&a->unit),
                    LLVMGetNamedFunction(a->unit.module, kernel->symbol), arguments, 3, "");
     LLVMBuildRetVoid(a->unit.builder);
@@ -153,7 +156,7 @@ static bool add_table(struct assembler *a)
     for (const struct bundle_function *f = bundle->functions; f < bundle->functions + bundle->count; f++) {
         LLVMValueRef key = f->borrows ? NULL : add_string(a, f->key);
         for (int v = 0; v < bundle->variant_count && key; v++) {
-            LLVMValueRef members[] = {LLVMConstInt(a->int64, f->kernels[v].ir->units_per_sample, false), key,
+            LLVMValueRef members[] = {LLVMConstInt(a->int64, f->kernels[v].units_per_sample, false), key,
                                       cpus[v], LLVMGetNamedFunction(a->unit.module, f->kernels[v].symbol)};
             rows[count++] = LLVMConstStructInContext(a->unit.context, members, 4, false);
         }
@@ -175,6 +178,7 @@ static bool assemble(struct assembler *a)
 
     if (a->bundle->variant_count > 1 && !add_cpu_level(a))
         return false;
+    LLVMContextSetDiscardValueNames(a->unit.context, !a->is_text);
     for (int i = 0; i < a->bundle->count; i++) {
         const struct bundle_function *function = &a->bundle->functions[i];
         if (!function->borrows && !add_kernels(a, function))
@@ -187,12 +191,14 @@ static bool assemble(struct assembler *a)
 enum poolc_status llvm_compile_bundle(struct bundle *bundle, enum llvm_format format, struct output *output,
                                       struct poolc_error *error)
 {
-    struct assembler a = {.bundle = bundle};
+    struct assembler a = {.bundle = bundle, .error = error, .is_text = format != LLVM_OBJECT};
     enum poolc_status status = llvm_open(&a.unit, bundle->variants[0], LLVMCodeModelDefault, error);
     a.unit.on_frame = format == LLVM_TEXT ? NULL : note_frame;
     a.unit.frame_context = &a;
+    bundle->culprit = -1;
     if (status == POOLC_OK && !assemble(&a))
-        status = error_set(error, POOLC_FAILED, NULL, "cannot build the LLVM module");
+        status = bundle->culprit >= 0 ? (enum poolc_status)error->status
+                                      : error_set(error, POOLC_FAILED, NULL, "cannot build the LLVM module");
     if (status == POOLC_OK)
         status = llvm_emit(&a.unit, format, output, error);
     bundle->measured = status == POOLC_OK && a.unit.on_frame;

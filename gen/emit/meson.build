@@ -10,6 +10,7 @@ gen_sources += files(
   'cuda_bundle.c',
   'cuda_dialect.c',
   'cuda_source.c',
+  'taken_names.c',
   'text.c',
   have_cuda ? 'nvrtc.c' : 'nvrtc_absent.c',
 )

@@ -13,11 +13,12 @@ static bool reserve(struct text *text, size_t more)
 {
     size_t needed = text->size + more + 1;
     if (needed > text->capacity && !text->failed) {
-        char *data = realloc(text->data, 2 * needed);
+        size_t capacity = needed + needed / 4 + LINE_WIDTH;
+        char *data = realloc(text->data, capacity);
         text->failed = !data;
         if (data) {
             text->data = data;
-            text->capacity = 2 * needed;
+            text->capacity = capacity;
         }
     }
     return !text->failed;
@@ -30,6 +31,22 @@ void text_append(struct text *text, const char *data, size_t size)
     memcpy(text->data + text->size, data, size);
     text->size += size;
     text->data[text->size] = '\0';
+}
+
+void text_join(struct text *text, struct text *tail)
+{
+    if (text->size < tail->size && reserve(tail, text->size)) {
+        memmove(tail->data + text->size, tail->data, tail->size + 1);
+        if (text->size)
+            memcpy(tail->data, text->data, text->size);
+        free(text->data);
+        *text = (struct text){tail->data, text->size + tail->size, tail->capacity, text->failed};
+    } else {
+        text_append(text, tail->data, tail->size);
+        text->failed |= tail->failed;
+        free(tail->data);
+    }
+    *tail = (struct text){0};
 }
 
 __attribute__((format(printf, 2, 0))) static void text_vprintf(struct text *text, const char *format,
@@ -118,4 +135,5 @@ const char *pool_printf(struct text_pool *pool, const char *format, ...)
 void pool_free(struct text_pool *pool)
 {
     arena_free(pool->arena);
+    pool->arena = NULL;
 }

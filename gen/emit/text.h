@@ -15,6 +15,9 @@ struct text {
 void text_append(struct text *text, const char *data, size_t size);
 __attribute__((format(printf, 2, 3))) void text_printf(struct text *text, const char *format, ...);
 
+/* Appends `tail` and leaves it empty. Only the shorter of the two is ever held twice. */
+void text_join(struct text *text, struct text *tail);
+
 /* Adds `line`, broken at spaces where it is too long. `continuation` ends each part but the last. */
 void text_wrap(struct text *text, int indent, const char *line, const char *continuation);
 
@@ -35,6 +38,7 @@ __attribute__((format(printf, 2, 3))) const char *pool_printf(struct text_pool *
                                                               ...);
 const char *pool_take(struct text_pool *pool, struct text *text);
 
+/* The pool may be used again, and still remembers a failure. */
 void pool_free(struct text_pool *pool);
 
 #endif

@@ -25,6 +25,9 @@ bool read_spec(PyObject *text, struct poolc_spec *spec, struct problem *problem)
 /* The runtime of the module that defines `type`, opened when it is first needed. */
 struct poolc_runtime *runtime_of(PyTypeObject *type);
 
+/* Warns at most once, after a find. Fails if warnings are errors. */
+bool warn_of_unusable_cache(PyTypeObject *type);
+
 PyObject *shape_tuple(const int64_t *shape, int axes);
 
 /* kernel.c */

@@ -22,6 +22,8 @@ static PyObject *find_kernel(PyTypeObject *type, PyObject *arguments, PyObject *
     PyEval_RestoreThread(thread);
     if (!kernel)
         return raise_error(&error);
+    if (!warn_of_unusable_cache(type))
+        return NULL;
 
     struct kernel_object *self = PyObject_New(struct kernel_object, type);
     if (self) {

@@ -3,9 +3,11 @@
 
 #include "cli/files/spec_file.h"
 #include "cli/files/spec_keys.h"
+#include "runtime/cache_advice.h"
 
 struct module_state {
     struct poolc_runtime *runtime; /* never closed: a daemon thread may be inside a kernel at exit */
+    bool warned_of_cache;
 };
 
 PyObject *raise_error(const struct poolc_error *error)
@@ -46,6 +48,16 @@ static struct poolc_runtime *open_runtime(struct module_state *state)
 struct poolc_runtime *runtime_of(PyTypeObject *type)
 {
     return open_runtime(PyType_GetModuleState(type));
+}
+
+bool warn_of_unusable_cache(PyTypeObject *type)
+{
+    struct module_state *state = PyType_GetModuleState(type);
+    char advice[CACHE_ADVICE_SIZE];
+    if (state->warned_of_cache || !cache_advice(state->runtime, advice))
+        return true;
+    state->warned_of_cache = true;
+    return PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "poolc's cache is not used: %s", advice) == 0;
 }
 
 PyObject *shape_tuple(const int64_t *shape, int axes)

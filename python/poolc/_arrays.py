@@ -16,41 +16,41 @@ Sizes = int | Sequence[int]
 
 
 class Quant(TypedDict, total=False):
-    x_scale: float
-    x_zero: int
-    y_scale: float
-    y_zero: int
-    rounding: str
+    x_scale: float | None
+    x_zero: int | None
+    y_scale: float | None
+    y_zero: int | None
+    rounding: str | None
 
 
 class Keys(TypedDict, total=False):
-    input: Sequence[int]
-    layout: str
-    dtype: str
-    kernel: Sizes | Literal["global"]
-    adaptive: Sizes
+    input: Sequence[int] | None
+    layout: str | None
+    dtype: str | None
+    kernel: Sizes | Literal["global"] | None
+    adaptive: Sizes | None
     stride: Sizes | None
-    pad: int | Sequence[Sizes] | str
-    dilation: Sizes
-    ceil_mode: bool
-    nan: str
+    pad: int | Sequence[Sizes] | str | None
+    dilation: Sizes | None
+    ceil_mode: bool | None
+    nan: str | None
     clamp: Sequence[float | None] | None
-    x_channels: int
-    y_channels: int
+    x_channels: int | None
+    y_channels: int | None
 
 
 class MaxKeys(Keys, total=False):
-    index_type: str
+    index_type: str | None
 
 
 class AvgKeys(Keys, total=False):
-    include_pad: bool
+    include_pad: bool | None
     divisor: int | None
     quant: Quant | None
 
 
 class LpKeys(Keys, total=False):
-    p: float
+    p: float | None
 
 
 class Kernel:
@@ -99,7 +99,7 @@ def _find(op: str, pass_: str, x: Array, keys: Any) -> _core.Kernel:
 def max_pool(
     x: object,
     *,
-    indices: Literal[False] = False,
+    indices: Literal[False] | None = False,
     out: object = None,
     threads: int = 1,
     **keys: Unpack[MaxKeys],
@@ -143,9 +143,11 @@ def _spread(
     return result
 
 
-def _index_keys(indices: object) -> Spec:
+def _with_index_keys(indices: object, keys: Spec) -> Spec:
     dtype = _core.as_array(indices).dtype
-    return {"indices": True, "index_type": "tap" if dtype == np.uint8 else f"i{8 * dtype.itemsize}"}
+    index_type = "tap" if dtype == np.uint8 else f"i{8 * dtype.itemsize}"
+    given = keys.get("index_type")
+    return {**keys, "indices": True, "index_type": index_type if given is None else given}
 
 
 def max_pool_backward(
@@ -161,7 +163,7 @@ def max_pool_backward(
     if (x is None) == (indices is None):
         raise TypeError("give either x or indices")
     if indices is not None:
-        return _spread("max", "backward", {**_index_keys(indices), **keys}, out, threads, dy, indices)
+        return _spread("max", "backward", _with_index_keys(indices, keys), out, threads, dy, indices)
     x = _core.as_array(x)
     dx: Array = _find("max", "backward", x, keys).run_arrays(out, threads, dy, x)
     return dx
@@ -185,4 +187,4 @@ def max_unpool(
     y: object, indices: object, *, out: object = None, threads: int = 1, **keys: Unpack[MaxKeys]
 ) -> Array:
     """An array of the shape `input`, with each value of `y` at its index and zero elsewhere."""
-    return _spread("max", "unpool", {**_index_keys(indices), **keys}, out, threads, y, indices)
+    return _spread("max", "unpool", _with_index_keys(indices, keys), out, threads, y, indices)

@@ -1,6 +1,6 @@
 program_suite = {'c_args': ['-DHAVE_LLVM=@0@'.format(llvm.found().to_int())], 'depends': [poolc_program, gen_library, skipped]}
 
-suites += {'name': 'cli/spec_file', 'sources': files('test_spec_file.c'), 'dependencies': files_dep}
+suites += {'name': 'cli/spec_file', 'sources': files('test_spec_file.c'), 'dependencies': files_dep, 'depends': poolc_program}
 suites += {'name': 'cli/timing', 'sources': files('test_timing.c'), 'dependencies': timing_dep}
 suites += program_suite + {'name': 'cli/commands', 'sources': files('test_commands.c'), 'dependencies': files_dep}
 foreach name : ['outputs', 'interrupts', 'record', 'verdicts']

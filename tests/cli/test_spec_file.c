@@ -69,6 +69,11 @@ static const struct {
     {"{" STEM ", 'ceilMode': true}", "did you mean \"ceil_mode\"?"},
     {"{" STEM ", 'padding': 1}", "did you mean \"pad\"?"},
     {"{" STEM ", 'a\\u001b[2J': 1}", "\"a\\u001B[2J\" is an unknown key"},
+    {"{'op': null}", "\"op\" is missing or null"},
+    {"{'op': 'max', 'input': null}", "\"input\" is missing or null"},
+    {"{'op': 'max', 'input': [1, 1, 4], 'kernel': null}", "\"kernel\" is missing or null"},
+    {"{'op': 'max', 'input': [1, 1, null], 'kernel': 1}", "\"input\" has the value null"},
+    {"{" STEM ", 'strdie': null}", "\"strdie\" is an unknown key"},
     {"{'operator': 'Conv', 'cases': [{}]}", "\"operator\" is \"Conv\""},
 };
 
@@ -139,6 +144,69 @@ START_TEST(files_past_a_limit_are_refused)
 }
 END_TEST
 
+static void add_nulls(json_t *object, const char *const *names)
+{
+    for (; *names; names++)
+        if (!json_object_get(object, *names))
+            json_object_set_new(object, *names, json_null());
+}
+
+START_TEST(a_null_key_is_an_absent_one)
+{
+    for (int i = 0; i < 300; i++) {
+        int64_t batch;
+        struct poolc_spec spec = random_spec(4, i, &batch);
+        struct problem problem;
+        ck_assert_int_eq(problem_from_spec(&spec, &problem, NULL), POOLC_OK);
+        char key[POOLC_KEY_SIZE], brief[SPEC_JSON_SIZE];
+        problem_key(&problem, key);
+        problem_json(&problem, batch, brief);
+        json_t *object = json_loads(brief, 0, NULL);
+        if (json_object_get(object, "quant"))
+            add_nulls(json_object_get(object, "quant"), quant_key_names);
+        add_nulls(object, spec_key_names);
+        char *text = json_dumps(object, 0);
+        ck_assert_str_eq(read_text(text), key);
+        free(text);
+        json_decref(object);
+    }
+}
+END_TEST
+
+START_TEST(a_case_may_have_null_for_what_it_does_not_need)
+{
+    write_text("a.json", "{\"op\": \"max\", \"input\": [1, 1, 2], \"kernel\": 2, \"cases\": [{\"name\": null,"
+                         " \"note\": null, \"x\": [1, 2], \"y\": [2], \"indices\": null, \"dx\": null}]}");
+    assert_contains(shell("poolc test a.json --backend reference"), "1 passed, 0 failed");
+    assert_contains(shell("sed -i 's/\\[2\\]/null/' a.json; ! poolc test a.json --backend reference"),
+                    "has 0 numbers in \"y\"");
+}
+END_TEST
+
+#define CASES "{\"op\": \"max\", \"input\": [1, 1, 2], \"kernel\": 2, \"cases\": ["
+
+static const struct {
+    const char *before, *entry, *after, *message;
+} floods[] = {
+    {"[", "{},", "]", "limit of 100000"},
+    {CASES, "{},", "]}", "too many values"},
+    {CASES, "[],", "]}", "too many values"},
+    {CASES "{\"x\": [", "0,", "]}]}", "max f32"},
+    {CASES "{\"x\": [", "\"\",", "]}]}", "max f32"},
+    {"{\"", "k", "\": 1}", "unknown key"},
+};
+
+START_TEST(a_file_of_any_form_is_read_or_refused_within_a_gigabyte)
+{
+    const char *said =
+        shell_expectf(0,
+                      "{ printf '%s'; yes '%s' | tr -d '\\n' | head -c 66060288; printf '%s'; } >a.json;"
+                      "ulimit -v 976562; poolc explain a.json || [ $? = 2 ]",
+                      floods[_i].before, floods[_i].entry, floods[_i].after);
+    assert_contains(said, floods[_i].message);
+}
+END_TEST
+
 static void assert_keys(json_t *object, const char *const *names)
 {
     size_t count = 0;
@@ -166,5 +234,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, repeats_of_an_unnamed_spec_merge_but_batches_do_not);
     tcase_add_test(tests, written_specs_read_back_as_the_same_problem);
     tcase_add_test(tests, files_past_a_limit_are_refused);
+    if (!SANITIZED)
+        add_table_test(tests, a_file_of_any_form_is_read_or_refused_within_a_gigabyte, floods);
+    tcase_add_test(tests, a_null_key_is_an_absent_one);
+    tcase_add_test(tests, a_case_may_have_null_for_what_it_does_not_need);
     tcase_add_test(tests, the_schema_has_the_readers_keys);
 }

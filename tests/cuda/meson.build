@@ -1,5 +1,5 @@
 suites += {'name': 'cuda/host', 'sources': files('test_host.c'), 'depends': poolc_program}
-suites += {'name': 'cuda/plan', 'sources': files('test_plan.c'), 'dependencies': gen_dep}
+suites += {'name': 'cuda/plan', 'sources': files('test_plan.c'), 'dependencies': [gen_dep, verify_dep]}
 
 if have_cuda
   subdir('stand_in')

@@ -1,6 +1,11 @@
 /* GPU schedules as text, and problems too large to run here. */
 #include "gen/gpu/kernel.h"
+#include "gen/gpu/schedule.h"
 #include "tests/harness.h"
+#include "verify/random.h"
+#include "verify/random_spec.h"
+
+#include <stdio.h>
 
 #define STEM "max f32 nchw channels=64 size=112,112 kernel=3 stride=2 pad=1"
 
@@ -41,6 +46,10 @@ static const struct {
     {"direct=100 across=0", "whole warps"},
     {"direct=128 across=3", "no multiple of `across`"},
     {"direct=128 across=0 row=4 strip=4 tile=1,2,0 carry=1", "neither carries"},
+    {"direct=128 across=0 split=1", "only for a CPU"},
+    {"direct=128 across=0 scatter=1", "only for a CPU"},
+    {"rows=128 box=1,0,2,0,0 stream=1", "only for a CPU"},
+    {"team=128 across=1 members=4 unit_kib=8", "only for a CPU"},
     {"team=128 across=0 members=4", "powers of two"},
     {"team=128 across=1 members=64", "fill the block"},
     {"copy=128 box=0,0,0,0,0", "too much shared memory"},
@@ -54,6 +63,56 @@ START_TEST(a_schedule_that_does_not_fit_says_why)
     struct gpu_kernel kernel;
     ck_assert_int_eq(build(STEM, misfits[_i].schedule, 0, &kernel), POOLC_BAD_ARGUMENT);
     assert_contains(error.message, misfits[_i].cause);
+}
+
+static int odd_number(struct random *random)
+{
+    static const int numbers[] = {0, 0, 1, 1, 2, 3, 4, 7, 8, 16, 32, 33, 64, 1024, 1 << 20};
+    return random_pick(random, numbers);
+}
+
+/* One of the planner's schedules with a few numbers changed gets much further than random words would. */
+static void draw_schedule(struct random *random, char text[2 * SCHEDULE_TEXT_SIZE])
+{
+    static const char *const words[] = {"carry",    "lanes_first", "split", "scatter", "stream", "prefetch",
+                                        "unit_kib", "channels",    "row",   "taps",    "strip",  "strip"};
+    struct schedule_report candidates[4];
+    int count = gpu_kernel_candidates(&problem, candidates, COUNT_OF(candidates));
+    struct gpu_schedule drawn;
+    ck_assert(gpu_schedule_parse(candidates[random_between(random, 0, count - 1)].text, &drawn));
+    int *numbers[] = {&drawn.threads,        &drawn.across,         &drawn.team,          &drawn.box[0],
+                      &drawn.box[1],         &drawn.box[2],         &drawn.box[3],        &drawn.box[4],
+                      &drawn.thread.tile[0], &drawn.thread.tile[1], &drawn.thread.tile[2]};
+    while (random_percent(random, 70)) {
+        int *number = random_pick(random, numbers);
+        *number = odd_number(random);
+    }
+    if (random_percent(random, 40))
+        drawn.method = random_between(random, GPU_DIRECT, GPU_METHOD_COUNT - 1);
+    gpu_schedule_format(&drawn, text);
+    const char *word = random_pick(random, words);
+    if (random_percent(random, 40))
+        snprintf(text + strlen(text), SCHEDULE_TEXT_SIZE, " %s=%d", word, odd_number(random));
+}
+
+START_TEST(any_schedule_is_lowered_or_refused)
+{
+    int lowered = 0, count = (int)setting("POOLC_TEST_SCHEDULES", 2000);
+    for (int i = 0; i < count; i++) {
+        int64_t batch;
+        struct poolc_spec spec = random_spec(7, i, &batch);
+        ck_assert_int_eq(problem_from_spec(&spec, &problem, NULL), POOLC_OK);
+        struct random random = random_stream(8, i);
+        char text[2 * SCHEDULE_TEXT_SIZE];
+        draw_schedule(&random, text);
+        struct gpu_kernel kernel;
+        enum poolc_status status =
+            gpu_kernel_build(&(struct gpu_request){&problem, text, 0}, &kernel, &error);
+        ck_assert_msg(status == POOLC_OK || status == POOLC_BAD_ARGUMENT, "%s: %s", text, error.message);
+        lowered += status == POOLC_OK;
+        gpu_kernel_free(&kernel);
+    }
+    ck_assert_int_gt(lowered, count / 10);
 }
 
 static const struct {
@@ -93,6 +152,7 @@ void add_tests(TCase *tests)
 {
     add_table_test(tests, a_kept_schedule_is_followed_to_the_letter, kept);
     add_table_test(tests, a_schedule_that_does_not_fit_says_why, misfits);
+    tcase_add_test(tests, any_schedule_is_lowered_or_refused);
     add_table_test(tests, indices_are_32_bits_only_where_that_is_enough, sizes);
     tcase_add_test(tests, a_tensor_that_no_grid_covers_is_refused);
 }

@@ -34,7 +34,33 @@ START_TEST(ahead_of_time_with_cmake)
     assert_prints("rm -r moved; build/example", "by name: 3 3 3 4\nby key, second sample: 6 4 2 0\n");
 }
 
+/* The second is a cross build that CMake itself does not notice. */
+static const char *const cross_builds[] = {"-DCMAKE_SYSTEM_NAME=Generic",
+                                           "-DCMAKE_C_FLAGS=--target=thumbv7em-none-eabi"};
+
+START_TEST(a_cross_build_must_name_its_machine)
+{
+    setenv("CROSS", cross_builds[_i], 1);
+    static const char configure[] = INSTALLED
+        "CC=clang-19 cmake -G Ninja -S examples/cmake -B build $CROSS -Dpoolc_DIR=$PWD/moved/" LIBDIR
+        "/cmake/poolc "
+        "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY";
+    assert_contains(shell_expect(1, configure), "cross build");
+    shell("sed -i 's/SPECS layers.json/& EMIT c OPTIONS --cpu c99/' examples/cmake/CMakeLists.txt");
+    shell(configure);
+}
+
 #if HAVE_LLVM
+START_TEST(a_static_program_gets_an_error_or_a_cached_kernel)
+{
+    shell("for kind in static static-pie; do cc -$kind examples/jit/main.c -Imoved/" INCLUDEDIR
+          " moved/" LIBDIR "/libpoolc.a -fopenmp -o moved/" BINDIR "/$kind || exit; done");
+    assert_contains(shell_expect(1, "moved/" BINDIR "/static"), "linked with -static");
+    assert_contains(shell_expect(1, "moved/" BINDIR "/static-pie"), "linked with -static");
+    shell(INSTALLED "make -C examples/jit && LD_LIBRARY_PATH=moved/" LIBDIR " examples/jit/example");
+    assert_prints("moved/" BINDIR "/static", "corners 0 -29 -928 -957, from the cache\n");
+}
+
 START_TEST(ahead_of_time_with_meson)
 {
     shell(INSTALLED "meson setup build examples/meson && ninja -C build");
@@ -64,7 +90,9 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, install, NULL);
     tcase_add_test(tests, the_installed_tree_names_neither_source_nor_build);
     tcase_add_loop_test(tests, ahead_of_time_with_cmake, 0, 1 + HAVE_LLVM);
+    add_table_test(tests, a_cross_build_must_name_its_machine, cross_builds);
 #if HAVE_LLVM
+    tcase_add_test(tests, a_static_program_gets_an_error_or_a_cached_kernel);
     tcase_add_test(tests, ahead_of_time_with_meson);
     tcase_add_test(tests, just_in_time_from_c);
     tcase_add_test(tests, unpooling_from_java);

@@ -20,6 +20,14 @@ suites += {
   'c_args': emit_args,
   'depends': poolc_program,
 }
+nvcc_path = cuda_root / 'bin' / 'nvcc'
+suites += {
+  'name': 'emit/names',
+  'sources': files('test_names.c'),
+  'dependencies': files_dep,
+  'c_args': import('fs').exists(nvcc_path) ? ['-DNVCC="@0@"'.format(nvcc_path)] : [],
+  'depends': poolc_program,
+}
 if llvm.found()
   suites += {'name': 'emit/image', 'sources': files('test_image.c'), 'dependencies': [machine_code_dep, files_dep]}
   suites += {

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 static const char *const formats[] = {
     "c",
@@ -63,6 +64,27 @@ START_TEST(output_is_reproducible)
           "MALLOC_PERTURB_=85 poolc compile copy.json --emit $FORMAT -o \"$PWD/two/net\" &&"
           "diff -r one two");
     assert_prints("ls one | wc -l", "2\n");
+}
+
+static long peak_kib(const char *command)
+{
+    shell(command);
+    struct rusage usage;
+    ck_assert_int_eq(getrusage(RUSAGE_CHILDREN, &usage), 0);
+    return usage.ru_maxrss;
+}
+
+static const char *const texts[] = {"c", "cuda"};
+
+START_TEST(memory_follows_the_output)
+{
+    setenv("FORMAT", texts[_i], 1);
+    shell("seq 9 308 | sed 's/.*/{\"op\": \"max\", \"input\": [1, 8, 9, &], \"kernel\": 3, \"stride\": 2},/;"
+          "1s/^/[/; $s/$/]/' >a.json");
+    long for_one = peak_kib("poolc explain a.json");
+    long for_all = peak_kib("poolc compile a.json --emit $FORMAT -o k");
+    long output = strtol(shell("cat k.* | wc -c"), NULL, 10) / 1024;
+    ck_assert_int_lt(for_all - for_one, 3 * output + 2048);
 }
 
 START_TEST(the_header_gives_shapes_and_stack)
@@ -217,6 +239,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, outputs_link_into_one_program_in_c_and_cpp, 0, LINKED_FORMATS);
     tcase_add_test(tests, equal_layers_share_their_kernels);
     add_table_test(tests, output_is_reproducible, formats);
+    if (!SANITIZED) /* sanitizers hold on to freed memory */
+        add_table_test(tests, memory_follows_the_output, texts);
     tcase_add_test(tests, the_header_gives_shapes_and_stack);
     tcase_add_test(tests, a_stem_never_becomes_code);
     tcase_add_test(tests, plain_c_has_no_extensions);

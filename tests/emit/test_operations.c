@@ -144,24 +144,36 @@ START_TEST(llvm_survives_narrowed_shuffles_with_zeros)
 }
 #endif
 
+static int trials_printed;
+
+static struct ir_kernel *build_next_trial(const struct kernel_request *request,
+                                          struct schedule_report *report, struct poolc_error *error)
+{
+    (void)report, (void)error;
+    return build(request->target, trials_printed++ % KERNELS);
+}
+
 static void write_c(const struct target *target)
 {
     struct problem problem;
     ck_assert_int_eq(problem_from_key("max f32 ncw channels=1 size=1 kernel=1", &problem, NULL), POOLC_OK);
     struct bundle_kernel kernels[KERNELS];
     struct bundle_function functions[KERNELS];
-    struct bundle bundle = {
-        .functions = functions, .count = KERNELS, .variants = {target}, .variant_count = 1, .table = "table"};
+    struct bundle bundle = {.functions = functions,
+                            .count = KERNELS,
+                            .variants = {target},
+                            .variant_count = 1,
+                            .build_ir = build_next_trial,
+                            .table = "table"};
     for (int i = 0; i < KERNELS; i++) {
-        kernels[i] = (struct bundle_kernel){.symbol = pool_printf(&bundle.pool, "kernel%d", i),
-                                            .ir = build(target, i)};
+        kernels[i] = (struct bundle_kernel){.symbol = pool_printf(&bundle.pool, "kernel%d", i)};
         functions[i] = (struct bundle_function){.name = pool_printf(&bundle.pool, "function%d", i),
                                                 .problem = &problem,
                                                 .key = "",
                                                 .kernels = &kernels[i]};
     }
     struct output source = {0};
-    ck_assert_int_eq(bundle_print_c(&bundle, &source, NULL), POOLC_OK);
+    ck_assert_int_eq(bundle_print_c(&bundle, &source, &(struct poolc_error){0}), POOLC_OK);
     FILE *file = fopen("trials.c", "w");
     ck_assert(file && fputs(source.data, file) >= 0 && fclose(file) == 0);
     free(source.data);

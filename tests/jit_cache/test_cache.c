@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "jit_cache/cache.h"
@@ -8,7 +9,18 @@
 
 enum { PAYLOAD_SIZE = 972, FILE_SIZE = 1000 }; /* with a key of three digits */
 
-static struct cache cache = {.folder = "deep/cache", .limit = 8 * FILE_SIZE};
+static struct cache cache = {
+    .folder = "deep/cache",
+};
+
+/* Sets the limit to eight entries, each of which takes a whole block. */
+static void set_limit(void)
+{
+    struct stat status;
+    save_file("probe", (char[FILE_SIZE]){1}, FILE_SIZE);
+    ck_assert(stat("probe", &status) == 0 && unlink("probe") == 0);
+    cache.limit = 8 * MAX(status.st_blocks * S_BLKSIZE, FILE_SIZE);
+}
 
 static void put(int number)
 {
@@ -149,6 +161,7 @@ START_TEST(a_huge_file_is_refused_unread)
 
 void add_tests(TCase *tests)
 {
+    tcase_add_checked_fixture(tests, set_limit, NULL);
     tcase_add_test(tests, an_entry_reads_back_from_a_private_folder);
     tcase_add_test(tests, the_least_recently_used_go_first);
     tcase_add_test(tests, the_limit_holds_after_every_write);

@@ -12,7 +12,6 @@ support_args = [
   '-DOTHER_BUILD_STAND_IN="@0@"'.format(other_build.full_path()),
   '-DSHARED_RUNTIME="@0@"'.format(poolc_shared.full_path()),
   '-DSTATIC_RUNTIME="@0@"'.format(poolc_static.full_path()),
-  '-DSANITIZED=@0@'.format((get_option('b_sanitize') != 'none').to_int()),
   '-DOPTIMIZED=@0@'.format((get_option('optimization') != '0').to_int()),
 ]
 runtime_support_dep = declare_dependency(

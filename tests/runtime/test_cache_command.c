@@ -62,7 +62,40 @@ START_TEST(what_cannot_be_done_says_why)
     unsetenv("POOLC_CACHE");
     ck_assert(mkdir("cache", 0700) == 0 && chmod("cache", 0777) == 0);
     expect("list", 1, "Other users can write");
-    expect("warm specs.json", 1, "Other users can write");
+    expect("warm specs.json", 1, "chmod go-w");
+}
+
+START_TEST(the_limit_and_the_list_count_the_disk)
+{
+    shell("seq 100 | sed 's/.*/{\"op\": \"max\", \"input\": [1, 1, &], \"kernel\": 1},/; 1s/^/[/; $s/$/]/' "
+          ">a.json &&"
+          "POOLC_CACHE_LIMIT=64K poolc cache warm a.json");
+    long taken = strtol(shell("du -cB1 cache/* | tail -1"), NULL, 10);
+    ck_assert(taken > 0 && taken <= 64 << 10);
+    ck_assert_int_ge(strtol(shell("poolc cache list | sed -n 's/.*damaged, //p'"), NULL, 10), taken);
+}
+
+static const struct {
+    const char *setup, *remedy;
+    int times;
+} folders[] = {
+    {"umask 002; mkdir cache", "chmod go-w", 1},
+    {"touch cache", "set $POOLC_CACHE_DIR", 1},
+    {"umask 002; export POOLC_CACHE_DIR=new/parents/cache", "warning", 0},
+    {"umask 002; mkdir cache; export POOLC_CACHE=off", "warning", 0},
+};
+
+/* The stand-in's kernels only copy, so the verdict of `poolc test` is no concern here. */
+START_TEST(an_unusable_folder_is_said_once_with_the_remedy)
+{
+    write_text("a.json", "[{\"op\": \"max\", \"input\": [1, 1, 5], \"kernel\": 1},"
+                         " {\"op\": \"max\", \"input\": [1, 1, 6], \"kernel\": 1}]");
+    const char *counts =
+        shell_expectf(0,
+                      "%s; for command in test explain; do poolc $command a.json 2>said >out;"
+                      "grep -cF '%s' said; done; true",
+                      folders[_i].setup, folders[_i].remedy);
+    ck_assert_str_eq(counts, folders[_i].times ? "1\n1\n" : "0\n0\n");
 }
 
 void add_tests(TCase *tests)
@@ -72,4 +105,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, warm_takes_other_machines);
     tcase_add_test(tests, verify_names_a_damaged_entry_and_clear_removes_it);
     tcase_add_test(tests, what_cannot_be_done_says_why);
+    tcase_add_test(tests, the_limit_and_the_list_count_the_disk);
+    add_table_test(tests, an_unusable_folder_is_said_once_with_the_remedy, folders);
 }
