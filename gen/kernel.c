@@ -29,7 +29,7 @@ static struct ir_kernel *try_plan(const struct kernel_request *request, struct p
         return NULL;
     enum ir_outcome outcome = IR_BUILT;
     struct ir_kernel *kernel = build(plan, *request->target, &outcome);
-    if (outcome == IR_OVER_BUDGET && plan_loop_stage(plan))
+    if (outcome == IR_OVER_BUDGET && plan_loop_forward(plan))
         kernel = build(plan, *request->target, &outcome);
     if (outcome == IR_OVER_BUDGET)
         *fault = "it unrolls too much";

@@ -18,9 +18,9 @@ struct target {
     bool masked_memory;    /* loads and stores can leave lanes out at no cost */
     bool cheap_permutes;   /* any shuffle of two vectors of 32-bit lanes is about one instruction */
     bool byte_permutes;    /* the same for 8-bit lanes */
-    bool separate_halves;  /* shuffles are cheap only within the halves of a vector, or of whole halves */
+    bool has_subvectors;   /* shuffles are cheap only within each 128 bits, or of whole such subvectors */
     bool f16_conversion;   /* instructions convert between f16 and f32 */
-    bool high_products;    /* one instruction gives the high halves of 16-bit products */
+    bool high_products;    /* one instruction gives the high 16 bits of 16-bit products */
     bool streaming_stores; /* a vector fills a cache line, and can be stored past the caches */
     bool prefetch_pays;    /* asking for memory ahead beats what the processor does unasked */
     bool max_keeps_nan;    /* one instruction is a float max that propagates NaN */

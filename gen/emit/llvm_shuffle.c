@@ -32,7 +32,7 @@ static bool slides_halves(const struct ir_node *node, int low, int high, int shi
 static LLVMValueRef slide_floats(struct translator *t, const struct ir_node *node)
 {
     int lanes = node->type.lanes;
-    if (!t->target->separate_halves || node->type.scalar != IR_F32 || lanes != 8 || node->a == node->b ||
+    if (!t->target->has_subvectors || node->type.scalar != IR_F32 || lanes != 8 || node->a == node->b ||
         node->a->type.lanes != lanes)
         return NULL;
     for (int shift = 1; shift < lanes / 2; shift += 2) {

@@ -9,35 +9,35 @@
 
 /* A GPU has a max for pairs of 16-bit floats, so it needs no keys but to clamp. */
 
-static struct partial load_stored(const struct pass *pass, const struct place *source)
+static struct partial load_stored(const struct stage *stage, const struct place *source)
 {
-    return (struct partial){.value = load_bits(pass, &pass->source, source)};
+    return (struct partial){.value = load_bits(stage, &stage->source, source)};
 }
 
-static struct partial lowest_stored(const struct pass *pass)
+static struct partial lowest_stored(const struct stage *stage)
 {
-    enum poolc_dtype dtype = pass->source.dtype;
-    struct ir_type type = ir_vector(IR_U16, pass->schedule.lanes);
-    return (struct partial){.value = ir_int(pass->ir, type, half_from_double(dtype, -INFINITY))};
+    enum poolc_dtype dtype = stage->source.dtype;
+    struct ir_type type = ir_vector(IR_U16, stage->schedule.lanes);
+    return (struct partial){.value = ir_int(stage->ir, type, half_from_double(dtype, -INFINITY))};
 }
 
-static struct partial combine_stored(const struct pass *pass, struct partial a, struct partial b,
+static struct partial combine_stored(const struct stage *stage, struct partial a, struct partial b,
                                      bool in_order)
 {
     (void)in_order;
-    enum ir_op op = pass->source.dtype == POOLC_F16 ? IR_MAXIMUM_F16 : IR_MAXIMUM_BF16;
-    return (struct partial){.value = ir_named("largest", ir_maximum(pass->ir, op, a.value, b.value))};
+    enum ir_op op = stage->source.dtype == POOLC_F16 ? IR_MAXIMUM_F16 : IR_MAXIMUM_BF16;
+    return (struct partial){.value = ir_named("largest", ir_maximum(stage->ir, op, a.value, b.value))};
 }
 
-static void store_stored(const struct pass *pass, const struct place *target, struct partial result)
+static void store_stored(const struct stage *stage, const struct place *output, struct partial result)
 {
-    const struct problem *problem = pass->nest->problem;
+    const struct problem *problem = stage->nest->problem;
     if (problem->clamp_low == -INFINITY && problem->clamp_high == INFINITY) {
-        store_bits(pass, &pass->target, target, result.value);
+        store_bits(stage, &stage->output, output, result.value);
         return;
     }
-    result.value = half_flip_order(pass->ir, problem->dtype, result.value);
-    max_reduction.store(pass, target, result);
+    result.value = half_flip_order(stage->ir, problem->dtype, result.value);
+    max_reduction.store(stage, output, result);
 }
 
 static const struct reduction half_max_reduction = {.idempotent = true,
@@ -62,27 +62,28 @@ static void align_tensors(struct ir *ir, const struct gpu_plan *plan)
     for (int i = 0; i < signature.inputs + signature.outputs; i++) {
         struct ir_buffer *buffer = &ir_kernel_of(ir)->buffers[i];
         buffer->alignment = plan->aligned ? WIDEST_ACCESS / ir_scalar_size(buffer->scalar) : 1;
-        buffer->granule = (int)common_divisor(run_factor(problem, &signature.tensors[i]), buffer->alignment);
+        buffer->readable_run =
+            (int)common_divisor(run_factor(problem, &signature.tensors[i]), buffer->alignment);
     }
 }
 
-static void lower_direct(struct pass *pass, const struct gpu_schedule *schedule)
+static void lower_direct(struct stage *stage, const struct gpu_schedule *schedule)
 {
-    struct ir *ir = pass->ir;
-    struct region sample = whole_sample(pass);
-    ir_kernel_of(ir)->units_per_sample = threads_in_box(pass->nest, &pass->schedule, sample.size);
+    struct ir *ir = stage->ir;
+    struct region sample = whole_sample(stage);
+    ir_kernel_of(ir)->units_per_sample = threads_in_box(stage->nest, &stage->schedule, sample.size);
 
     struct ir_node *unit =
         ir_named("unit", ir_add(ir, ir_unit_bound(ir, IR_FIRST), ir_thread(ir, schedule->threads)));
     ir_begin_if(ir, ir_binary(ir, IR_LT, unit, ir_unit_bound(ir, IR_LAST)));
     struct box tile;
     struct tile_order order = {.across = schedule->across};
-    select_sample(pass, ir_named("sample", locate_tile(pass, &sample, order, unit, &tile)));
+    select_sample(stage, ir_named("sample", locate_tile(stage, &sample, order, unit, &tile)));
 
-    struct nest forward = nest_forward(pass->nest);
-    struct pass on_demand = forward_on_demand(pass, &forward);
-    struct pass own = *pass;
-    own.forward = nest_needs_forward(pass->nest) ? &on_demand : NULL;
+    struct nest forward = nest_forward(stage->nest);
+    struct stage on_demand = forward_on_demand(stage, &forward);
+    struct stage own = *stage;
+    own.forward = nest_needs_forward(stage->nest) ? &on_demand : NULL;
     walk_box(&own, &tile);
     ir_end(ir);
 }
@@ -97,16 +98,16 @@ int gpu_units_per_block(const struct gpu_schedule *schedule)
 void gpu_lower_plan(struct ir *ir, const void *context)
 {
     const struct gpu_plan *plan = context;
-    struct pass pass = declare_pass(ir, &plan->nest);
-    pass.schedule = plan->schedule.thread;
+    struct stage stage = declare_stage(ir, &plan->nest);
+    stage.schedule = plan->schedule.thread;
     align_tensors(ir, plan);
     if (plan->nest.reduction == REDUCE_MAX && plan->nest.scalar == IR_I16)
-        pass.reduction = &half_max_reduction;
+        stage.reduction = &half_max_reduction;
 
     if (plan->schedule.method == GPU_DIRECT)
-        lower_direct(&pass, &plan->schedule);
+        lower_direct(&stage, &plan->schedule);
     else if (plan->schedule.method == GPU_TEAM)
-        lower_team(&pass, &plan->schedule);
+        lower_team(&stage, &plan->schedule);
     else
-        lower_staged(&pass, &plan->schedule);
+        lower_staged(&stage, &plan->schedule);
 }

@@ -25,7 +25,7 @@ struct region {
     int64_t size[SIDE_COUNT];
 };
 
-struct region whole_sample(const struct pass *pass);
+struct region whole_sample(const struct stage *stage);
 
 /* How the tiles of a region are numbered, if not in the order of memory. */
 struct tile_order {
@@ -34,15 +34,16 @@ struct tile_order {
 };
 
 /* Finds the tile of one thread from its number, and returns how often the region's tiles go into that. */
-struct ir_node *locate_tile(const struct pass *pass, const struct region *region, struct tile_order order,
+struct ir_node *locate_tile(const struct stage *stage, const struct region *region, struct tile_order order,
                             struct ir_node *number, struct box *tile);
 
 /* Has the threads of a block compute a region, tile by tile. */
-void share_region(const struct pass *pass, const struct region *region, struct tile_order order, int threads);
+void share_region(const struct stage *stage, const struct region *region, struct tile_order order,
+                  int threads);
 
 const struct ir_buffer *add_shared(struct ir *ir, const char *name, enum ir_scalar scalar, int64_t elements);
 
-void lower_team(struct pass *pass, const struct gpu_schedule *schedule);
-void lower_staged(struct pass *pass, const struct gpu_schedule *schedule);
+void lower_team(struct stage *stage, const struct gpu_schedule *schedule);
+void lower_staged(struct stage *stage, const struct gpu_schedule *schedule);
 
 #endif

@@ -22,6 +22,17 @@ enum {
     TILE_TERMS = 256,      /* taps of all a tile's elements, where no work is shared */
     ROW_ELEMENTS = 20,     /* in the strip of a thread that reads shared memory */
 
+    MUCH_OVERLAP = 4,       /* windows over each source, from which the first cache matters */
+    BORDER_OVERLAP = 8,     /* the same, from which the code for borders does */
+    SHORT_PERIOD = 4,       /* the longest that is unrolled along an axis */
+    LEAST_TILE_OUTPUTS = 8, /* the most that unrolled periods may come to */
+    TILE_PER_OVERLAP = 4,   /* a longer tile saves few more loads */
+    STRIP_VECTORS = 8,      /* the most in a thread's strip of a row */
+    SEPARABLE_TILE = 5,     /* outputs, in each stage of GPU_ROWS */
+    MANY_LINES = 16,        /* of channels */
+    REGISTER_BYTES = 4,
+    FEWEST_REGISTERS = 4, /* that a tile is tried with */
+
     USUAL_BOX_BYTES = 12 * 1024,
     LARGE_BOX_BYTES = 24 * 1024,
 };
@@ -80,17 +91,17 @@ static double overlap(const struct nest *nest)
 static void unroll_taps(const struct nest *nest, struct schedule *thread)
 {
     int64_t taps = thread->mode == LANES_ROW ? nest->maps[AXIS_W].most_taps : 1;
-    int64_t targets = 1;
+    int64_t outputs = 1;
     for (int axis = tiled_axes(thread) - 1; axis >= 0; axis--) {
         const struct axis_map *map = &nest->maps[axis];
-        int64_t period = smaller(map->period, map->targets);
+        int64_t period = smaller(map->period, map->outputs);
         bool few = (map->most_taps <= UNROLLED_TAPS || map->most_taps == nest_taps(nest)) &&
                    map->most_taps <= UNROLLED_WINDOW / taps;
-        if (!few || period > 4 || targets * period > 8)
+        if (!few || period > SHORT_PERIOD || outputs * period > LEAST_TILE_OUTPUTS)
             continue;
         thread->tile[axis] = (int)period;
         taps *= map->most_taps;
-        targets *= period;
+        outputs *= period;
     }
 }
 
@@ -100,7 +111,8 @@ static bool is_affordable(const struct nest *nest, const struct schedule *thread
     for (int side = 0; side < SIDE_COUNT; side++)
         elements *= thread_grain(nest, thread, side);
     int64_t bytes = elements * ir_scalar_size(nest->scalar) * (nest->reduction == REDUCE_ARGMAX ? 2 : 1);
-    return bytes <= 4 * registers && (!nest_has_terms(nest) || nest_taps(nest) <= TILE_TERMS / elements);
+    return bytes <= REGISTER_BYTES * registers &&
+           (!nest_has_terms(nest) || nest_taps(nest) <= TILE_TERMS / elements);
 }
 
 /* Doubles the tile along each axis where windows overlap, in turn and up to twice, while the results fit. */
@@ -112,8 +124,8 @@ static struct schedule with_tile(const struct nest *nest, struct schedule thread
         int axis = order[turn % AXIS_COUNT];
         const struct axis_map *map = &nest->maps[axis];
         struct schedule larger_tile = thread;
-        larger_tile.tile[axis] = (int)smaller(2 * thread.tile[axis], map->targets);
-        bool repeats_much = 4 * map_overlap(map) > map_advance(map, thread.tile[axis]);
+        larger_tile.tile[axis] = (int)smaller(2 * thread.tile[axis], map->outputs);
+        bool repeats_much = TILE_PER_OVERLAP * map_overlap(map) > map_advance(map, thread.tile[axis]);
         if (repeats_much && is_affordable(nest, &larger_tile, registers))
             thread = larger_tile;
     }
@@ -123,7 +135,7 @@ static struct schedule with_tile(const struct nest *nest, struct schedule thread
 static struct schedule row_schedule(const struct search *search, int64_t strip)
 {
     const struct nest *nest = search->nest;
-    strip = clamped(strip, 1, smaller(nest->maps[AXIS_W].targets, MAX_COLUMNS * WIDEST_ACCESS));
+    strip = clamped(strip, 1, smaller(nest->maps[AXIS_W].outputs, MAX_COLUMNS * WIDEST_ACCESS));
     struct schedule thread = general_schedule(search->width);
     thread.mode = LANES_ROW;
     thread.strip = (int)strip;
@@ -134,13 +146,13 @@ static struct schedule row_schedule(const struct search *search, int64_t strip)
     return thread;
 }
 
-/* The shortest strip after which sources and targets are as well aligned as their rows are. */
+/* The shortest strip after which sources and outputs are as well aligned as their rows are. */
 static int64_t aligned_strip(const struct search *search)
 {
     const struct axis_map *map = &search->nest->maps[AXIS_W];
     int64_t inner = search->nest->inner;
     int64_t strip = map->period;
-    while (strip * inner % width_at(search, map->targets * inner) ||
+    while (strip * inner % width_at(search, map->outputs * inner) ||
            map_advance(map, strip) * inner % width_at(search, map->sources * inner))
         strip *= 2;
     return strip;
@@ -151,15 +163,15 @@ static int64_t even_strip(const struct search *search)
 {
     const struct axis_map *map = &search->nest->maps[AXIS_W];
     int64_t elements = ROW_ELEMENTS * map->period / larger(map->period, map->advance / 2);
-    int64_t strips = divide_up(map->targets, larger(elements / search->nest->inner, 1));
-    return round_up(divide_up(map->targets, strips), map->period);
+    int64_t strips = divide_up(map->outputs, larger(elements / search->nest->inner, 1));
+    return round_up(divide_up(map->outputs, strips), map->period);
 }
 
 static bool rows_suit_lanes(const struct nest *nest)
 {
     const struct axis_map *map = &nest->maps[AXIS_W];
     return !nest->inner_has_gaps && nest->inner < WARP_SIZE && map->most_taps <= 2 * UNROLLED_TAPS &&
-           smaller(map->period, map->targets) <= 2 * ROW_ELEMENTS;
+           smaller(map->period, map->outputs) <= 2 * ROW_ELEMENTS;
 }
 
 /* Whether the longer of the two rows takes the widest accesses, and the other at least half as wide. */
@@ -167,20 +179,21 @@ static bool rows_are_aligned(const struct search *search)
 {
     const struct axis_map *map = &search->nest->maps[AXIS_W];
     int64_t inner = search->nest->inner;
-    int64_t shorter = smaller(map->sources, map->targets);
-    return width_at(search, larger(map->sources, map->targets) * inner) == search->width &&
+    int64_t shorter = smaller(map->sources, map->outputs);
+    return width_at(search, larger(map->sources, map->outputs) * inner) == search->width &&
            (shorter == 1 || 2 * width_at(search, shorter * inner) >= search->width) &&
            larger(aligned_strip(search), map_advance(map, aligned_strip(search))) * inner <=
-               8 * search->width;
+               STRIP_VECTORS * search->width;
 }
 
-/* Whether small planes have so much work to each element that it matters that the strips at the ends of a row
- * have code of their own, which a warp runs in turn. */
+/* The strips at the ends of a row have code of their own, and a warp runs each kind in turn while its other
+ * threads wait. That wastes most in small planes with much work for each element. */
 static bool is_mostly_border(const struct search *search)
 {
     const struct nest *nest = search->nest;
-    return overlap(nest) >= 8 && nest->maps[AXIS_W].targets * nest->inner <= 8 * search->width &&
-           nest->maps[AXIS_D].targets * nest->maps[AXIS_H].targets <= 2 * WARP_SIZE;
+    return overlap(nest) >= BORDER_OVERLAP &&
+           nest->maps[AXIS_W].outputs * nest->inner <= STRIP_VECTORS * search->width &&
+           nest->maps[AXIS_D].outputs * nest->maps[AXIS_H].outputs <= 2 * WARP_SIZE;
 }
 
 /* Methods */
@@ -190,7 +203,7 @@ static bool is_mostly_border(const struct search *search)
 static int patch_width(const struct search *search, const struct schedule *thread)
 {
     const struct nest *nest = search->nest;
-    if (thread->mode != LANES_CHANNELS || overlap(nest) < 4)
+    if (thread->mode != LANES_CHANNELS || overlap(nest) < MUCH_OVERLAP)
         return 0;
     int line = LINE_BYTES / dtype_size(nest->problem->dtype) / thread->lanes;
     for (int across = line; 2 * across >= line; across--)
@@ -201,7 +214,7 @@ static int patch_width(const struct search *search, const struct schedule *threa
 
 static void offer_direct(struct search *search, struct schedule thread)
 {
-    for (int registers = RESULT_REGISTERS; registers >= 4; registers /= 2) {
+    for (int registers = RESULT_REGISTERS; registers >= FEWEST_REGISTERS; registers /= 2) {
         struct gpu_schedule schedule = {.thread = with_tile(search->nest, thread, registers)};
         schedule.across = patch_width(search, &schedule.thread);
         schedule.threads = schedule.across ? MANY_THREADS : USUAL_THREADS;
@@ -220,9 +233,10 @@ static void offer_team(struct search *search, struct schedule thread)
     int64_t line = LINE_BYTES / dtype_size(nest->problem->dtype) / thread.lanes;
 
     /* With few channels, half a line of them gives twice the blocks. */
-    int across =
-        (int)smaller(smaller(strips < 16 * line ? line / 2 : line, WARP_SIZE), power_of_two_above(strips));
+    int across = (int)smaller(smaller(strips < MANY_LINES * line ? line / 2 : line, WARP_SIZE),
+                              power_of_two_above(strips));
     int64_t team = power_of_two_below(clamped(loads / LOADS_PER_MEMBER, 2, MOST_TEAM_THREADS / across));
+    /* Two warps would need shared memory and a barrier, for little gain over one. */
     if (team * across == 2 * WARP_SIZE)
         team /= 2;
     const int64_t teams[] = {team, team / 2, team / 4, 2 * team};
@@ -282,8 +296,8 @@ static void fit_box(const struct nest *nest, struct gpu_schedule *schedule, int6
         if (side < 0 || bytes <= (costly ? larger(goal, LARGE_BOX_BYTES) : goal))
             return;
         int64_t grain = thread_grain(nest, &schedule->thread, side);
-        int64_t half = round_up(divide_up(boxes.size[side], 2), grain);
-        schedule->box[side] = (int)smaller(half, round_up(MOST_SHARED_BYTES, grain));
+        int64_t shorter = round_up(divide_up(boxes.size[side], 2), grain);
+        schedule->box[side] = (int)smaller(shorter, round_up(MOST_SHARED_BYTES, grain));
     }
 }
 
@@ -305,9 +319,9 @@ static struct schedule separable(const struct nest *nest, struct schedule thread
 {
     for (int axis = 0; axis < tiled_axes(&thread); axis++) {
         const struct axis_map *map = &nest->maps[axis];
-        int64_t tiles = divide_up(map->targets, axis == AXIS_D ? 1 : 5);
+        int64_t tiles = divide_up(map->outputs, axis == AXIS_D ? 1 : SEPARABLE_TILE);
         if (map->period == 1 && map->most_taps <= 2 * UNROLLED_TAPS)
-            thread.tile[axis] = (int)divide_up(map->targets, tiles);
+            thread.tile[axis] = (int)divide_up(map->outputs, tiles);
     }
     return thread;
 }
@@ -331,7 +345,8 @@ static void offer_copies(struct search *search)
         offer_boxes(search, GPU_COPY,
                     with_tile(nest, row_schedule(search, even_strip(search)), RESULT_REGISTERS));
     if (nest->inner < WARP_SIZE)
-        offer_boxes(search, GPU_COPY, with_tile(nest, general_schedule(channel_lanes(search)), 4));
+        offer_boxes(search, GPU_COPY,
+                    with_tile(nest, general_schedule(channel_lanes(search)), FEWEST_REGISTERS));
 }
 
 void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices)
@@ -340,7 +355,7 @@ void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices)
     choices->count = 0;
     bool wide_channels = channel_lanes(&search) == search.width || nest->inner >= WARP_SIZE;
     bool wide_rows = rows_suit_lanes(nest) && rows_are_aligned(&search);
-    bool long_windows = nest_taps(nest) >= LONG_WINDOW && overlap(nest) <= 4;
+    bool long_windows = nest_taps(nest) >= LONG_WINDOW && overlap(nest) <= MUCH_OVERLAP;
     bool wide_windows = width_at(&search, nest->maps[AXIS_W].most_taps) == search.width;
 
     if (long_windows && (wide_channels || wide_windows || nest_taps(nest) > UNROLLED_WINDOW))
@@ -360,7 +375,7 @@ void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices)
 }
 
 /* The windows of a box begin anywhere, so there are no tiles, and lanes are the channels that the box has. */
-struct schedule gpu_plan_stage(const struct nest *forward, const struct schedule *backward)
+struct schedule gpu_plan_forward(const struct nest *forward, const struct schedule *backward)
 {
     struct schedule stage = general_schedule(backward->mode == LANES_CHANNELS ? backward->lanes : 1);
     unroll_taps(forward, &stage);

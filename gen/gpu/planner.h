@@ -11,12 +11,12 @@ struct gpu_choices {
     int count;
 };
 
-/* Lists schedules that fit, the most promising first. The last has a thread for each target, and loops over
+/* Lists schedules that fit, the most promising first. The last has a thread for each output, and loops over
  * all else. */
 void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices);
 
 /* The schedule with which the threads of a GPU_WINDOWS block run the forward pass. */
-struct schedule gpu_plan_stage(const struct nest *forward, const struct schedule *backward);
+struct schedule gpu_plan_forward(const struct nest *forward, const struct schedule *backward);
 
 /* A sentence for people. */
 const char *gpu_plan_reason(const struct gpu_schedule *schedule);

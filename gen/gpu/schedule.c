@@ -21,7 +21,7 @@ struct target gpu_target(int index_bits)
 static int64_t side_length(const struct nest *nest, int side)
 {
     if (side < AXIS_COUNT)
-        return nest->maps[side].targets;
+        return nest->maps[side].outputs;
     return side == SIDE_INNER ? nest->inner : nest->outer;
 }
 
@@ -59,20 +59,20 @@ void box_sources(const struct nest *nest, const struct units *boxes, int64_t len
         lengths[side] = side < AXIS_COUNT ? unit_sources(nest, boxes, side) : boxes->size[side];
 }
 
-bool holds_targets(const struct nest *nest, const struct tensor *tensor)
+bool holds_outputs(const struct nest *nest, const struct tensor *tensor)
 {
     return tensor->pooled == (nest->problem->pass == POOLC_FORWARD);
 }
 
-int64_t box_span(const struct nest *nest, const struct units *boxes, bool of_targets)
+int64_t box_extent(const struct nest *nest, const struct units *boxes, bool of_outputs)
 {
     int64_t sources[SIDE_COUNT];
     box_sources(nest, boxes, sources);
     int64_t last = 0;
     for (int i = 0; i < SIDE_COUNT; i++) {
         int side = sides_outside_in[i];
-        int64_t length = of_targets || side >= AXIS_COUNT ? boxes->length[side] : nest->maps[side].sources;
-        last = last * length + (of_targets ? boxes->size[side] : sources[side]) - 1;
+        int64_t length = of_outputs || side >= AXIS_COUNT ? boxes->length[side] : nest->maps[side].sources;
+        last = last * length + (of_outputs ? boxes->size[side] : sources[side]) - 1;
     }
     return last + 1;
 }
@@ -83,7 +83,7 @@ static int64_t copied_bytes(const struct nest *nest, const struct units *boxes)
     int64_t bytes = 0;
     for (int i = 0; i < signature.inputs + signature.outputs; i++) {
         const struct tensor *tensor = &signature.tensors[i];
-        bytes += box_span(nest, boxes, holds_targets(nest, tensor)) * dtype_size(tensor->dtype);
+        bytes += box_extent(nest, boxes, holds_outputs(nest, tensor)) * dtype_size(tensor->dtype);
         bytes += 2 * WIDEST_ACCESS;
     }
     return bytes;
@@ -139,7 +139,7 @@ static const char *team_fault(const struct nest *nest, const struct gpu_schedule
                : "a team takes one whole vector of channels";
 }
 
-/* Whether a box's targets are one run of memory. */
+/* Whether a box's outputs are one run of memory. */
 static bool is_contiguous(const struct units *boxes)
 {
     bool begun = false;
@@ -152,7 +152,7 @@ static bool is_contiguous(const struct units *boxes)
     return true;
 }
 
-/* The second stage of GPU_ROWS has one code for all strips, and so one divisor for each lane. */
+/* The second stage of GPU_ROWS runs the same code for all strips, and so one divisor for each lane. */
 static bool divisors_vary_along_row(const struct nest *nest)
 {
     const struct problem *problem = nest->problem;

@@ -12,7 +12,7 @@ enum gpu_method {
     GPU_DIRECT, /* nothing */
     GPU_TEAM,   /* several share the taps of a long window, and then combine their results */
 
-    /* In the rest a block computes a box of targets through shared memory, which holds: */
+    /* In the rest a block computes a box of outputs through shared memory, which holds: */
     GPU_COPY,    /* all that it reads and writes, moved in aligned vectors whatever the length of a row */
     GPU_ROWS,    /* its sources, reduced along W */
     GPU_WINDOWS, /* each window's winner or norm, for a backward pass that must find them first */
@@ -24,14 +24,14 @@ struct gpu_schedule {
     int threads;
     int across;          /* neighbouring threads that take neighbouring strips of channels; 0: all */
     int team;            /* GPU_TEAM: the threads that share a window, `across` apart */
-    int box[SIDE_COUNT]; /* with shared memory: the targets of a block; 0: the whole side */
+    int box[SIDE_COUNT]; /* with shared memory: the outputs of a block; 0: the whole side */
     struct schedule thread;
 };
 
 /* The facts of every GPU, with indices of 32 or 64 bits. */
 struct target gpu_target(int index_bits);
 
-/* The targets that one thread computes along a side. */
+/* The outputs that one thread computes along a side. */
 int64_t thread_grain(const struct nest *nest, const struct schedule *thread, int side);
 
 /* How a sample is cut into the boxes of blocks. For a method without them, it is one box. */
@@ -44,10 +44,10 @@ int64_t threads_in_box(const struct nest *nest, const struct schedule *thread,
 /* The most positions that a box reads along each side. */
 void box_sources(const struct nest *nest, const struct units *boxes, int64_t lengths[SIDE_COUNT]);
 
-/* GPU_COPY: whether a tensor is shaped as the nest's targets, and the most elements from the first to the
+/* GPU_COPY: whether a tensor is shaped as the nest's outputs, and the most elements from the first to the
  * last that a box has of it. */
-bool holds_targets(const struct nest *nest, const struct tensor *tensor);
-int64_t box_span(const struct nest *nest, const struct units *boxes, bool of_targets);
+bool holds_outputs(const struct nest *nest, const struct tensor *tensor);
+int64_t box_extent(const struct nest *nest, const struct units *boxes, bool of_outputs);
 
 /* About the shared memory that a block takes, and never less. */
 int64_t gpu_shared_bytes(const struct nest *nest, const struct gpu_schedule *schedule);

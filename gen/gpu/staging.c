@@ -1,4 +1,4 @@
-/* The methods in which a block computes a box of targets in stages, with shared memory between them. */
+/* The methods in which a block computes a box of outputs in stages, with shared memory between them. */
 #include "gen/gpu/lower.h"
 #include "gen/gpu/planner.h"
 #include "gen/lower/element.h"
@@ -9,25 +9,26 @@
 enum { COPIES_IN_FLIGHT = 8 };
 
 struct block {
-    struct pass *pass;
+    struct stage *stage;
     int threads;
     struct units boxes;
-    struct region targets, sources;
+    struct region outputs, sources;
 };
 
-/* All that the walk reads of an axis for `length` targets, including the edge that stands in for padding. */
-static struct range staged_range(struct ir *ir, const struct axis_map *map, struct range targets,
-                                 int64_t length)
+/* All that the walk reads of an axis for `length` outputs, including the edge that stands in for padding. */
+static struct ir_range staged_range(struct ir *ir, const struct axis_map *map, struct ir_range outputs,
+                                    int64_t length)
 {
     const struct axis *axis = &map->axis;
-    if (length == map->targets)
-        return (struct range){ir_index(ir, 0), ir_index(ir, map->sources)};
+    if (length == map->outputs)
+        return (struct ir_range){ir_index(ir, 0), ir_index(ir, map->sources)};
     if (map->transposed || axis->adaptive)
-        return sources_reached(ir, map, targets);
-    struct ir_node *first = ir_plus(ir, ir_times(ir, targets.first, axis->stride), -axis->before);
+        return sources_reached(ir, map, outputs);
+    struct ir_node *first = ir_plus(ir, ir_times(ir, outputs.first, axis->stride), -axis->before);
     struct ir_node *end =
         ir_plus(ir, first, (length - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1);
-    return (struct range){ir_binary_int(ir, IR_MAX, first, 0), ir_binary_int(ir, IR_MIN, end, map->sources)};
+    return (struct ir_range){ir_binary_int(ir, IR_MAX, first, 0),
+                             ir_binary_int(ir, IR_MIN, end, map->sources)};
 }
 
 /* Makes `view` a dense array in shared memory that holds a region. */
@@ -50,19 +51,19 @@ static void hold_region(struct ir *ir, struct view *view, const char *name, enum
 /* A run of a tensor's elements, and its twin in shared memory, which begins at the aligned element `base`. */
 struct copy {
     const struct ir_buffer *tensor, *twin;
-    struct range run;
+    struct ir_range run;
     struct ir_node *base;
     int64_t most_elements;
     int width;
 };
 
-static struct ir_node *corner_offset(const struct pass *pass, const struct view *view, const struct box *box,
-                                     bool last)
+static struct ir_node *corner_offset(const struct stage *stage, const struct view *view,
+                                     const struct box *box, bool last)
 {
     struct place corner = {0};
     for (int side = 0; side < SIDE_COUNT; side++)
-        corner.at[side] = last ? ir_plus(pass->ir, box->sides[side].end, -1) : box->sides[side].first;
-    return view_offset(pass, view, &corner);
+        corner.at[side] = last ? ir_plus(stage->ir, box->sides[side].end, -1) : box->sides[side].first;
+    return view_offset(stage, view, &corner);
 }
 
 static struct ir_node *aligned_below(struct ir *ir, struct ir_node *offset, int width)
@@ -71,15 +72,16 @@ static struct ir_node *aligned_below(struct ir *ir, struct ir_node *offset, int 
 }
 
 /* Points `view` at a twin of what the block has of it. */
-static struct copy make_twin(const struct block *block, struct view *view, const char *name, bool of_targets)
+static struct copy make_twin(const struct block *block, struct view *view, const char *name, bool of_outputs)
 {
-    const struct pass *pass = block->pass;
-    struct ir *ir = pass->ir;
-    const struct box *box = of_targets ? &block->targets.box : &block->sources.box;
+    const struct stage *stage = block->stage;
+    struct ir *ir = stage->ir;
+    const struct box *box = of_outputs ? &block->outputs.box : &block->sources.box;
     struct copy copy = {
         .tensor = view->buffer,
-        .run = {corner_offset(pass, view, box, false), ir_plus(ir, corner_offset(pass, view, box, true), 1)},
-        .most_elements = box_span(pass->nest, &block->boxes, of_targets),
+        .run = {corner_offset(stage, view, box, false),
+                ir_plus(ir, corner_offset(stage, view, box, true), 1)},
+        .most_elements = box_extent(stage->nest, &block->boxes, of_outputs),
         .width = WIDEST_ACCESS / ir_scalar_size(view->buffer->scalar),
     };
     copy.base = ir_named("base", aligned_below(ir, copy.run.first, copy.width));
@@ -104,7 +106,7 @@ static void move(struct ir *ir, const struct copy *copy, struct ir_node *offset,
 /* Whole aligned vectors, and then the few elements before the first and after the last. */
 static void run_copy(const struct block *block, const struct copy *copy)
 {
-    struct ir *ir = block->pass->ir;
+    struct ir *ir = block->stage->ir;
     struct ir_node *thread = ir_thread(ir, block->threads);
     struct ir_node *first = aligned_below(ir, ir_plus(ir, copy->run.first, copy->width - 1), copy->width);
     struct ir_node *end = ir_binary(ir, IR_MAX, aligned_below(ir, copy->run.end, copy->width), first);
@@ -130,23 +132,23 @@ static void run_copy(const struct block *block, const struct copy *copy)
 static void lower_copy(const struct block *block)
 {
     static const char *const names[] = {"shared_source", "shared_aside", "shared_x", "shared_target"};
-    struct pass *pass = block->pass;
-    struct view *views[] = {&pass->source, &pass->aside, &pass->x, &pass->target};
-    const bool of_targets[] = {false, pass->nest->problem->pass == POOLC_FORWARD, true, true};
+    struct stage *stage = block->stage;
+    struct view *views[] = {&stage->source, &stage->per_window, &stage->x, &stage->output};
+    const bool of_outputs[] = {false, stage->nest->problem->pass == POOLC_FORWARD, true, true};
     enum { VIEW_COUNT = sizeof views / sizeof *views };
     struct copy copies[VIEW_COUNT];
     int count = 0;
     for (int i = 0; i < VIEW_COUNT; i++)
         if (views[i]->buffer)
-            copies[count++] = make_twin(block, views[i], names[i], of_targets[i]);
+            copies[count++] = make_twin(block, views[i], names[i], of_outputs[i]);
 
     for (int i = 0; i < count; i++)
         if (copies[i].tensor->kind == IR_INPUT)
             run_copy(block, &copies[i]);
-    ir_barrier(pass->ir);
-    struct tile_order order = {.strips_apart = pass->schedule.mode == LANES_ROW};
-    share_region(pass, &block->targets, order, block->threads);
-    ir_barrier(pass->ir);
+    ir_barrier(stage->ir);
+    struct tile_order order = {.strips_apart = stage->schedule.mode == LANES_ROW};
+    share_region(stage, &block->outputs, order, block->threads);
+    ir_barrier(stage->ir);
     for (int i = 0; i < count; i++)
         if (copies[i].tensor->kind == IR_OUTPUT)
             run_copy(block, &copies[i]);
@@ -156,63 +158,65 @@ static void lower_copy(const struct block *block)
 
 static void lower_rows(const struct block *block)
 {
-    const struct pass *pass = block->pass;
+    const struct stage *stage = block->stage;
     struct region rows = block->sources;
-    rows.box.sides[AXIS_W] = block->targets.box.sides[AXIS_W];
-    rows.size[AXIS_W] = block->targets.size[AXIS_W];
+    rows.box.sides[AXIS_W] = block->outputs.box.sides[AXIS_W];
+    rows.size[AXIS_W] = block->outputs.size[AXIS_W];
 
-    struct nest nest = *pass->nest;
-    struct reduction reduction = half_reduction(pass->reduction, FIRST_HALF);
-    struct pass stage = *pass;
-    stage.whole = pass;
-    stage.nest = &nest;
-    stage.reduction = &reduction;
-    hold_region(pass->ir, &stage.aside, "rows", pass->reduction->identity(pass).value->type.scalar, &rows);
+    struct nest nest = *stage->nest;
+    struct reduction reduction = split_reduction(stage->reduction, FIRST_STAGE);
+    struct stage part = *stage;
+    part.whole = stage;
+    part.nest = &nest;
+    part.reduction = &reduction;
+    hold_region(stage->ir, &part.partials, "rows", stage->reduction->identity(stage).value->type.scalar,
+                &rows);
     for (int axis = 0; axis < AXIS_W; axis++) {
         nest.maps[axis] = axis_map_of(identity_axis(nest.maps[axis].sources), false);
-        stage.schedule.tile[axis] = 1;
+        part.schedule.tile[axis] = 1;
     }
-    share_region(&stage, &rows, (struct tile_order){0}, block->threads);
-    ir_barrier(pass->ir);
+    share_region(&part, &rows, (struct tile_order){0}, block->threads);
+    ir_barrier(stage->ir);
 
-    nest = *pass->nest;
-    nest.maps[AXIS_W] = axis_map_of(identity_axis(nest.maps[AXIS_W].targets), false);
-    stage.schedule = pass->schedule;
-    stage.schedule.tile[AXIS_W] = 1;
-    reduction = half_reduction(pass->reduction, SECOND_HALF);
-    share_region(&stage, &block->targets, (struct tile_order){0}, block->threads);
+    nest = *stage->nest;
+    nest.maps[AXIS_W] = axis_map_of(identity_axis(nest.maps[AXIS_W].outputs), false);
+    part.schedule = stage->schedule;
+    part.schedule.tile[AXIS_W] = 1;
+    reduction = split_reduction(stage->reduction, SECOND_STAGE);
+    share_region(&part, &block->outputs, (struct tile_order){0}, block->threads);
 }
 
 /* GPU_WINDOWS */
 
 static void lower_windows(const struct block *block)
 {
-    struct pass *pass = block->pass;
-    pass->aside.dtype = staged_dtype(pass->nest);
-    hold_region(pass->ir, &pass->aside, "staged", stored_scalar(pass->aside.dtype), &block->sources);
+    struct stage *stage = block->stage;
+    stage->per_window.dtype = staged_dtype(stage->nest);
+    hold_region(stage->ir, &stage->per_window, "staged", stored_scalar(stage->per_window.dtype),
+                &block->sources);
 
-    struct nest forward = nest_forward(pass->nest);
-    struct pass stage = forward_pass(pass, &forward, gpu_plan_stage(&forward, &pass->schedule));
-    share_region(&stage, &block->sources, (struct tile_order){0}, block->threads);
-    ir_barrier(pass->ir);
-    share_region(pass, &block->targets, (struct tile_order){0}, block->threads);
+    struct nest forward = nest_forward(stage->nest);
+    struct stage part = forward_stage(stage, &forward, gpu_plan_forward(&forward, &stage->schedule));
+    share_region(&part, &block->sources, (struct tile_order){0}, block->threads);
+    ir_barrier(stage->ir);
+    share_region(stage, &block->outputs, (struct tile_order){0}, block->threads);
 }
 
-void lower_staged(struct pass *pass, const struct gpu_schedule *schedule)
+void lower_staged(struct stage *stage, const struct gpu_schedule *schedule)
 {
-    struct ir *ir = pass->ir;
+    struct ir *ir = stage->ir;
     struct block block = {
-        .pass = pass, .threads = schedule->threads, .boxes = gpu_boxes(pass->nest, schedule)};
-    select_sample(pass, locate_unit(ir, &block.boxes, ir_unit_bound(ir, IR_FIRST), &block.targets.box));
-    block.sources.box = block.targets.box;
-    box_sources(pass->nest, &block.boxes, block.sources.size);
+        .stage = stage, .threads = schedule->threads, .boxes = gpu_boxes(stage->nest, schedule)};
+    select_sample(stage, locate_unit(ir, &block.boxes, ir_unit_bound(ir, IR_FIRST), &block.outputs.box));
+    block.sources.box = block.outputs.box;
+    box_sources(stage->nest, &block.boxes, block.sources.size);
     ir_kernel_of(ir)->units_per_sample = 1;
     for (int side = 0; side < SIDE_COUNT; side++) {
         ir_kernel_of(ir)->units_per_sample *= units_along(&block.boxes, side);
-        block.targets.size[side] = block.boxes.size[side];
+        block.outputs.size[side] = block.boxes.size[side];
         if (side < AXIS_COUNT)
             block.sources.box.sides[side] = staged_range(
-                ir, &pass->nest->maps[side], block.targets.box.sides[side], block.boxes.size[side]);
+                ir, &stage->nest->maps[side], block.outputs.box.sides[side], block.boxes.size[side]);
     }
 
     if (schedule->method == GPU_COPY)

@@ -3,14 +3,14 @@
 
 #include "gen/lower/walk.h"
 
-struct region whole_sample(const struct pass *pass)
+struct region whole_sample(const struct stage *stage)
 {
-    struct units sample = gpu_boxes(pass->nest, &(struct gpu_schedule){0});
+    struct units sample = gpu_boxes(stage->nest, &(struct gpu_schedule){0});
     struct region region;
     for (int side = 0; side < SIDE_COUNT; side++) {
         region.size[side] = sample.length[side];
         region.box.sides[side] =
-            (struct range){ir_index(pass->ir, 0), ir_index(pass->ir, sample.length[side])};
+            (struct ir_range){ir_index(stage->ir, 0), ir_index(stage->ir, sample.length[side])};
     }
     return region;
 }
@@ -24,7 +24,7 @@ static struct ir_node *take_digit(struct ir *ir, struct ir_node **number, int64_
 
 /* A tile may overhang the end of an axis, as in any walk. That leaves its length constant, so no loop is
  * made. */
-struct ir_node *locate_tile(const struct pass *pass, const struct region *region, struct tile_order order,
+struct ir_node *locate_tile(const struct stage *stage, const struct region *region, struct tile_order order,
                             struct ir_node *number, struct box *tile)
 {
     static const int as_in_memory[] = {SIDE_INNER, AXIS_W, AXIS_H, AXIS_D, SIDE_OUTER};
@@ -34,39 +34,40 @@ struct ir_node *locate_tile(const struct pass *pass, const struct region *region
     if (order.strips_apart)
         sides = by_strip;
 
-    struct ir *ir = pass->ir;
+    struct ir *ir = stage->ir;
     int across = order.across ? order.across : 1;
     struct ir_node *in_patch = take_digit(ir, &number, across);
     for (int i = 0; i < SIDE_COUNT; i++) {
         int side = sides[i];
-        int64_t grain = thread_grain(pass->nest, &pass->schedule, side);
+        int64_t grain = thread_grain(stage->nest, &stage->schedule, side);
         int64_t count = divide_up(region->size[side], grain);
         struct ir_node *place = take_digit(ir, &number, side == SIDE_INNER ? count / across : count);
         if (side == SIDE_INNER)
             place = ir_add(ir, ir_times(ir, place, across), in_patch);
         place = ir_add(ir, ir_binary_int(ir, IR_DIV, region->box.sides[side].first, grain), place);
         struct ir_node *first = ir_times(ir, place, grain);
-        tile->sides[side] = (struct range){first, ir_plus(ir, first, grain)};
+        tile->sides[side] = (struct ir_range){first, ir_plus(ir, first, grain)};
     }
     return number;
 }
 
-void share_region(const struct pass *pass, const struct region *region, struct tile_order order, int threads)
+void share_region(const struct stage *stage, const struct region *region, struct tile_order order,
+                  int threads)
 {
-    struct ir *ir = pass->ir;
-    int64_t tiles = threads_in_box(pass->nest, &pass->schedule, region->size);
+    struct ir *ir = stage->ir;
+    int64_t tiles = threads_in_box(stage->nest, &stage->schedule, region->size);
     struct ir_node *turn =
         ir_begin_loop(ir, "turn", ir_index(ir, 0), ir_index(ir, divide_up(tiles, threads)));
     struct ir_node *number = ir_add(ir, ir_times(ir, turn, threads), ir_thread(ir, threads));
     struct box tile;
-    locate_tile(pass, region, order, number, &tile);
+    locate_tile(stage, region, order, number, &tile);
 
     struct ir_node *wanted = ir_binary_int(ir, IR_LT, number, tiles);
     for (int side = 0; side < SIDE_COUNT; side++)
         wanted = ir_binary(ir, IR_AND, wanted,
                            ir_binary(ir, IR_LT, tile.sides[side].first, region->box.sides[side].end));
     ir_begin_if(ir, wanted);
-    walk_box(pass, &tile);
+    walk_box(stage, &tile);
     ir_end(ir);
     ir_end(ir);
 }
@@ -79,5 +80,5 @@ const struct ir_buffer *add_shared(struct ir *ir, const char *name, enum ir_scal
                                                 .scalar = scalar,
                                                 .elements = round_up(elements, width),
                                                 .alignment = width,
-                                                .granule = width});
+                                                .readable_run = width});
 }

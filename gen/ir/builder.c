@@ -99,6 +99,7 @@ struct ir_node *ir_statement(struct ir *ir, struct ir_node wanted)
     return node;
 }
 
+/* Fibonacci hashing: the multiplier is 2^64 over the golden ratio. */
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
@@ -128,7 +129,8 @@ static int depth_of(const struct ir_node *node)
     return node && node->block ? node->block->depth : 0;
 }
 
-/* The outermost block in which a new value may be computed. What can fault stays behind its guards. */
+/* The outermost block in which a new value may be computed. A load or a division could fault, and so stays
+ * inside the tests that guard it. */
 static struct ir_block *home_of(const struct ir *ir, const struct ir_node *node)
 {
     if (!node->a)

@@ -81,16 +81,17 @@ static struct ir_node *load_run(struct ir *ir, const struct ir_buffer *buffer, s
     return ir_intern(ir, load);
 }
 
-/* A run that begins or ends between two aligned places is cut out of the granules that cover it. Runs that
- * are neighbours then share their loads. */
+/* A run that begins or ends between two aligned places is cut out of the aligned runs that cover it. Runs
+ * that are neighbours then share their loads. */
 struct ir_node *ir_load_aligned(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset,
                                 int lanes, int count)
 {
     int64_t constant = 0;
-    int granule = known_factor(ir_split_constant(ir, offset, &constant), least(buffer->granule, lanes));
-    assert(granule > 0);
-    int skipped = (int)(constant & (granule - 1));
-    int covered = (skipped + count + granule - 1) / granule * granule;
+    int readable_run =
+        known_factor(ir_split_constant(ir, offset, &constant), least(buffer->readable_run, lanes));
+    assert(readable_run > 0);
+    int skipped = (int)(constant & (readable_run - 1));
+    int covered = (skipped + count + readable_run - 1) / readable_run * readable_run;
     struct ir_node *head = load_run(ir, buffer, ir_plus(ir, offset, -skipped), lanes, least(covered, lanes));
     struct ir_node *tail = head;
     if (covered > lanes)

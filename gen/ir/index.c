@@ -97,7 +97,8 @@ static struct ir_node *simplify_sum(struct ir *ir, enum ir_op op, struct ir_node
     return NULL;
 }
 
-/* A small position can be the difference of two huge numbers, and in C their multiples must not overflow. */
+/* (i + a) * b is rewritten as i * b + a * b. If i and a are huge and cancel, as with a huge pad, those
+ * products could overflow, which C leaves undefined. */
 static bool is_modest_product(const struct ir *ir, int64_t a, int64_t b)
 {
     return fabs((double)a * (double)b) < (ir->kernel->index == IR_I32 ? 0x1p30 : 0x1p60);

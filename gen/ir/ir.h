@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { IR_MAX_LANES = 64, IR_MAX_BUFFERS = 8 };
+enum { IR_MAX_LANES = 64, IR_MAX_BUFFERS = 8, IR_MUL_HIGH_LANES = 8 /* the fewest */ };
 
 /* IR_F16 is only converted to and from IR_F32 and bitcast, and only if the target has f16_conversion. */
 enum ir_scalar { IR_I8, IR_U8, IR_I16, IR_U16, IR_I32, IR_U32, IR_I64, IR_U64, IR_F16, IR_F32, IR_F64 };
@@ -42,7 +42,7 @@ enum ir_op {
     IR_SHL, /* b is a constant, equal in all lanes */
     IR_SHR, /* arithmetic if the type is signed */
     IR_SQRT,
-    IR_MUL_HIGH, /* high halves of products of 8 or more IR_U16; only if the target has high_products */
+    IR_MUL_HIGH, /* high 16 bits of products of IR_U16; only if the target has high_products */
 
     /* Masks. A NaN makes IR_NE true and the others false. */
     IR_LT,
@@ -89,9 +89,10 @@ struct ir_buffer {
     enum ir_scalar scalar;
     int64_t elements; /* scratch only: its size on the stack, where it is aligned to 64 bytes */
 
-    /* On a GPU, in elements: the start is a multiple of `alignment`, and an aligned run of `granule` that
-     * holds an element may be read whole. An IR_SHARED buffer belongs to a block, and has `elements` too. */
-    int alignment, granule;
+    /* On a GPU, in elements: the start is a multiple of `alignment`, and an aligned run of `readable_run`
+     * that holds an element may be read whole. An IR_SHARED buffer belongs to a block, and has `elements`
+     * too. */
+    int alignment, readable_run;
 };
 
 struct ir_variable {
@@ -108,9 +109,10 @@ struct ir_block {
 
     /* The builder's own. */
     int depth;
-    bool open;                  /* still being built */
-    bool conditional;           /* nothing is hoisted out of it */
-    struct ir_node *open_tally; /* it waits to add a run of `tallied` values */
+    bool open;        /* still being built */
+    bool conditional; /* nothing is hoisted out of it */
+    struct ir_node
+        *open_tally; /* an IR_SET, not yet placed, that adds the last `tallied` values to their total */
     int tallied;
 };
 
@@ -130,7 +132,7 @@ struct ir_node {
     struct ir_variable *variable;
     struct ir_block *body;
     bool unlikely; /* IR_IF: the body rarely runs */
-    bool pinned;   /* to be computed here, though nothing needs it soon, since that frees its operands */
+    bool pinned;   /* a back end must not move it later, since that would keep its operands in registers */
 
     struct ir_node *next; /* in its block */
 

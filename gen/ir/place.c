@@ -1,6 +1,7 @@
 /* Turns the builder's statements, and the graph of values under them, into ordered blocks. */
 #include "gen/ir/builder.h"
 
+/* Values that are summed before they join a tally's total. */
 enum { TALLY_RUN = 8 };
 
 static void use(struct ir_node *node);
@@ -48,8 +49,8 @@ static void close_tally(struct ir_kernel *kernel, struct ir_block *block)
     place(kernel, tally);
 }
 
-/* A run of values is summed apart and then joins the total, so that no load waits for a long chain of
- * additions. Each later value of a run lends its own addition to that sum. */
+/* Each tallied value comes with the statement total = total + value. Left so, they would form one long chain.
+ * Instead a run of them is rewired to total = total + ((a + b) + c), reusing the nodes of their additions. */
 static void add_to_tally(struct ir_kernel *kernel, struct ir_node *value)
 {
     struct ir_block *block = value->block;

@@ -102,7 +102,9 @@ struct ir_node *ir_select(struct ir *ir, struct ir_node *mask, struct ir_node *a
     if (ir_is_false(mask))
         return b;
 
-    /* A guard joins the choice below it: a constant one for free, a scalar one where more terms share it. */
+    /* Two selects with one fallback, as where a border guards a term: mask ? (won ? dy : 0) : 0.
+     * A constant mask becomes (won & mask) ? dy : 0. A scalar one becomes won ? (mask ? dy : 0) : 0, whose
+     * inner select is shared by all the terms of that dy. */
     if (a->op == IR_SELECT && a->c == b && a->a->type.lanes > 1) {
         if (mask->op == IR_CONSTANT && same_type(mask->type, a->a->type))
             return ir_select(ir, ir_binary(ir, IR_AND, a->a, mask), a->b, b);
@@ -183,7 +185,8 @@ struct ir_node *ir_shuffle(struct ir *ir, struct ir_node *a, struct ir_node *b, 
         return a;
     if (a->op == IR_CONSTANT && b->op == IR_CONSTANT)
         return shuffle_constants(ir, a, b, own, lanes);
-    /* A tally happens only if its value is used, so no short cut may lead around one. */
+    /* A shuffle of a splat is a splat. But going back to the scalar would leave `a` unused, and an unused
+     * value is not added to its tally. */
     if (a == b && (width == 1 || (a->op == IR_SPLAT && (!a->tally || lanes == width))))
         return ir_splat(ir, width == 1 ? a : a->a, lanes);
     assert(width > 1);

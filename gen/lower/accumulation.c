@@ -11,23 +11,23 @@ static int64_t longest_run(const struct nest *nest)
     return nest_taps(nest) <= 2 * LONGEST_CHAIN ? 2 * LONGEST_CHAIN : LONGEST_CHAIN;
 }
 
-struct ir_node *accumulation_begin(struct accumulation *accumulation, const struct pass *pass, int width,
+struct ir_node *accumulation_begin(struct accumulation *accumulation, const struct stage *stage, int width,
                                    const char *name, struct ir_node *turns, int64_t most_turns)
 {
-    struct ir *ir = pass->ir;
-    int64_t run = longest_run(pass->nest);
-    int64_t step = 1; /* the turns that one pass through a loop's body takes */
+    struct ir *ir = stage->ir;
+    int64_t run = longest_run(stage->nest);
+    int64_t step = 1; /* the turns of the innermost loop that one turn of this loop covers */
     int depth = 1;
     for (int64_t covered = run; covered < most_turns; covered *= TOTALS_PER_LOOP, depth++)
         step = covered;
-    *accumulation = (struct accumulation){pass, width, depth,
+    *accumulation = (struct accumulation){stage, width, depth,
                                           ir_allocate(ir, (size_t)depth * width, sizeof(struct slot))};
 
     struct ir_node *first = ir_index(ir, 0);
     struct ir_node *end = ir_divide_up(ir, turns, step);
     for (struct slot *slots = accumulation->slots;; slots += width) {
         for (int i = 0; i < width; i++)
-            slots[i] = slot_declare(pass, step > 1 ? "total" : "so_far", pass->reduction->identity(pass));
+            slots[i] = slot_declare(stage, step > 1 ? "total" : "so_far", stage->reduction->identity(stage));
         struct ir_node *counter = ir_begin_loop(ir, step > 1 ? "run" : name, first, end);
         if (step == 1)
             return counter;
@@ -40,14 +40,14 @@ struct ir_node *accumulation_begin(struct accumulation *accumulation, const stru
 
 void accumulation_end(const struct accumulation *accumulation, struct partial *partials)
 {
-    const struct pass *pass = accumulation->pass;
+    const struct stage *stage = accumulation->stage;
     for (int loop = accumulation->depth - 1; loop >= 0; loop--) {
         const struct slot *slots = &accumulation->slots[loop * accumulation->width];
         for (int i = 0; i < accumulation->width; i++)
-            slot_set(pass, slots[i],
-                     pass->reduction->combine(pass, slot_get(pass, slots[i]), partials[i], false));
-        ir_end(pass->ir);
+            slot_set(stage, slots[i],
+                     stage->reduction->combine(stage, slot_get(stage, slots[i]), partials[i], false));
+        ir_end(stage->ir);
         for (int i = 0; i < accumulation->width; i++)
-            partials[i] = slot_get(pass, slots[i]);
+            partials[i] = slot_get(stage, slots[i]);
     }
 }

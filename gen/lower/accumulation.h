@@ -9,14 +9,14 @@
 #include "gen/lower/reduction.h"
 
 struct accumulation {
-    const struct pass *pass;
+    const struct stage *stage;
     int width;          /* partials that each turn gives */
     int depth;          /* loops in the nest */
     struct slot *slots; /* `width` for each loop, the outermost first */
 };
 
 /* Opens the loop and returns the number of its turn. `turns` is never above `most_turns`. */
-struct ir_node *accumulation_begin(struct accumulation *accumulation, const struct pass *pass, int width,
+struct ir_node *accumulation_begin(struct accumulation *accumulation, const struct stage *stage, int width,
                                    const char *name, struct ir_node *turns, int64_t most_turns);
 
 /* Takes the partials of one turn, closes the loop, and replaces them by those of all turns. */

@@ -6,44 +6,45 @@
 
 #include <math.h>
 
-static struct partial load_addend(const struct pass *pass, const struct place *source)
+static struct partial load_addend(const struct stage *stage, const struct place *source)
 {
-    return (struct partial){.value = load_number(pass, &pass->source, source)};
+    return (struct partial){.value = load_number(stage, &stage->source, source)};
 }
 
-static void store_mean(const struct pass *pass, const struct place *target, struct partial sum, double factor)
+static void store_mean(const struct stage *stage, const struct place *output, struct partial sum,
+                       double factor)
 {
-    struct ir_node *scale = over_divisor(pass, target, factor, value_type(pass));
-    struct ir_node *mean = ir_named("mean", ir_mul(pass->ir, sum.value, scale));
-    store_number(pass, &pass->target, target, clamp_result(pass, mean));
+    struct ir_node *scale = over_divisor(stage, output, factor, value_type(stage));
+    struct ir_node *mean = ir_named("mean", ir_mul(stage->ir, sum.value, scale));
+    store_number(stage, &stage->output, output, clamp_result(stage, mean));
 }
 
 /* A power of two that, divided into each tap, keeps any window's sum from overflowing. */
-static double headroom(const struct pass *pass)
+static double headroom(const struct stage *stage)
 {
-    return 2 * (double)power_of_two_above(smaller(nest_taps(pass->nest), MAX_ELEMENTS));
+    return 2 * (double)power_of_two_above(smaller(nest_taps(stage->nest), MAX_ELEMENTS));
 }
 
-static struct partial load_shrunk(const struct pass *pass, const struct place *source)
+static struct partial load_shrunk(const struct stage *stage, const struct place *source)
 {
-    struct ir_node *x = load_addend(pass, source).value;
-    return (struct partial){.value = ir_binary_float(pass->ir, IR_MUL, x, 1 / headroom(pass))};
+    struct ir_node *x = load_addend(stage, source).value;
+    return (struct partial){.value = ir_binary_float(stage->ir, IR_MUL, x, 1 / headroom(stage))};
 }
 
-static void store_regrown(const struct pass *pass, const struct place *target, struct partial sum)
+static void store_regrown(const struct stage *stage, const struct place *output, struct partial sum)
 {
-    store_mean(pass, target, sum, headroom(pass));
+    store_mean(stage, output, sum, headroom(stage));
 }
 
 static const struct reduction rescaled_average_reduction = {
     .load = load_shrunk, .identity = zero_sum, .combine = add_sums, .store = store_regrown};
 
-static void store_average(const struct pass *pass, const struct place *target, struct partial sum)
+static void store_average(const struct stage *stage, const struct place *output, struct partial sum)
 {
-    if (pass->probe)
-        raise_probe(pass, target,
-                    ir_binary_float(pass->ir, IR_EQ, magnitude_of(pass->ir, sum.value), INFINITY));
-    store_mean(pass, target, sum, 1);
+    if (stage->probe)
+        raise_probe(stage, output,
+                    ir_binary_float(stage->ir, IR_EQ, magnitude_of(stage->ir, sum.value), INFINITY));
+    store_mean(stage, output, sum, 1);
 }
 
 const struct reduction average_reduction = {.load = load_addend,
@@ -52,12 +53,12 @@ const struct reduction average_reduction = {.load = load_addend,
                                             .store = store_average,
                                             .rescaled = &rescaled_average_reduction};
 
-static struct partial load_share(const struct pass *pass, const struct place *windows)
+static struct partial load_share(const struct stage *stage, const struct place *windows)
 {
-    struct ir_node *gradient = load_number(pass, &pass->source, windows);
+    struct ir_node *gradient = load_number(stage, &stage->source, windows);
     return (struct partial){
-        .value =
-            ir_named("share", ir_mul(pass->ir, gradient, over_divisor(pass, windows, 1, value_type(pass))))};
+        .value = ir_named("share",
+                          ir_mul(stage->ir, gradient, over_divisor(stage, windows, 1, value_type(stage))))};
 }
 
 const struct reduction average_gradient_reduction = {

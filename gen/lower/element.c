@@ -13,42 +13,42 @@ enum ir_scalar stored_scalar(enum poolc_dtype dtype)
     return scalars[dtype];
 }
 
-struct ir_node *view_offset(const struct pass *pass, const struct view *view, const struct place *place)
+struct ir_node *view_offset(const struct stage *stage, const struct view *view, const struct place *place)
 {
     struct ir_node *offset = view->origin;
     for (int i = 0; i < SIDE_COUNT; i++) {
         int side = sides_outside_in[i];
-        offset = ir_add(pass->ir, offset, ir_times(pass->ir, place->at[side], view->pitch[side]));
+        offset = ir_add(stage->ir, offset, ir_times(stage->ir, place->at[side], view->pitch[side]));
     }
     return offset;
 }
 
-/* Where a line is several vectors, one request for it is enough. */
-static bool begins_line(const struct pass *pass, const struct view *view, struct ir_node *offset)
+/* A cache line may hold several vectors. Only the first of them needs a prefetch. */
+static bool begins_line(const struct stage *stage, const struct view *view, struct ir_node *offset)
 {
     int64_t constant = 0;
-    ir_split_constant(pass->ir, offset, &constant);
-    return (constant * dtype_size(view->dtype) & (CACHE_LINE - 1)) < ir_target(pass->ir)->vector_bytes;
+    ir_split_constant(stage->ir, offset, &constant);
+    return (constant * dtype_size(view->dtype) & (CACHE_LINE - 1)) < ir_target(stage->ir)->vector_bytes;
 }
 
-static struct ir_node *load_at(const struct pass *pass, const struct view *view, struct ir_node *offset,
+static struct ir_node *load_at(const struct stage *stage, const struct view *view, struct ir_node *offset,
                                int lanes, int count)
 {
-    int ahead = pass->schedule.prefetch / dtype_size(view->dtype);
-    if (ahead && view->buffer->kind == IR_INPUT && 2 * count > lanes && begins_line(pass, view, offset))
-        ir_prefetch(pass->ir, view->buffer, ir_plus(pass->ir, offset, ahead));
-    return ir_named(view->buffer->name, ir_load(pass->ir, view->buffer, offset, lanes, count));
+    int ahead = stage->schedule.prefetch / dtype_size(view->dtype);
+    if (ahead && view->buffer->kind == IR_INPUT && 2 * count > lanes && begins_line(stage, view, offset))
+        ir_prefetch(stage->ir, view->buffer, ir_plus(stage->ir, offset, ahead));
+    return ir_named(view->buffer->name, ir_load(stage->ir, view->buffer, offset, lanes, count));
 }
 
-struct ir_node *load_bits(const struct pass *pass, const struct view *view, const struct place *place)
+struct ir_node *load_bits(const struct stage *stage, const struct view *view, const struct place *place)
 {
-    return load_at(pass, view, view_offset(pass, view, place), pass->schedule.lanes, place->count);
+    return load_at(stage, view, view_offset(stage, view, place), stage->schedule.lanes, place->count);
 }
 
-void store_bits(const struct pass *pass, const struct view *view, const struct place *place,
+void store_bits(const struct stage *stage, const struct view *view, const struct place *place,
                 struct ir_node *bits)
 {
-    ir_store(pass->ir, view->buffer, view_offset(pass, view, place), bits, place->count);
+    ir_store(stage->ir, view->buffer, view_offset(stage, view, place), bits, place->count);
 }
 
 static bool is_half(enum poolc_dtype dtype)
@@ -56,51 +56,51 @@ static bool is_half(enum poolc_dtype dtype)
     return dtype == POOLC_F16 || dtype == POOLC_BF16;
 }
 
-struct ir_node *load_number(const struct pass *pass, const struct view *view, const struct place *place)
+struct ir_node *load_number(const struct stage *stage, const struct view *view, const struct place *place)
 {
-    struct ir_node *number = load_bits(pass, view, place);
+    struct ir_node *number = load_bits(stage, view, place);
     if (is_half(view->dtype))
-        number = half_to_float(pass->ir, view->dtype, number);
+        number = half_to_float(stage->ir, view->dtype, number);
     else if (!dtype_is_float(view->dtype))
-        number = ir_convert(pass->ir, IR_I32, number);
-    return ir_convert(pass->ir, pass->nest->scalar, number);
+        number = ir_convert(stage->ir, IR_I32, number);
+    return ir_convert(stage->ir, stage->nest->scalar, number);
 }
 
-void store_number(const struct pass *pass, const struct view *view, const struct place *place,
+void store_number(const struct stage *stage, const struct view *view, const struct place *place,
                   struct ir_node *number)
 {
-    struct ir *ir = pass->ir;
+    struct ir *ir = stage->ir;
     if (is_half(view->dtype))
         number = half_from_float(ir, view->dtype, ir_convert(ir, IR_F32, number));
     else if (!dtype_is_float(view->dtype))
         number = ir_convert(ir, IR_I32, number);
-    store_bits(pass, view, place, ir_convert(ir, view->buffer->scalar, number));
+    store_bits(stage, view, place, ir_convert(ir, view->buffer->scalar, number));
 }
 
-/* Whether a vector of the view's elements would be wider than the target's, and goes in two halves. */
-static bool is_double_width(const struct pass *pass, const struct view *view)
+/* Whether a vector of the view's elements would be wider than the target's, and goes in two pieces. */
+static bool is_double_width(const struct stage *stage, const struct view *view)
 {
-    int lanes = pass->schedule.lanes;
-    return lanes > 1 && lanes * dtype_size(view->dtype) > ir_target(pass->ir)->vector_bytes;
+    int lanes = stage->schedule.lanes;
+    return lanes > 1 && lanes * dtype_size(view->dtype) > ir_target(stage->ir)->vector_bytes;
 }
 
-/* 64-bit indices as 32-bit codes. */
-static struct ir_node *load_long_index(const struct pass *pass, const struct view *view,
+/* 64-bit indices as 32-bit ids. */
+static struct ir_node *load_long_index(const struct stage *stage, const struct view *view,
                                        const struct place *place)
 {
-    struct ir *ir = pass->ir;
-    struct ir_node *offset = view_offset(pass, view, place);
-    int lanes = pass->schedule.lanes;
-    int half = (int)larger(lanes / 2, 1);
-    struct ir_node *head = load_at(pass, view, offset, half, (int)smaller(place->count, half));
+    struct ir *ir = stage->ir;
+    struct ir_node *offset = view_offset(stage, view, place);
+    int lanes = stage->schedule.lanes;
+    int piece = (int)larger(lanes / 2, 1);
+    struct ir_node *head = load_at(stage, view, offset, piece, (int)smaller(place->count, piece));
     if (lanes == 1) {
         struct ir_node *fits = ir_binary_int(ir, IR_LE, ir_bitcast(ir, IR_U64, head), INT32_MAX);
         return ir_convert(ir, IR_I32, ir_select(ir, fits, head, ir_int(ir, head->type, -1)));
     }
 
     struct ir_node *tail = head;
-    if (place->count > half)
-        tail = load_at(pass, view, ir_plus(ir, offset, half), half, place->count - half);
+    if (place->count > piece)
+        tail = load_at(stage, view, ir_plus(ir, offset, piece), piece, place->count - piece);
     head = ir_bitcast(ir, IR_I32, head);
     tail = ir_bitcast(ir, IR_I32, tail);
     struct ir_node *low_words = ir_slice(ir, head, tail, 0, 2, lanes);
@@ -108,27 +108,27 @@ static struct ir_node *load_long_index(const struct pass *pass, const struct vie
     return ir_select(ir, fits, low_words, ir_int(ir, low_words->type, -1));
 }
 
-struct ir_node *load_index(const struct pass *pass, const struct view *view, const struct place *place)
+struct ir_node *load_index(const struct stage *stage, const struct view *view, const struct place *place)
 {
-    enum ir_scalar code = code_type(pass).scalar;
-    if (view->dtype == POOLC_I64 && code == IR_I32)
-        return load_long_index(pass, view, place);
-    return ir_convert(pass->ir, code, load_bits(pass, view, place));
+    enum ir_scalar id = id_type(stage).scalar;
+    if (view->dtype == POOLC_I64 && id == IR_I32)
+        return load_long_index(stage, view, place);
+    return ir_convert(stage->ir, id, load_bits(stage, view, place));
 }
 
-void store_index(const struct pass *pass, const struct view *view, const struct place *place,
+void store_index(const struct stage *stage, const struct view *view, const struct place *place,
                  struct ir_node *index)
 {
-    struct ir *ir = pass->ir;
-    int lanes = pass->schedule.lanes;
-    if (!is_double_width(pass, view)) {
-        store_bits(pass, view, place, ir_convert(ir, view->buffer->scalar, index));
+    struct ir *ir = stage->ir;
+    int lanes = stage->schedule.lanes;
+    if (!is_double_width(stage, view)) {
+        store_bits(stage, view, place, ir_convert(ir, view->buffer->scalar, index));
         return;
     }
     for (int first = 0; first < place->count; first += lanes / 2) {
         /* An index is not negative, so its high word is zero. */
         struct ir_node *words = ir_interleave(ir, index, ir_int(ir, index->type, 0), first, lanes);
-        ir_store(ir, view->buffer, ir_plus(ir, view_offset(pass, view, place), first),
+        ir_store(ir, view->buffer, ir_plus(ir, view_offset(stage, view, place), first),
                  ir_bitcast(ir, IR_I64, words), (int)smaller(place->count - first, lanes / 2));
     }
 }
@@ -138,12 +138,12 @@ static struct ir_node *bound(struct ir *ir, struct ir_type type, double value)
     return ir_is_float(type.scalar) ? ir_float(ir, type, value) : ir_int(ir, type, (int64_t)value);
 }
 
-struct ir_node *clamp_result(const struct pass *pass, struct ir_node *value)
+struct ir_node *clamp_result(const struct stage *stage, struct ir_node *value)
 {
-    const struct problem *problem = pass->nest->problem;
+    const struct problem *problem = stage->nest->problem;
     if (problem->clamp_low > -INFINITY)
-        value = ir_binary(pass->ir, IR_MAX, bound(pass->ir, value->type, problem->clamp_low), value);
+        value = ir_binary(stage->ir, IR_MAX, bound(stage->ir, value->type, problem->clamp_low), value);
     if (problem->clamp_high < INFINITY)
-        value = ir_binary(pass->ir, IR_MIN, bound(pass->ir, value->type, problem->clamp_high), value);
+        value = ir_binary(stage->ir, IR_MIN, bound(stage->ir, value->type, problem->clamp_high), value);
     return value;
 }

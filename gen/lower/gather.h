@@ -7,11 +7,12 @@
 enum { UNUSED = -1 };
 
 /* Which vector holds an element, and in which lane. */
-struct seat {
+struct lane_address {
     int vector, lane;
 };
 
-/* There is a seat for each lane of the result. A lane whose vector is UNUSED may get any value. */
-struct partial gather_seats(const struct pass *pass, const struct partial *vectors, const struct seat *seats);
+/* There is an address for each lane of the result. A lane whose vector is UNUSED may get any value. */
+struct partial gather_lanes(const struct stage *stage, const struct partial *vectors,
+                            const struct lane_address *addresses);
 
 #endif

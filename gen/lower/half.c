@@ -8,13 +8,14 @@ enum {
     F16_INFINITY = 0x7c00,
     F16_SMALLEST_NORMAL = 0x0400,
     F16_NAN = 0x7e00,
+    F16_ALL_BUT_SIGN = 0x7fff,
     BF16_INFINITY = 0x7f80,
 };
 
 static struct ir_node *f16_to_float_by_bits(struct ir *ir, struct ir_node *bits)
 {
     struct ir_node *word = ir_convert(ir, IR_I32, bits);
-    struct ir_node *magnitude = ir_binary_int(ir, IR_AND, word, 0x7fff);
+    struct ir_node *magnitude = ir_binary_int(ir, IR_AND, word, F16_ALL_BUT_SIGN);
     struct ir_node *normal = ir_plus(ir, ir_binary_int(ir, IR_SHL, magnitude, F16_SHIFT), F16_REBIAS);
     struct ir_node *special = ir_plus(ir, normal, F16_REBIAS);
     struct ir_node *subnormal = ir_binary_float(ir, IR_MUL, ir_convert(ir, IR_F32, magnitude), 0x1p-24);
@@ -63,25 +64,25 @@ static bool shuffles_words(struct ir *ir, const struct ir_node *value)
     return ir_target(ir)->byte_permutes && value->type.lanes > 1;
 }
 
-static struct ir_node *into_high_halves(struct ir *ir, struct ir_node *bits)
+static struct ir_node *into_high_bits(struct ir *ir, struct ir_node *bits)
 {
     if (!shuffles_words(ir, bits))
         return ir_binary_int(ir, IR_SHL, ir_convert(ir, IR_U32, bits), 16);
     return ir_interleave(ir, ir_int(ir, bits->type, 0), bits, 0, 2 * bits->type.lanes);
 }
 
-static struct ir_node *high_halves(struct ir *ir, struct ir_node *words)
+static struct ir_node *high_bits(struct ir *ir, struct ir_node *words)
 {
     if (!shuffles_words(ir, words))
         return ir_convert(ir, IR_U16, ir_binary_int(ir, IR_SHR, words, 16));
-    struct ir_node *halves = ir_bitcast(ir, IR_U16, words);
-    return ir_slice(ir, halves, halves, 1, 2, words->type.lanes);
+    struct ir_node *pieces = ir_bitcast(ir, IR_U16, words);
+    return ir_slice(ir, pieces, pieces, 1, 2, words->type.lanes);
 }
 
 struct ir_node *half_to_float(struct ir *ir, enum poolc_dtype dtype, struct ir_node *bits)
 {
     if (dtype == POOLC_BF16)
-        return ir_bitcast(ir, IR_F32, into_high_halves(ir, bits));
+        return ir_bitcast(ir, IR_F32, into_high_bits(ir, bits));
     if (ir_target(ir)->f16_conversion)
         return ir_convert(ir, IR_F32, ir_bitcast(ir, IR_F16, bits));
     return f16_to_float_by_bits(ir, bits);
@@ -91,15 +92,16 @@ struct ir_node *half_from_float(struct ir *ir, enum poolc_dtype dtype, struct ir
 {
     if (dtype == POOLC_BF16 && ir_target(ir)->architecture == ARCH_CUDA)
         return ir_round_bf16(ir, number);
-    /* The low half of such a NaN is zero, so rounding cannot carry it into another value. */
+    /* The low 16 bits of such a NaN are zero, so rounding cannot carry it into another value. */
     if (dtype == POOLC_BF16)
-        return high_halves(ir, round_off(ir, ir_bitcast(ir, IR_U32, number), 16));
+        return high_bits(ir, round_off(ir, ir_bitcast(ir, IR_U32, number), 16));
     if (ir_target(ir)->f16_conversion)
         return ir_bitcast(ir, IR_U16, ir_convert(ir, IR_F16, number));
     return f16_from_float_by_bits(ir, number);
 }
 
-/* Negative numbers count down from -Inf as the lowest key, which wraps their NaNs round to the top. */
+/* A positive number is its own key. A negative one gets the bits of +Inf less its own: -Inf becomes the
+ * lowest key, -0 lies just below +0, and a negative NaN, one step past -Inf, wraps round to the top. */
 struct ir_node *half_flip_order(struct ir *ir, enum poolc_dtype dtype, struct ir_node *bits)
 {
     struct ir_node *infinity =

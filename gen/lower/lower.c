@@ -18,24 +18,24 @@ static void set_pitches(struct view *view, const int64_t *lengths, int64_t pixel
     view->pitch[SIDE_OUTER] = view->pitch[AXIS_D] * lengths[AXIS_D];
 }
 
-/* Every pass reads its source first, and writes its target first. */
-static struct view *role_of(struct pass *pass, const struct signature *signature, int tensor)
+/* The view of a tensor. In every signature the first input is the source, and the first output the result. */
+static struct view *role_of(struct stage *stage, const struct signature *signature, int tensor)
 {
     if (tensor == 0)
-        return &pass->source;
+        return &stage->source;
     if (tensor == signature->inputs)
-        return &pass->target;
-    return signature->tensors[tensor].pooled ? &pass->aside : &pass->x;
+        return &stage->output;
+    return signature->tensors[tensor].pooled ? &stage->per_window : &stage->x;
 }
 
-struct pass declare_pass(struct ir *ir, const struct nest *nest)
+struct stage declare_stage(struct ir *ir, const struct nest *nest)
 {
     const struct problem *problem = nest->problem;
-    struct pass pass = {.ir = ir, .nest = nest, .reduction = reduction_of(nest)};
+    struct stage stage = {.ir = ir, .nest = nest, .reduction = reduction_of(nest)};
     struct signature signature = problem_signature(problem);
     for (int i = 0; i < signature.inputs + signature.outputs; i++) {
         const struct tensor *tensor = &signature.tensors[i];
-        struct view *view = role_of(&pass, &signature, i);
+        struct view *view = role_of(&stage, &signature, i);
         view->dtype = tensor->dtype;
         view->buffer =
             ir_add_buffer(ir, (struct ir_buffer){.name = tensor->name,
@@ -46,35 +46,35 @@ struct pass declare_pass(struct ir *ir, const struct nest *nest)
             lengths[axis] = tensor->pooled ? nest->maps[axis].axis.out : nest->maps[axis].axis.size;
         set_pitches(view, lengths, nest->inner_has_gaps ? tensor->buffer_channels : nest->inner);
     }
-    return pass;
+    return stage;
 }
 
-void select_sample(struct pass *pass, struct ir_node *sample)
+void select_sample(struct stage *stage, struct ir_node *sample)
 {
-    const struct problem *problem = pass->nest->problem;
+    const struct problem *problem = stage->nest->problem;
     struct signature signature = problem_signature(problem);
     for (int i = 0; i < signature.inputs + signature.outputs; i++) {
         const struct tensor *tensor = &signature.tensors[i];
         int64_t pitch = tensor_elements(problem, tensor, 1) / problem->channels * tensor->buffer_channels;
-        role_of(pass, &signature, i)->origin = ir_times(pass->ir, sample, pitch);
+        role_of(stage, &signature, i)->origin = ir_times(stage->ir, sample, pitch);
     }
 }
 
-struct pass forward_pass(const struct pass *backward, const struct nest *forward, struct schedule schedule)
+struct stage forward_stage(const struct stage *backward, const struct nest *forward, struct schedule schedule)
 {
-    return (struct pass){.ir = backward->ir,
-                         .nest = forward,
-                         .reduction = reduction_of(forward),
-                         .schedule = schedule,
-                         .source = backward->x,
-                         .aside = backward->aside};
+    return (struct stage){.ir = backward->ir,
+                          .nest = forward,
+                          .reduction = reduction_of(forward),
+                          .schedule = schedule,
+                          .source = backward->x,
+                          .per_window = backward->per_window};
 }
 
-struct pass forward_on_demand(const struct pass *backward, const struct nest *forward)
+struct stage forward_on_demand(const struct stage *backward, const struct nest *forward)
 {
-    struct pass pass = forward_pass(backward, forward, general_schedule(backward->schedule.lanes));
-    pass.reduction = safe_reduction_of(forward);
-    return pass;
+    struct stage stage = forward_stage(backward, forward, general_schedule(backward->schedule.lanes));
+    stage.reduction = safe_reduction_of(forward);
+    return stage;
 }
 
 struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_node *unit, struct box *box)
@@ -83,7 +83,7 @@ struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_
         int side = sides_outside_in[i];
         int64_t count = units_along(units, side);
         struct ir_node *first = ir_times(ir, ir_binary_int(ir, IR_REM, unit, count), units->size[side]);
-        box->sides[side] = (struct range){
+        box->sides[side] = (struct ir_range){
             first, ir_binary_int(ir, IR_MIN, ir_plus(ir, first, units->size[side]), units->length[side])};
         unit = ir_binary_int(ir, IR_DIV, unit, count);
     }
@@ -98,48 +98,47 @@ enum poolc_dtype staged_dtype(const struct nest *backward)
     return wide ? POOLC_F64 : POOLC_F32;
 }
 
-/* Makes the pass's `aside` scratch for the sources that the box reaches in `nest`. */
-static void add_scratch(struct pass *pass, const struct nest *nest, const struct units *units,
-                        const struct box *box, enum ir_scalar scalar)
+/* Makes a view of scratch for the sources that the box reaches in `nest`. */
+static void add_scratch(struct stage *stage, struct view *scratch, const struct nest *nest,
+                        const struct units *units, const struct box *box, enum ir_scalar scalar)
 {
-    struct ir *ir = pass->ir;
-    struct view *scratch = &pass->aside;
+    struct ir *ir = stage->ir;
     scratch->buffer = ir_add_buffer(
         ir, (struct ir_buffer){
                 .name = "staged", .kind = IR_SCRATCH, .scalar = scalar, .elements = units->scratch_elements});
-    pass->staged = *box;
+    stage->staged = *box;
     int64_t lengths[AXIS_COUNT];
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         lengths[axis] = unit_sources(nest, units, axis);
         if (units_along(units, axis) == 1)
-            pass->staged.sides[axis].end = ir_index(ir, lengths[axis]);
+            stage->staged.sides[axis].end = ir_index(ir, lengths[axis]);
         else if (!axis_is_identity(&nest->maps[axis].axis))
-            pass->staged.sides[axis] = sources_reached(ir, &nest->maps[axis], box->sides[axis]);
+            stage->staged.sides[axis] = sources_reached(ir, &nest->maps[axis], box->sides[axis]);
     }
     set_pitches(scratch, lengths, units->size[SIDE_INNER]);
     scratch->pitch[SIDE_OUTER] = 0;
     scratch->origin = ir_index(ir, 0);
     for (int side = 0; side < SIDE_OUTER; side++)
         scratch->origin =
-            ir_sub(ir, scratch->origin, ir_times(ir, pass->staged.sides[side].first, scratch->pitch[side]));
+            ir_sub(ir, scratch->origin, ir_times(ir, stage->staged.sides[side].first, scratch->pitch[side]));
 }
 
-/* Runs the forward pass over the windows that the box reaches, into the pass's `aside`. */
-static void stage_forward(struct pass *pass, const struct plan *plan, const struct box *box)
+/* Runs the forward pass over the windows that the box reaches, into the stage's `per_window`. */
+static void run_forward(struct stage *stage, const struct plan *plan, const struct box *box)
 {
-    const struct nest *nest = pass->nest;
-    pass->aside.dtype = staged_dtype(nest);
-    add_scratch(pass, nest, &plan->units, box, stored_scalar(pass->aside.dtype));
+    const struct nest *nest = stage->nest;
+    stage->per_window.dtype = staged_dtype(nest);
+    add_scratch(stage, &stage->per_window, nest, &plan->units, box, stored_scalar(stage->per_window.dtype));
     struct nest forward = nest_forward(nest);
-    struct pass stage = forward_pass(pass, &forward, plan->stage);
-    walk_box(&stage, &pass->staged);
+    struct stage first_stage = forward_stage(stage, &forward, plan->forward);
+    walk_box(&first_stage, &stage->staged);
 }
 
 void lower_plan(struct ir *ir, const void *context)
 {
     const struct plan *plan = context;
-    struct pass pass = declare_pass(ir, &plan->nest);
-    pass.schedule = plan->schedule;
+    struct stage stage = declare_stage(ir, &plan->nest);
+    stage.schedule = plan->schedule;
     ir_kernel_of(ir)->units_per_sample = 1;
     for (int side = 0; side < SIDE_COUNT; side++)
         ir_kernel_of(ir)->units_per_sample *= units_along(&plan->units, side);
@@ -154,22 +153,22 @@ void lower_plan(struct ir *ir, const void *context)
     }
     struct ir_node *unit = ir_begin_loop(ir, "unit", first, last);
     struct box box;
-    select_sample(&pass, locate_unit(ir, &plan->units, unit, &box));
+    select_sample(&stage, locate_unit(ir, &plan->units, unit, &box));
 
     struct nest forward = nest_forward(&plan->nest);
-    struct pass on_demand = forward_on_demand(&pass, &forward);
+    struct stage on_demand = forward_on_demand(&stage, &forward);
     if (plan->schedule.split) {
-        struct half second = half_of(&plan->nest, &plan->schedule, SECOND_HALF);
-        add_scratch(&pass, &second.nest, &plan->units, &box, plan->nest.scalar);
+        struct stage_plan second = split_plan(&plan->nest, &plan->schedule, SECOND_STAGE);
+        add_scratch(&stage, &stage.partials, &second.nest, &plan->units, &box, plan->nest.scalar);
     } else if (plan->units.staged) {
-        stage_forward(&pass, plan, &box);
+        run_forward(&stage, plan, &box);
     } else if (nest_needs_forward(&plan->nest)) {
-        pass.forward = &on_demand;
+        stage.forward = &on_demand;
     }
     if (plan->schedule.scatter)
-        scatter_box(&pass, &box, plan->units.band);
+        scatter_box(&stage, &box, plan->units.band);
     else
-        walk_box(&pass, &box);
+        walk_box(&stage, &box);
     ir_end(ir);
     if (plan->schedule.stream)
         ir_end_streaming(ir);

@@ -2,20 +2,21 @@
 #ifndef POOLC_LOWER_H
 #define POOLC_LOWER_H
 
-#include "gen/lower/pass.h"
+#include "gen/lower/stage.h"
 #include "gen/plan/planner.h"
 
-/* Declares the problem's tensors and returns a pass over them, all but its schedule. */
-struct pass declare_pass(struct ir *ir, const struct nest *nest);
+/* Declares the problem's tensors and returns a stage over them, which still lacks its schedule. */
+struct stage declare_stage(struct ir *ir, const struct nest *nest);
 
-/* Points the pass's tensors at one sample. */
-void select_sample(struct pass *pass, struct ir_node *sample);
+/* Points the stage's tensors at one sample. */
+void select_sample(struct stage *stage, struct ir_node *sample);
 
-/* The pass that finds each window's winner or norm for `backward`, and stores it in its `aside`. */
-struct pass forward_pass(const struct pass *backward, const struct nest *forward, struct schedule schedule);
+/* The stage that finds each window's winner or norm for `backward`, and stores it in its `per_window`. */
+struct stage forward_stage(const struct stage *backward, const struct nest *forward,
+                           struct schedule schedule);
 
 /* The same for a backward pass without scratch, which asks for one window at a time with reduce_at. */
-struct pass forward_on_demand(const struct pass *backward, const struct nest *forward);
+struct stage forward_on_demand(const struct stage *backward, const struct nest *forward);
 
 /* The type in which a forward pass stores them. */
 enum poolc_dtype staged_dtype(const struct nest *backward);

@@ -6,9 +6,9 @@
 
 #include <math.h>
 
-static bool must_mind_nan(const struct pass *pass)
+static bool must_mind_nan(const struct stage *stage)
 {
-    return nest_can_lose_nan(pass->nest, ir_target(pass->ir)) && !pass->probe;
+    return nest_can_lose_nan(stage->nest, ir_target(stage->ir)) && !stage->probe;
 }
 
 static struct ir_node *is_nan(struct ir *ir, struct ir_node *value)
@@ -16,87 +16,88 @@ static struct ir_node *is_nan(struct ir *ir, struct ir_node *value)
     return ir_binary(ir, IR_NE, value, value);
 }
 
-static struct ir_node *probed(const struct pass *pass, struct ir_node *value)
+static struct ir_node *probed(const struct stage *stage, struct ir_node *value)
 {
-    if (pass->probe)
-        ir_tally(pass->ir, pass->probe, value);
+    if (stage->probe)
+        ir_tally(stage->ir, stage->probe, value);
     return value;
 }
 
-static bool uses_keys(const struct pass *pass)
+static bool uses_keys(const struct stage *stage)
 {
-    return pass->nest->scalar == IR_I16;
+    return stage->nest->scalar == IR_I16;
 }
 
-static struct partial load_max(const struct pass *pass, const struct place *source)
+static struct partial load_max(const struct stage *stage, const struct place *source)
 {
-    struct ir_node *bits = load_bits(pass, &pass->source, source);
-    return (struct partial){.value = uses_keys(pass) ? half_flip_order(pass->ir, pass->source.dtype, bits)
-                                                     : probed(pass, bits)};
+    struct ir_node *bits = load_bits(stage, &stage->source, source);
+    return (struct partial){.value = uses_keys(stage) ? half_flip_order(stage->ir, stage->source.dtype, bits)
+                                                      : probed(stage, bits)};
 }
 
-static struct partial lowest(const struct pass *pass)
+static struct partial lowest(const struct stage *stage)
 {
-    struct ir_type type = value_type(pass);
+    struct ir_type type = value_type(stage);
     if (ir_is_float(type.scalar))
-        return (struct partial){.value = ir_float(pass->ir, type, -INFINITY)};
+        return (struct partial){.value = ir_float(stage->ir, type, -INFINITY)};
     int64_t value = ir_is_signed(type.scalar) ? -(INT64_C(1) << (8 * ir_scalar_size(type.scalar) - 1)) : 0;
-    return (struct partial){.value = ir_int(pass->ir, type, value)};
+    return (struct partial){.value = ir_int(stage->ir, type, value)};
 }
 
-static struct partial combine_max(const struct pass *pass, struct partial a, struct partial b, bool in_order)
+static struct partial combine_max(const struct stage *stage, struct partial a, struct partial b,
+                                  bool in_order)
 {
     (void)in_order;
-    struct ir *ir = pass->ir;
-    enum ir_op op = nest_has_exact_max(pass->nest, ir_target(ir)) ? IR_MAXIMUM : IR_MAX;
+    struct ir *ir = stage->ir;
+    enum ir_op op = nest_has_exact_max(stage->nest, ir_target(ir)) ? IR_MAXIMUM : IR_MAX;
     struct ir_node *largest = ir_binary(ir, op, a.value, b.value);
-    if (must_mind_nan(pass))
+    if (must_mind_nan(stage))
         largest = ir_select(ir, is_nan(ir, a.value), a.value, largest);
     return (struct partial){.value = ir_named("largest", largest)};
 }
 
-static struct ir_node *key_of(const struct pass *pass, double number)
+static struct ir_node *key_of(const struct stage *stage, double number)
 {
-    enum poolc_dtype dtype = pass->source.dtype;
-    struct ir_type type = ir_vector(IR_U16, pass->schedule.lanes);
-    return half_flip_order(pass->ir, dtype, ir_int(pass->ir, type, half_from_double(dtype, number)));
+    enum poolc_dtype dtype = stage->source.dtype;
+    struct ir_type type = ir_vector(IR_U16, stage->schedule.lanes);
+    return half_flip_order(stage->ir, dtype, ir_int(stage->ir, type, half_from_double(dtype, number)));
 }
 
-static struct ir_node *clamp_key(const struct pass *pass, struct ir_node *key)
+static struct ir_node *clamp_key(const struct stage *stage, struct ir_node *key)
 {
-    struct ir *ir = pass->ir;
-    const struct problem *problem = pass->nest->problem;
+    struct ir *ir = stage->ir;
+    const struct problem *problem = stage->nest->problem;
     if (problem->clamp_low > -INFINITY)
-        key = ir_binary(ir, IR_MAX, key, key_of(pass, problem->clamp_low));
+        key = ir_binary(ir, IR_MAX, key, key_of(stage, problem->clamp_low));
     if (problem->clamp_high < INFINITY) {
-        struct ir_node *nan = ir_binary(ir, IR_LT, key_of(pass, INFINITY), key);
-        key = ir_select(ir, nan, key, ir_binary(ir, IR_MIN, key, key_of(pass, problem->clamp_high)));
+        struct ir_node *nan = ir_binary(ir, IR_LT, key_of(stage, INFINITY), key);
+        key = ir_select(ir, nan, key, ir_binary(ir, IR_MIN, key, key_of(stage, problem->clamp_high)));
     }
     return key;
 }
 
-static void store_max(const struct pass *pass, const struct place *target, struct partial result)
+static void store_max(const struct stage *stage, const struct place *output, struct partial result)
 {
-    struct ir_node *bits = uses_keys(pass)
-                               ? half_flip_order(pass->ir, pass->target.dtype, clamp_key(pass, result.value))
-                               : clamp_result(pass, result.value);
-    store_bits(pass, &pass->target, target, bits);
+    struct ir_node *bits =
+        uses_keys(stage) ? half_flip_order(stage->ir, stage->output.dtype, clamp_key(stage, result.value))
+                         : clamp_result(stage, result.value);
+    store_bits(stage, &stage->output, output, bits);
 }
 
 const struct reduction max_reduction = {
     .idempotent = true, .load = load_max, .identity = lowest, .combine = combine_max, .store = store_max};
 
-static struct partial load_argmax(const struct pass *pass, const struct place *source)
+static struct partial load_argmax(const struct stage *stage, const struct place *source)
 {
-    return (struct partial){probed(pass, load_number(pass, &pass->source, source)), tap_code(pass, source)};
+    return (struct partial){probed(stage, load_number(stage, &stage->source, source)), tap_id(stage, source)};
 }
 
-/* Loses even a tie with -Inf. */
-static struct partial no_winner(const struct pass *pass)
+/* A tie goes to the lower id, so with the highest id this loses even to a tap of -Inf. */
+static struct partial no_winner(const struct stage *stage)
 {
-    struct ir_type type = code_type(pass);
-    return (struct partial){lowest(pass).value,
-                            ir_int(pass->ir, type, type.scalar == IR_I32 ? INT32_MAX : INT64_MAX)};
+    struct ir_type type = id_type(stage);
+    return (struct partial){lowest(stage).value,
+                            ir_int(stage->ir, type, type.scalar == IR_I32 ? INT32_MAX : INT64_MAX)};
 }
 
 /* A NaN beats a number, and the later of two NaNs wins. */
@@ -104,30 +105,33 @@ static struct partial prefer_nan(struct ir *ir, struct partial a, struct partial
 {
     struct ir_node *nan_a = is_nan(ir, a.value);
     struct ir_node *nan_b = is_nan(ir, b.value);
-    struct ir_node *beside_a = ir_select(ir, nan_b, ir_binary(ir, IR_MAX, a.aside, b.aside), a.aside);
-    return (struct partial){ir_select(ir, nan_a, a.value, otherwise.value),
-                            ir_select(ir, nan_a, beside_a, ir_select(ir, nan_b, b.aside, otherwise.aside))};
+    struct ir_node *beside_a =
+        ir_select(ir, nan_b, ir_binary(ir, IR_MAX, a.companion, b.companion), a.companion);
+    return (struct partial){
+        ir_select(ir, nan_a, a.value, otherwise.value),
+        ir_select(ir, nan_a, beside_a, ir_select(ir, nan_b, b.companion, otherwise.companion))};
 }
 
-static struct partial combine_argmax(const struct pass *pass, struct partial a, struct partial b,
+static struct partial combine_argmax(const struct stage *stage, struct partial a, struct partial b,
                                      bool in_order)
 {
-    struct ir *ir = pass->ir;
-    struct ir_node *code = ir_select(ir, ir_binary(ir, IR_LT, a.value, b.value), b.aside, a.aside);
+    struct ir *ir = stage->ir;
+    struct ir_node *id = ir_select(ir, ir_binary(ir, IR_LT, a.value, b.value), b.companion, a.companion);
     if (!in_order) {
         struct ir_node *tied = ir_binary(ir, IR_EQ, a.value, b.value);
-        code = ir_select(ir, tied, ir_binary(ir, IR_MIN, a.aside, b.aside), code);
+        id = ir_select(ir, tied, ir_binary(ir, IR_MIN, a.companion, b.companion), id);
     }
     struct partial winner = {ir_named("largest", ir_binary(ir, IR_MAX, a.value, b.value)),
-                             ir_named("winner", code)};
-    return must_mind_nan(pass) ? prefer_nan(ir, a, b, winner) : winner;
+                             ir_named("winner", id)};
+    return must_mind_nan(stage) ? prefer_nan(ir, a, b, winner) : winner;
 }
 
-static void store_argmax(const struct pass *pass, const struct place *target, struct partial result)
+static void store_argmax(const struct stage *stage, const struct place *output, struct partial result)
 {
-    if (pass->target.buffer)
-        store_number(pass, &pass->target, target, clamp_result(pass, result.value));
-    store_index(pass, &pass->aside, target, ir_sub(pass->ir, result.aside, window_code(pass, target)));
+    if (stage->output.buffer)
+        store_number(stage, &stage->output, output, clamp_result(stage, result.value));
+    store_index(stage, &stage->per_window, output,
+                ir_sub(stage->ir, result.companion, window_id(stage, output)));
 }
 
 const struct reduction argmax_reduction = {.idempotent = true,

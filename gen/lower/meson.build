@@ -1,8 +1,8 @@
 gen_sources += files(
   'accumulation.c',
   'average.c',
+  'axes.c',
   'element.c',
-  'fold.c',
   'gather.c',
   'half.c',
   'lower.c',

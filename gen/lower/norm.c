@@ -12,57 +12,57 @@
 
 /* A backward pass keeps the norm of each window raised to this power: its *root*, which is a normal number
  * even where the norm overflows or is subnormal. */
-static double root_exponent(const struct pass *pass)
+static double root_exponent(const struct stage *stage)
 {
-    return fmin(pass->nest->problem->p, 0.5);
+    return fmin(stage->nest->problem->p, 0.5);
 }
 
 /* The norm raised to `exponent`, which is 1 or root_exponent, from the result of either reduction. */
-static struct ir_node *norm_to_the(const struct pass *pass, struct partial sum, double exponent)
+static struct ir_node *norm_to_the(const struct stage *stage, struct partial sum, double exponent)
 {
-    struct ir_node *power = power_of(pass->ir, sum.value, exponent / pass->nest->problem->p);
-    return sum.aside ? ir_mul(pass->ir, power, power_of(pass->ir, sum.aside, exponent)) : power;
+    struct ir_node *power = power_of(stage->ir, sum.value, exponent / stage->nest->problem->p);
+    return sum.companion ? ir_mul(stage->ir, power, power_of(stage->ir, sum.companion, exponent)) : power;
 }
 
-static void store_norm(const struct pass *pass, const struct place *target, struct partial sum)
+static void store_norm(const struct stage *stage, const struct place *output, struct partial sum)
 {
-    if (pass->target.buffer)
-        store_number(pass, &pass->target, target,
-                     clamp_result(pass, ir_named("norm", norm_to_the(pass, sum, 1))));
+    if (stage->output.buffer)
+        store_number(stage, &stage->output, output,
+                     clamp_result(stage, ir_named("norm", norm_to_the(stage, sum, 1))));
     else
-        store_number(pass, &pass->aside, target,
-                     ir_named("root", norm_to_the(pass, sum, root_exponent(pass))));
+        store_number(stage, &stage->per_window, output,
+                     ir_named("root", norm_to_the(stage, sum, root_exponent(stage))));
 }
 
-/* The rescaled reduction: `aside` is the largest |x|, and the value is the sum of (|x| / that)^p. */
+/* The rescaled reduction: `companion` is the largest |x|, and the value is the sum of (|x| / that)^p. */
 
-static struct partial load_rescaled(const struct pass *pass, const struct place *source)
+static struct partial load_rescaled(const struct stage *stage, const struct place *source)
 {
-    struct ir *ir = pass->ir;
-    struct ir_node *x = load_number(pass, &pass->source, source);
+    struct ir *ir = stage->ir;
+    struct ir_node *x = load_number(stage, &stage->source, source);
     /* A max may drop a NaN, so the sum carries it. */
     return (struct partial){ir_select(ir, ir_binary(ir, IR_NE, x, x), x, ir_int(ir, x->type, 1)),
                             magnitude_of(ir, x)};
 }
 
-static struct partial no_taps(const struct pass *pass)
+static struct partial no_taps(const struct stage *stage)
 {
-    return (struct partial){zero_sum(pass).value, zero_sum(pass).value};
+    return (struct partial){zero_sum(stage).value, zero_sum(stage).value};
 }
 
-static struct partial combine_rescaled(const struct pass *pass, struct partial a, struct partial b,
+static struct partial combine_rescaled(const struct stage *stage, struct partial a, struct partial b,
                                        bool in_order)
 {
     (void)in_order;
-    struct ir *ir = pass->ir;
-    struct ir_node *largest = ir_named("largest", ir_binary(ir, IR_MAX, a.aside, b.aside));
-    struct ir_node *least = ir_binary(ir, IR_MIN, a.aside, b.aside);
+    struct ir *ir = stage->ir;
+    struct ir_node *largest = ir_named("largest", ir_binary(ir, IR_MAX, a.companion, b.companion));
+    struct ir_node *least = ir_binary(ir, IR_MIN, a.companion, b.companion);
     /* Two zeros or two infinities would divide to NaN. */
     struct ir_node *ratio = ir_select(ir, ir_binary(ir, IR_EQ, least, largest), ir_int(ir, least->type, 1),
                                       ir_binary(ir, IR_DIV, least, largest));
-    struct ir_node *b_leads = ir_binary(ir, IR_LT, a.aside, b.aside);
+    struct ir_node *b_leads = ir_binary(ir, IR_LT, a.companion, b.companion);
     struct ir_node *lesser_sum =
-        ir_mul(ir, ir_select(ir, b_leads, a.value, b.value), power_of(ir, ratio, pass->nest->problem->p));
+        ir_mul(ir, ir_select(ir, b_leads, a.value, b.value), power_of(ir, ratio, stage->nest->problem->p));
     return (struct partial){ir_named("sum", ir_add(ir, ir_select(ir, b_leads, b.value, a.value), lesser_sum)),
                             largest};
 }
@@ -72,40 +72,41 @@ static const struct reduction rescaled_norm_reduction = {
 
 /* The plain reduction */
 
-static double least_normal(const struct pass *pass)
+static double least_normal(const struct stage *stage)
 {
-    return pass->nest->scalar == IR_F32 ? FLT_MIN : DBL_MIN;
+    return stage->nest->scalar == IR_F32 ? FLT_MIN : DBL_MIN;
 }
 
-static struct partial load_power(const struct pass *pass, const struct place *source)
+static struct partial load_power(const struct stage *stage, const struct place *source)
 {
-    struct ir *ir = pass->ir;
-    struct ir_node *magnitude = magnitude_of(ir, load_number(pass, &pass->source, source));
-    struct ir_node *power = power_of(ir, magnitude, pass->nest->problem->p);
+    struct ir *ir = stage->ir;
+    struct ir_node *magnitude = magnitude_of(ir, load_number(stage, &stage->source, source));
+    struct ir_node *power = power_of(ir, magnitude, stage->nest->problem->p);
     /* No power underflows all the way to 0, so a sum of 0 is a window of zeros, and needs no second try. */
-    if (nest_may_leave_range(pass->nest))
-        power = ir_binary(ir, IR_MAX, ir_binary_float(ir, IR_MIN, magnitude, least_normal(pass)), power);
+    if (nest_may_leave_range(stage->nest))
+        power = ir_binary(ir, IR_MAX, ir_binary_float(ir, IR_MIN, magnitude, least_normal(stage)), power);
     return (struct partial){.value = ir_named("power", power)};
 }
 
 /* A power that underflowed is wrong by up to the least normal number. In a sum of this much, all such errors
  * together stay in the last place. */
-static double least_trusted_sum(const struct pass *pass)
+static double least_trusted_sum(const struct stage *stage)
 {
-    double taps = (double)smaller(nest_taps(pass->nest), MAX_ELEMENTS);
-    return taps * least_normal(pass) / (pass->nest->scalar == IR_F32 ? FLT_EPSILON : DBL_EPSILON);
+    double taps = (double)smaller(nest_taps(stage->nest), MAX_ELEMENTS);
+    return taps * least_normal(stage) / (stage->nest->scalar == IR_F32 ? FLT_EPSILON : DBL_EPSILON);
 }
 
-static void store_if_in_range(const struct pass *pass, const struct place *target, struct partial sum)
+static void store_if_in_range(const struct stage *stage, const struct place *output, struct partial sum)
 {
-    struct ir *ir = pass->ir;
-    if (pass->probe) {
-        struct ir_node *too_small = ir_binary(ir, IR_AND, ir_binary_int(ir, IR_NE, sum.value, 0),
-                                              ir_binary_float(ir, IR_LT, sum.value, least_trusted_sum(pass)));
-        raise_probe(pass, target,
+    struct ir *ir = stage->ir;
+    if (stage->probe) {
+        struct ir_node *too_small =
+            ir_binary(ir, IR_AND, ir_binary_int(ir, IR_NE, sum.value, 0),
+                      ir_binary_float(ir, IR_LT, sum.value, least_trusted_sum(stage)));
+        raise_probe(stage, output,
                     ir_binary(ir, IR_OR, too_small, ir_binary_float(ir, IR_EQ, sum.value, INFINITY)));
     }
-    store_norm(pass, target, sum);
+    store_norm(stage, output, sum);
 }
 
 const struct reduction norm_reduction = {.load = load_power,
@@ -129,16 +130,16 @@ static struct partial split_quotient(struct ir *ir, struct ir_node *gradient, st
     return (struct partial){negated_where(ir, gradient, factor), factor};
 }
 
-static struct partial load_with_root(const struct pass *pass, const struct place *windows)
+static struct partial load_with_root(const struct stage *stage, const struct place *windows)
 {
-    struct ir *ir = pass->ir;
-    double p = pass->nest->problem->p;
-    struct ir_node *gradient = load_number(pass, &pass->source, windows);
+    struct ir *ir = stage->ir;
+    double p = stage->nest->problem->p;
+    struct ir_node *gradient = load_number(stage, &stage->source, windows);
     if (p == 1)
         return (struct partial){.value = gradient};
-    struct ir_node *root = pass->forward
-                               ? norm_to_the(pass, reduce_at(pass->forward, windows), root_exponent(pass))
-                               : load_number(pass, &pass->aside, windows);
+    struct ir_node *root = stage->forward
+                               ? norm_to_the(stage, reduce_at(stage->forward, windows), root_exponent(stage))
+                               : load_number(stage, &stage->per_window, windows);
     if (p == 2)
         return split_quotient(ir, gradient, root);
     /* scaled_powers would make some number of a root that is not finite. This makes it NaN. */
@@ -146,11 +147,12 @@ static struct partial load_with_root(const struct pass *pass, const struct place
 }
 
 /* dy * (|x| / y)^(p-1) */
-static struct ir_node *times_slope(const struct pass *pass, struct partial window, struct ir_node *x)
+static struct ir_node *times_slope(const struct stage *stage, struct partial window, struct ir_node *x)
 {
-    struct ir *ir = pass->ir;
-    double p = pass->nest->problem->p;
-    struct factor factors[] = {{magnitude_of(ir, x), p - 1}, {window.aside, (1 - p) / root_exponent(pass)}};
+    struct ir *ir = stage->ir;
+    double p = stage->nest->problem->p;
+    struct factor factors[] = {{magnitude_of(ir, x), p - 1},
+                               {window.companion, (1 - p) / root_exponent(stage)}};
     struct ir_node *term = scaled_powers(ir, window.value, factors, 2);
 
     /* The power multiplies the rounding of y by p, which for a huge p could take the slope far above 1. */
@@ -161,17 +163,17 @@ static struct ir_node *times_slope(const struct pass *pass, struct partial windo
     return ir_select(ir, too_steep, window.value, term);
 }
 
-static struct partial norm_gradient(const struct pass *pass, struct partial window,
-                                    const struct place *target)
+static struct partial norm_gradient(const struct stage *stage, struct partial window,
+                                    const struct place *output)
 {
-    struct ir *ir = pass->ir;
-    double p = pass->nest->problem->p;
-    struct ir_node *x = load_number(pass, &pass->x, target);
+    struct ir *ir = stage->ir;
+    double p = stage->nest->problem->p;
+    struct ir_node *x = load_number(stage, &stage->x, output);
     struct ir_node *term = p == 2
-                               ? ir_mul(ir, ir_mul(ir, x, window.aside), window.value)
-                               : negated_where(ir, x, p == 1 ? window.value : times_slope(pass, window, x));
+                               ? ir_mul(ir, ir_mul(ir, x, window.companion), window.value)
+                               : negated_where(ir, x, p == 1 ? window.value : times_slope(stage, window, x));
     return (struct partial){.value =
-                                ir_select(ir, ir_binary_int(ir, IR_NE, x, 0), term, zero_sum(pass).value)};
+                                ir_select(ir, ir_binary_int(ir, IR_NE, x, 0), term, zero_sum(stage).value)};
 }
 
 const struct reduction norm_gradient_reduction = {.load = load_with_root,

@@ -2,6 +2,13 @@
 
 #include <math.h>
 
+enum {
+    MOST_SERIES_TERMS = 16,
+    SUBNORMAL_SHIFT = 64, /* binary places that make any subnormal normal */
+    WHOLE_LOG_BITS = 11,  /* hold the whole part of any logarithm */
+    MOST_MULTIPLIED = 16, /* the largest exponent that is cheaper by multiplying than by logarithms */
+};
+
 struct format {
     int fraction_bits, bias;
     int log_terms, exp_terms; /* of the series, for an error below the last place */
@@ -46,7 +53,8 @@ static struct logarithm logarithm_of(struct ir *ir, struct ir_node *x)
     struct ir_type type = x->type;
     struct format format = format_of(type);
     struct ir_node *subnormal = ir_binary_float(ir, IR_LT, x, ldexp(1, 1 - format.bias));
-    struct ir_node *bits = bits_of(ir, ir_select(ir, subnormal, ir_binary_float(ir, IR_MUL, x, 0x1p64), x));
+    struct ir_node *bits =
+        bits_of(ir, ir_select(ir, subnormal, ir_binary_float(ir, IR_MUL, x, ldexp(1, SUBNORMAL_SHIFT)), x));
 
     /* x = m * 2^e, with m between the square roots of 1/2 and 2. */
     struct ir_node *above = ir_sub(ir, bits, bits_of(ir, ir_float(ir, type, M_SQRT1_2)));
@@ -55,11 +63,12 @@ static struct logarithm logarithm_of(struct ir *ir, struct ir_node *x)
     struct ir_node *m = ir_bitcast(ir, type.scalar, ir_sub(ir, bits, e_bits));
     struct ir_node *whole = ir_convert(ir, type.scalar, ir_convert(ir, IR_I32, e));
 
-    double odd_terms[16];
+    /* log2(m) is a series in the odd powers of s = (m - 1) / (m + 1). */
+    double odd_terms[MOST_SERIES_TERMS];
     for (int i = 0; i < format.log_terms; i++)
         odd_terms[i] = 2 * M_LOG2E / (2 * i + 1);
     struct ir_node *s = ir_binary(ir, IR_DIV, ir_plus(ir, m, -1), ir_plus(ir, m, 1));
-    return (struct logarithm){ir_select(ir, subnormal, ir_plus(ir, whole, -64), whole),
+    return (struct logarithm){ir_select(ir, subnormal, ir_plus(ir, whole, -SUBNORMAL_SHIFT), whole),
                               ir_mul(ir, s, polynomial(ir, ir_mul(ir, s, s), odd_terms, format.log_terms))};
 }
 
@@ -71,7 +80,7 @@ static struct ir_node *within(struct ir *ir, struct ir_node *x, double limit)
 static struct ir_node *two_to_fraction(struct ir *ir, struct ir_node *x)
 {
     int count = format_of(x->type).exp_terms;
-    double terms[16] = {1};
+    double terms[MOST_SERIES_TERMS] = {1};
     for (int i = 1; i < count; i++)
         terms[i] = terms[i - 1] * M_LN2 / i;
     return polynomial(ir, x, terms, count);
@@ -89,7 +98,7 @@ static double leading_bits(double exponent, struct format format)
 {
     int scale = 0;
     double fraction = frexp(exponent, &scale);
-    int kept = format.fraction_bits - 11;
+    int kept = format.fraction_bits - WHOLE_LOG_BITS;
     return ldexp(trunc(ldexp(fraction, kept)), scale - kept);
 }
 
@@ -112,6 +121,7 @@ struct ir_node *scaled_powers(struct ir *ir, struct ir_node *scale, const struct
                              ir_binary_float(ir, IR_MUL, log.fraction, exponent)));
     }
 
+    /* Beyond three times the bias, no `scale` can bring the result back into range. */
     struct ir_node *offset = rounding_offset(ir, type);
     struct ir_node *rounded = ir_add(ir, within(ir, ir_add(ir, exact, rest), 3 * format.bias), offset);
     struct ir_node *fraction =
@@ -135,7 +145,7 @@ struct ir_node *power_of(struct ir *ir, struct ir_node *x, double exponent)
         return ir_sqrt(ir, x);
     if (exponent == 0.25)
         return ir_sqrt(ir, ir_sqrt(ir, x));
-    if (exponent == floor(exponent) && exponent <= 16)
+    if (exponent == floor(exponent) && exponent <= MOST_MULTIPLIED)
         return ir_mul(ir, power_of(ir, x, floor(exponent / 2)), power_of(ir, x, ceil(exponent / 2)));
 
     struct ir_node *power = scaled_powers(ir, ir_int(ir, x->type, 1), &(struct factor){x, exponent}, 1);

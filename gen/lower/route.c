@@ -1,25 +1,26 @@
 /* Passes in which a window gives each of its taps something else: the gradient of max, and unpool.
  *
- * A target asks each window that holds it. So it is written once, in a fixed order, and an index is only ever
- * compared, never followed. */
+ * An output asks each window that holds it. So it is written once, in a fixed order, and an index is only
+ * ever compared, never followed. */
 #include "gen/lower/element.h"
 #include "gen/lower/position.h"
 #include "gen/lower/walk.h"
 
-static struct partial load_routed(const struct pass *pass, const struct place *windows)
+static struct partial load_routed(const struct stage *stage, const struct place *windows)
 {
-    struct ir_node *value = load_number(pass, &pass->source, windows);
-    if (pass->forward)
-        return (struct partial){value, reduce_at(pass->forward, windows).aside};
-    struct ir_node *index = load_index(pass, &pass->aside, windows);
-    return (struct partial){value, ir_named("winner", ir_add(pass->ir, index, window_code(pass, windows)))};
+    struct ir_node *value = load_number(stage, &stage->source, windows);
+    if (stage->forward)
+        return (struct partial){value, reduce_at(stage->forward, windows).companion};
+    struct ir_node *index = load_index(stage, &stage->per_window, windows);
+    return (struct partial){value, ir_named("winner", ir_add(stage->ir, index, window_id(stage, windows)))};
 }
 
-static struct partial gradient_if_winner(const struct pass *pass, struct partial window,
-                                         const struct place *target)
+static struct partial gradient_if_winner(const struct stage *stage, struct partial window,
+                                         const struct place *output)
 {
-    struct ir_node *won = ir_named("won", ir_binary(pass->ir, IR_EQ, window.aside, tap_code(pass, target)));
-    return (struct partial){.value = ir_select(pass->ir, won, window.value, zero_sum(pass).value)};
+    struct ir_node *won =
+        ir_named("won", ir_binary(stage->ir, IR_EQ, window.companion, tap_id(stage, output)));
+    return (struct partial){.value = ir_select(stage->ir, won, window.value, zero_sum(stage).value)};
 }
 
 const struct reduction max_gradient_reduction = {.load = load_routed,
@@ -28,28 +29,28 @@ const struct reduction max_gradient_reduction = {.load = load_routed,
                                                  .combine = add_sums,
                                                  .store = store_sum};
 
-/* `aside` is not zero where a window has written the target. */
-static struct partial value_if_named(const struct pass *pass, struct partial window,
-                                     const struct place *target)
+/* `companion` is not zero where a window has written the output. */
+static struct partial value_if_named(const struct stage *stage, struct partial window,
+                                     const struct place *output)
 {
-    struct ir *ir = pass->ir;
-    struct ir_type type = code_type(pass);
-    struct ir_node *named = ir_binary(ir, IR_EQ, window.aside, tap_code(pass, target));
-    return (struct partial){gradient_if_winner(pass, window, target).value,
+    struct ir *ir = stage->ir;
+    struct ir_type type = id_type(stage);
+    struct ir_node *named = ir_binary(ir, IR_EQ, window.companion, tap_id(stage, output));
+    return (struct partial){gradient_if_winner(stage, window, output).value,
                             ir_select(ir, named, ir_int(ir, type, -1), ir_int(ir, type, 0))};
 }
 
-static struct partial unwritten(const struct pass *pass)
+static struct partial unwritten(const struct stage *stage)
 {
-    return (struct partial){zero_sum(pass).value, ir_int(pass->ir, code_type(pass), 0)};
+    return (struct partial){zero_sum(stage).value, ir_int(stage->ir, id_type(stage), 0)};
 }
 
-static struct partial keep_last(const struct pass *pass, struct partial a, struct partial b, bool in_order)
+static struct partial keep_last(const struct stage *stage, struct partial a, struct partial b, bool in_order)
 {
     (void)in_order;
-    struct ir *ir = pass->ir;
-    return (struct partial){ir_select(ir, ir_binary_int(ir, IR_NE, b.aside, 0), b.value, a.value),
-                            ir_binary(ir, IR_OR, a.aside, b.aside)};
+    struct ir *ir = stage->ir;
+    return (struct partial){ir_select(ir, ir_binary_int(ir, IR_NE, b.companion, 0), b.value, a.value),
+                            ir_binary(ir, IR_OR, a.companion, b.companion)};
 }
 
 const struct reduction unpool_reduction = {.load = load_routed,

@@ -7,11 +7,11 @@
 enum { LEVEL_VECTORS = 3 * MAX_COLUMNS };
 
 struct row {
-    const struct pass *pass;
+    const struct stage *stage;
     const struct strip *strip;
     int lanes;
     int64_t group;
-    struct interval reach; /* of the strip, padding included; the levels begin where it does */
+    struct range reach; /* of the strip, padding included; the levels begin where it does */
     bool in_order;
     struct block_level levels[MAX_BLOCK_LEVELS];
     int level_count;
@@ -27,17 +27,19 @@ struct wanted {
 
 static void make_vector(struct row *row, int level, int vector);
 
-/* The last vector of the row may overlap the one before; it is preferred if it saves a shuffle. */
-static struct seat seat_of(const struct row *row, int level, int64_t element, int64_t least)
+/* The last vector of a row may overlap the one before, so some elements are in both. If it holds all that are
+ * wanted, of which `least` is the first, taking them from there saves a shuffle. */
+static struct lane_address locate_element(const struct row *row, int level, int64_t element, int64_t least)
 {
-    struct seat seat = {(int)(element / row->lanes), (int)(element % row->lanes)};
+    struct lane_address address = {(int)(element / row->lanes), (int)(element % row->lanes)};
     if (level > 0)
-        return seat;
+        return address;
     int64_t length = (row->strip->sources.end - row->strip->sources.first) * row->group;
     int last = (int)((length - 1) / row->lanes);
-    int64_t last_start = vector_run(row->pass, length, last).first;
-    return seat.vector == last || least >= last_start ? (struct seat){last, (int)(element - last_start)}
-                                                      : seat;
+    int64_t last_start = vector_run(row->stage, length, last).first;
+    return address.vector == last || least >= last_start
+               ? (struct lane_address){last, (int)(element - last_start)}
+               : address;
 }
 
 /* Brings elements of a level into their lanes. */
@@ -47,23 +49,23 @@ static struct partial gather(struct row *row, int level, const int64_t *elements
     for (int lane = 0; lane < row->lanes; lane++)
         if (elements[lane] != UNUSED)
             least = smaller(least, elements[lane]);
-    struct seat seats[IR_MAX_LANES];
+    struct lane_address addresses[IR_MAX_LANES];
     for (int lane = 0; lane < row->lanes; lane++) {
-        seats[lane] =
-            elements[lane] == UNUSED ? (struct seat){UNUSED, 0} : seat_of(row, level, elements[lane], least);
+        addresses[lane] = elements[lane] == UNUSED ? (struct lane_address){UNUSED, 0}
+                                                   : locate_element(row, level, elements[lane], least);
         if (elements[lane] != UNUSED)
-            make_vector(row, level, seats[lane].vector);
+            make_vector(row, level, addresses[lane].vector);
     }
-    return gather_seats(row->pass, row->vectors[level], seats);
+    return gather_lanes(row->stage, row->vectors[level], addresses);
 }
 
 /* The wanted elements of the row itself. Padding is the identity or, where that is as good, the nearest
  * element. */
-static struct partial read_row(struct row *row, const struct wanted *wanted, const struct place *target)
+static struct partial read_row(struct row *row, const struct wanted *wanted, const struct place *output)
 {
-    const struct pass *pass = row->pass;
-    struct interval valid = row->strip->sources;
-    bool repeats_edges = pass->reduction->idempotent && row->strip->map.step == 1;
+    const struct stage *stage = row->stage;
+    struct range valid = row->strip->sources;
+    bool repeats_edges = stage->reduction->idempotent && row->strip->map.step == 1;
     int64_t elements[IR_MAX_LANES];
     bool keep[IR_MAX_LANES];
     bool any = false;
@@ -76,9 +78,10 @@ static struct partial read_row(struct row *row, const struct wanted *wanted, con
         any = any || read;
     }
     if (!any)
-        return pass->reduction->identity(pass);
+        return stage->reduction->identity(stage);
     struct partial taps = gather(row, 0, elements);
-    return keep_lanes(pass, keep, pass->reduction->term ? pass->reduction->term(pass, taps, target) : taps);
+    return keep_lanes(stage, keep,
+                      stage->reduction->term ? stage->reduction->term(stage, taps, output) : taps);
 }
 
 /* The blocks of a level that begin `offset` after the wanted positions. */
@@ -96,22 +99,22 @@ static struct partial read_blocks(struct row *row, int level, struct wanted want
 /* Reduces `length` positions from each wanted one on, from the largest blocks that fit, up to level `top`. */
 static struct partial reduce_runs(struct row *row, int top, const struct wanted *wanted, int64_t length)
 {
-    const struct pass *pass = row->pass;
+    const struct stage *stage = row->stage;
     struct partial result = {0};
     int64_t done = 0;
     for (int level = top; done < length; level--) {
         const struct block_level *blocks = &row->levels[level];
-        struct partial *pieces = ir_allocate(pass->ir, (length - done) / blocks->block + 1, sizeof *pieces);
+        struct partial *pieces = ir_allocate(stage->ir, (length - done) / blocks->block + 1, sizeof *pieces);
         int count = 0;
         for (; done + blocks->block <= length; done += blocks->block)
             pieces[count++] = read_blocks(row, level, *wanted, done);
-        if (done < length && pass->reduction->idempotent && length % blocks->step == 0) {
+        if (done < length && stage->reduction->idempotent && length % blocks->step == 0) {
             pieces[count++] = read_blocks(row, level, *wanted, length - blocks->block);
             done = length;
         }
         if (count) {
-            struct partial more = combine_all(pass, pieces, count, row->in_order);
-            result = result.value ? pass->reduction->combine(pass, result, more, row->in_order) : more;
+            struct partial more = combine_all(stage, pieces, count, row->in_order);
+            result = result.value ? stage->reduction->combine(stage, result, more, row->in_order) : more;
         }
     }
     return result;
@@ -135,58 +138,59 @@ static void make_vector(struct row *row, int level, int vector)
 
 /* For any map: each lane's first tap, then each lane's second, and so on. */
 static struct partial reduce_taps(struct row *row, struct wanted wanted, const struct taps *taps,
-                                  const struct place *target)
+                                  const struct place *output)
 {
-    const struct pass *pass = row->pass;
+    const struct stage *stage = row->stage;
     const struct axis_map *map = &row->strip->map;
-    struct partial *pieces = ir_allocate(pass->ir, map->most_taps, sizeof *pieces);
+    struct partial *pieces = ir_allocate(stage->ir, map->most_taps, sizeof *pieces);
     for (int64_t j = 0; j < map->most_taps; j++) {
         for (int lane = 0; lane < row->lanes; lane++) {
-            int64_t tap = pass->reduction->idempotent ? smaller(j, taps[lane].count - 1) : j;
+            int64_t tap = stage->reduction->idempotent ? smaller(j, taps[lane].count - 1) : j;
             wanted.position[lane] = tap < taps[lane].count ? taps[lane].first + tap * map->step : -1;
         }
-        pieces[j] = read_row(row, &wanted, target);
+        pieces[j] = read_row(row, &wanted, output);
     }
-    return combine_all(pass, pieces, (int)map->most_taps, row->in_order);
+    return combine_all(stage, pieces, (int)map->most_taps, row->in_order);
 }
 
-static struct partial target_vector(struct row *row, const struct place *target)
+static struct partial output_vector(struct row *row, const struct place *output)
 {
     const struct axis_map *map = &row->strip->map;
     struct wanted wanted;
     struct taps taps[IR_MAX_LANES] = {0};
     for (int lane = 0; lane < row->lanes; lane++) {
-        int64_t element = ir_lane_int(target->at[SIDE_INNER], 0) + smaller(lane, target->count - 1);
+        int64_t element = ir_lane_int(output->at[SIDE_INNER], 0) + smaller(lane, output->count - 1);
         taps[lane] = map_taps(map, element / row->group);
-        wanted.used[lane] = lane < target->count;
+        wanted.used[lane] = lane < output->count;
         wanted.position[lane] = taps[lane].first;
         wanted.channel[lane] = element % row->group;
     }
     if (row->level_count > 1)
         return reduce_runs(row, row->level_count - 1, &wanted, map->most_taps);
-    return reduce_taps(row, wanted, taps, target);
+    return reduce_taps(row, wanted, taps, output);
 }
 
-void reduce_along_row(const struct pass *pass, const struct strip *strip, const struct place *target,
+void reduce_along_row(const struct stage *stage, const struct strip *strip, const struct place *output,
                       struct columns *columns)
 {
-    const struct axis_map *maps = pass->nest->maps;
-    bool taps_are_single = pass->schedule.lanes_first || maps[AXIS_D].most_taps * maps[AXIS_H].most_taps == 1;
+    const struct axis_map *maps = stage->nest->maps;
+    bool taps_are_single =
+        stage->schedule.lanes_first || maps[AXIS_D].most_taps * maps[AXIS_H].most_taps == 1;
     struct row row = {
-        .pass = pass,
+        .stage = stage,
         .strip = strip,
-        .lanes = pass->schedule.lanes,
-        .group = pass->nest->inner,
-        .reach = map_reach(&strip->map, strip->targets),
+        .lanes = stage->schedule.lanes,
+        .group = stage->nest->inner,
+        .reach = map_reach(&strip->map, strip->outputs),
         .in_order = taps_are_single && strip->map.step == 1,
     };
-    row.level_count = block_levels(pass->nest, row.levels);
+    row.level_count = block_levels(stage->nest, row.levels);
     for (int i = 0; i < columns->count; i++)
         row.vectors[0][i] = columns->at[i];
 
-    columns->count = (int)divide_up((strip->targets.end - strip->targets.first) * row.group, row.lanes);
+    columns->count = (int)divide_up((strip->outputs.end - strip->outputs.first) * row.group, row.lanes);
     for (int i = 0; i < columns->count; i++) {
-        struct place place = strip_target(pass, strip, target, i);
-        columns->at[i] = target_vector(&row, &place);
+        struct place place = strip_output(stage, strip, output, i);
+        columns->at[i] = output_vector(&row, &place);
     }
 }

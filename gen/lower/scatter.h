@@ -5,9 +5,9 @@
 #ifndef POOLC_LOWER_SCATTER_H
 #define POOLC_LOWER_SCATTER_H
 
-#include "gen/lower/pass.h"
+#include "gen/lower/stage.h"
 
 /* `band` is that of the plan's units. */
-void scatter_box(const struct pass *pass, const struct box *box, int64_t band);
+void scatter_box(const struct stage *stage, const struct box *box, int64_t band);
 
 #endif

@@ -2,45 +2,45 @@
 
 #include "gen/lower/element.h"
 
-static struct partial load_tap(const struct pass *pass, const struct place *source)
+static struct partial load_tap(const struct stage *stage, const struct place *source)
 {
-    return pass->whole->reduction->load(pass->whole, source);
+    return stage->whole->reduction->load(stage->whole, source);
 }
 
-static void store_partial(const struct pass *pass, const struct place *target, struct partial partial)
+static void store_partial(const struct stage *stage, const struct place *output, struct partial partial)
 {
-    store_bits(pass, &pass->aside, target, partial.value);
+    store_bits(stage, &stage->partials, output, partial.value);
 }
 
-static struct partial load_partial(const struct pass *pass, const struct place *source)
+static struct partial load_partial(const struct stage *stage, const struct place *source)
 {
-    return (struct partial){.value = load_bits(pass, &pass->aside, source)};
+    return (struct partial){.value = load_bits(stage, &stage->partials, source)};
 }
 
-static void store_result(const struct pass *pass, const struct place *target, struct partial result)
+static void store_result(const struct stage *stage, const struct place *output, struct partial result)
 {
-    struct pass whole = *pass->whole;
-    whole.probe = pass->probe;
-    whole.reduction->store(&whole, target, result);
+    struct stage whole = *stage->whole;
+    whole.probe = stage->probe;
+    whole.reduction->store(&whole, output, result);
 }
 
-struct reduction half_reduction(const struct reduction *whole, enum which_half which)
+struct reduction split_reduction(const struct reduction *whole, enum which_stage which)
 {
-    struct reduction half = *whole;
-    half.load = which == FIRST_HALF ? load_tap : load_partial;
-    half.store = which == FIRST_HALF ? store_partial : store_result;
-    if (which == FIRST_HALF)
-        half.rescaled = NULL;
-    return half;
+    struct reduction part = *whole;
+    part.load = which == FIRST_STAGE ? load_tap : load_partial;
+    part.store = which == FIRST_STAGE ? store_partial : store_result;
+    if (which == FIRST_STAGE)
+        part.rescaled = NULL;
+    return part;
 }
 
-void split_pass(const struct pass *whole, enum which_half which, struct half_pass *half)
+void prepare_split(const struct stage *whole, enum which_stage which, struct split_stage *part)
 {
-    half->half = half_of(whole->nest, &whole->schedule, which);
-    half->reduction = half_reduction(whole->reduction, which);
-    half->pass = *whole;
-    half->pass.whole = whole;
-    half->pass.nest = &half->half.nest;
-    half->pass.schedule = half->half.schedule;
-    half->pass.reduction = &half->reduction;
+    part->plan = split_plan(whole->nest, &whole->schedule, which);
+    part->reduction = split_reduction(whole->reduction, which);
+    part->stage = *whole;
+    part->stage.whole = whole;
+    part->stage.nest = &part->plan.nest;
+    part->stage.schedule = part->plan.schedule;
+    part->stage.reduction = &part->reduction;
 }

@@ -1,4 +1,4 @@
-/* A strip is a run of targets along the axis that the lanes lie on. The walk sees it as a few columns, each a
+/* A strip is a run of outputs along the axis that the lanes lie on. The walk sees it as a few columns, each a
  * vector, which it reduces along the other axes. Here is what happens before and after that. */
 #ifndef POOLC_LOWER_STRIP_H
 #define POOLC_LOWER_STRIP_H
@@ -13,42 +13,42 @@ struct columns {
 /* Strips away from the borders share their code: they are one model strip, shifted. */
 struct strip {
     struct axis_map map;
-    struct interval targets, sources; /* of the model; the sources are valid ones */
-    struct ir_node *target_shift, *source_shift;
+    struct range outputs, sources; /* of the model; the sources are valid ones */
+    struct ir_node *output_shift, *source_shift;
 };
 
-/* The strip of `targets`, where it stands. */
-struct strip strip_of(const struct pass *pass, struct interval targets);
+/* The strip of `outputs`, where it stands. */
+struct strip strip_of(const struct stage *stage, struct range outputs);
 
 /* Calls `visit` for the code of each strip of the box. */
-void for_each_strip(const struct pass *pass, const struct box *box,
+void for_each_strip(const struct stage *stage, const struct box *box,
                     void (*visit)(void *context, const struct strip *), void *context);
 
-/* In what follows, places give the positions along the other axes. */
+/* In what follows, `source` and `output` give the positions along the other axes. */
 
-void strip_identity(const struct pass *pass, const struct strip *strip, struct columns *columns);
+void strip_identity(const struct stage *stage, const struct strip *strip, struct columns *columns);
 
-/* Reads the strip's sources at `source`, as taps of `target`. */
-void strip_read(const struct pass *pass, const struct strip *strip, const struct place *source,
-                const struct place *target, struct columns *columns);
+/* Reads the strip's sources at `source`, as taps of `output`. */
+void strip_read(const struct stage *stage, const struct strip *strip, const struct place *source,
+                const struct place *output, struct columns *columns);
 
 /* Turns reduced columns into the vectors of the result, and says where each of those goes. */
-void strip_finish(const struct pass *pass, const struct strip *strip, const struct place *target,
+void strip_finish(const struct stage *stage, const struct strip *strip, const struct place *output,
                   struct columns *columns);
-struct place strip_target(const struct pass *pass, const struct strip *strip, const struct place *target,
+struct place strip_output(const struct stage *stage, const struct strip *strip, const struct place *output,
                           int vector);
 
 /* The elements that one vector holds of a run of `length`. The last vector is short, or overlaps the one
  * before. */
-struct interval vector_run(const struct pass *pass, int64_t length, int vector);
+struct range vector_run(const struct stage *stage, int64_t length, int vector);
 
-/* LANES_ROW: from vectors of the strip's sources to vectors of its targets. */
-void reduce_along_row(const struct pass *pass, const struct strip *strip, const struct place *target,
+/* LANES_ROW: from vectors of the strip's sources to vectors of its outputs. */
+void reduce_along_row(const struct stage *stage, const struct strip *strip, const struct place *output,
                       struct columns *columns);
 
-/* LANES_TAPS: one column for each target's window; then one vector with a lane for each column. */
-void read_windows(const struct pass *pass, const struct strip *strip, const struct place *source,
+/* LANES_TAPS: one column for each output's window; then one vector with a lane for each column. */
+void read_windows(const struct stage *stage, const struct strip *strip, const struct place *source,
                   struct columns *columns);
-void reduce_across_lanes(const struct pass *pass, struct columns *columns);
+void reduce_across_lanes(const struct stage *stage, struct columns *columns);
 
 #endif

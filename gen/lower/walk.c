@@ -1,6 +1,6 @@
 #include "gen/lower/walk.h"
 
-#include "gen/lower/fold.h"
+#include "gen/lower/axes.h"
 #include "gen/lower/split.h"
 
 #include <assert.h>
@@ -8,14 +8,15 @@
 
 struct walk {
     const struct box *box;
-    struct fold fold;
+    struct tile_item item;
     int slide;         /* the last tiled axis */
-    int lines, length; /* a tile has `lines` runs of `length` targets along it */
+    int lines, length; /* a tile has `lines` runs of `length` outputs along it */
 };
 
-/* The taps along the sliding axis that a tile has, and for each line, those that the tile before had too. */
+/* Neighbouring tiles along the sliding axis share taps. Each shared one, already reduced along the other
+ * axes, is handed from tile to tile in variables: one set for each line of the tile. */
 struct carry {
-    struct interval reach;
+    struct range reach;
     int64_t advance;
     bool is_tap[MAX_CARRY_REACH];
     struct slot *(*slots)[MAX_CARRY_REACH];
@@ -26,76 +27,76 @@ static struct ir_node *begin_tiles(struct walk *walk, int axis)
 {
     static const char *const names[AXIS_COUNT] = {"z", "h", "w"};
     assert(axis < AXIS_COUNT);
-    const struct pass *pass = walk->fold.pass;
-    struct range side = walk->box->sides[axis];
-    int length = tile_length(pass->nest, &pass->schedule, axis);
-    return ir_begin_loop(pass->ir, names[axis], ir_binary_int(pass->ir, IR_DIV, side.first, length),
-                         ir_divide_up(pass->ir, side.end, length));
+    const struct stage *stage = walk->item.stage;
+    struct ir_range side = walk->box->sides[axis];
+    int length = tile_length(stage->nest, &stage->schedule, axis);
+    return ir_begin_loop(stage->ir, names[axis], ir_binary_int(stage->ir, IR_DIV, side.first, length),
+                         ir_divide_up(stage->ir, side.end, length));
 }
 
-/* The tile's targets are numbered in scan order. */
-static struct fold target_of(const struct walk *walk, const struct carry *carry, int number)
+/* The tile's outputs are numbered in scan order. */
+static struct tile_item output_of(const struct walk *walk, const struct carry *carry, int number)
 {
-    struct fold fold = walk->fold;
+    struct tile_item item = walk->item;
     if (carry) {
-        fold.known = carry->known[number / walk->length];
-        fold.first_tap = carry->reach.first;
+        item.known = carry->known[number / walk->length];
+        item.first_tap = carry->reach.first;
     }
     for (int axis = walk->slide; axis >= 0; axis--) {
-        int length = tile_length(fold.pass->nest, &fold.pass->schedule, axis);
-        fold.offset[axis] = number % length;
+        int length = tile_length(item.stage->nest, &item.stage->schedule, axis);
+        item.offset[axis] = number % length;
         number /= length;
     }
-    return fold;
+    return item;
 }
 
-static void store_vector(const struct fold *fold, const struct columns *results, int vector)
+static void store_vector(const struct tile_item *item, const struct columns *results, int vector)
 {
-    struct place target = fold_target(fold);
-    target = strip_target(fold->pass, fold->strip, &target, vector);
-    fold->pass->reduction->store(fold->pass, &target, results->at[vector]);
+    struct place output = output_place(item);
+    output = strip_output(item->stage, item->strip, &output, vector);
+    item->stage->reduction->store(item->stage, &output, results->at[vector]);
 }
 
-/* Values are computed in the order of the stores. Targets share taps within a column, so going column by
+/* Values are computed in the order of the stores. Outputs share taps within a column, so going column by
  * column keeps the fewest in registers. */
 static void compute_tile(const struct walk *walk, const struct carry *carry)
 {
-    const struct pass *pass = walk->fold.pass;
+    const struct stage *stage = walk->item.stage;
     int count = walk->lines * walk->length;
-    struct fold *folds = ir_allocate(pass->ir, count, sizeof *folds);
-    struct columns *results = ir_allocate(pass->ir, count, sizeof *results);
+    struct tile_item *items = ir_allocate(stage->ir, count, sizeof *items);
+    struct columns *results = ir_allocate(stage->ir, count, sizeof *results);
     for (int i = 0; i < count; i++) {
-        folds[i] = target_of(walk, carry, i);
-        struct place target = fold_target(&folds[i]);
-        fold_all(&folds[i], &results[i]);
-        strip_finish(pass, walk->fold.strip, &target, &results[i]);
+        items[i] = output_of(walk, carry, i);
+        struct place output = output_place(&items[i]);
+        reduce_axes(&items[i], &results[i]);
+        strip_finish(stage, walk->item.strip, &output, &results[i]);
     }
 
     for (int vector = 0; vector < results[0].count; vector++)
         for (int i = 0; i < count; i++)
-            if (ir_is_true(fold_is_inside(&folds[i])))
-                store_vector(&folds[i], &results[i], vector);
+            if (ir_is_true(output_is_inside(&items[i])))
+                store_vector(&items[i], &results[i], vector);
     for (int i = 0; i < count; i++) {
-        if (ir_is_true(fold_is_inside(&folds[i])))
+        if (ir_is_true(output_is_inside(&items[i])))
             continue;
-        ir_begin_if(pass->ir, fold_is_inside(&folds[i]));
+        ir_begin_if(stage->ir, output_is_inside(&items[i]));
         for (int vector = 0; vector < results[i].count; vector++)
-            store_vector(&folds[i], &results[i], vector);
-        ir_end(pass->ir);
+            store_vector(&items[i], &results[i], vector);
+        ir_end(stage->ir);
     }
 }
 
 static struct carry *plan_carry(const struct walk *walk)
 {
-    const struct pass *pass = walk->fold.pass;
-    const struct axis_map *map = &pass->nest->maps[walk->slide];
-    struct carry *carry = ir_allocate(pass->ir, 1, sizeof *carry);
-    carry->slots = ir_allocate(pass->ir, walk->lines, sizeof *carry->slots);
-    carry->known = ir_allocate(pass->ir, walk->lines, sizeof *carry->known);
-    carry->reach = map_reach(map, (struct interval){0, walk->length});
+    const struct stage *stage = walk->item.stage;
+    const struct axis_map *map = &stage->nest->maps[walk->slide];
+    struct carry *carry = ir_allocate(stage->ir, 1, sizeof *carry);
+    carry->slots = ir_allocate(stage->ir, walk->lines, sizeof *carry->slots);
+    carry->known = ir_allocate(stage->ir, walk->lines, sizeof *carry->known);
+    carry->reach = map_reach(map, (struct range){0, walk->length});
     carry->advance = map_advance(map, walk->length);
-    for (int target = 0; target < walk->length; target++) {
-        struct taps taps = map_taps(map, target);
+    for (int output = 0; output < walk->length; output++) {
+        struct taps taps = map_taps(map, output);
         for (int64_t j = 0; j < taps.count; j++)
             carry->is_tap[taps.first + j * map->step - carry->reach.first] = true;
     }
@@ -107,26 +108,26 @@ enum carry_step { DECLARE, FETCH, HAND_ON };
 static void carry_tap(const struct walk *walk, struct carry *carry, enum carry_step step, int line,
                       int64_t tap)
 {
-    const struct pass *pass = walk->fold.pass;
-    struct fold fold = target_of(walk, carry, line * walk->length);
+    const struct stage *stage = walk->item.stage;
+    struct tile_item item = output_of(walk, carry, line * walk->length);
     struct slot **slots = &carry->slots[line][tap];
     struct columns columns;
     if (step == FETCH) {
-        strip_identity(pass, fold.strip, &columns);
+        strip_identity(stage, item.strip, &columns);
         for (int i = 0; i < columns.count; i++)
-            columns.at[i] = slot_get(pass, (*slots)[i]);
-        carry->known[line][tap] = ir_allocate(pass->ir, 1, sizeof columns);
+            columns.at[i] = slot_get(stage, (*slots)[i]);
+        carry->known[line][tap] = ir_allocate(stage->ir, 1, sizeof columns);
         *carry->known[line][tap] = columns;
         return;
     }
-    fold_tap(&fold, carry->reach.first + tap + (step == HAND_ON ? carry->advance : 0), &columns);
+    reduce_tap(&item, carry->reach.first + tap + (step == HAND_ON ? carry->advance : 0), &columns);
     if (step == DECLARE)
-        *slots = ir_allocate(pass->ir, columns.count, sizeof **slots);
+        *slots = ir_allocate(stage->ir, columns.count, sizeof **slots);
     for (int i = 0; i < columns.count; i++) {
         if (step == DECLARE)
-            (*slots)[i] = slot_declare(pass, "carried", columns.at[i]);
+            (*slots)[i] = slot_declare(stage, "carried", columns.at[i]);
         else
-            slot_set(pass, (*slots)[i], columns.at[i]);
+            slot_set(stage, (*slots)[i], columns.at[i]);
     }
 }
 
@@ -141,15 +142,15 @@ static void carry_taps(const struct walk *walk, struct carry *carry, enum carry_
 static void slide_with_carry(void *context, const struct strip *strip)
 {
     struct walk *walk = context;
-    struct ir *ir = walk->fold.pass->ir;
+    struct ir *ir = walk->item.stage->ir;
     struct carry *carry = plan_carry(walk);
-    walk->fold.strip = strip;
-    walk->fold.tile[walk->slide] =
+    walk->item.strip = strip;
+    walk->item.tile[walk->slide] =
         ir_binary_int(ir, IR_DIV, walk->box->sides[walk->slide].first, walk->length);
     carry_taps(walk, carry, DECLARE);
     memset(carry->known, 0, walk->lines * sizeof *carry->known);
 
-    walk->fold.tile[walk->slide] = begin_tiles(walk, walk->slide);
+    walk->item.tile[walk->slide] = begin_tiles(walk, walk->slide);
     carry_taps(walk, carry, FETCH);
     compute_tile(walk, carry);
     carry_taps(walk, carry, HAND_ON);
@@ -159,77 +160,78 @@ static void slide_with_carry(void *context, const struct strip *strip)
 static void compute_strip(void *context, const struct strip *strip)
 {
     struct walk *walk = context;
-    walk->fold.strip = strip;
+    walk->item.strip = strip;
     compute_tile(walk, NULL);
 }
 
 /* Strips are innermost, so that memory is met in order, unless a carry ties each to its own loop. */
-static void walk_planes(const struct pass *pass, const struct box *box)
+static void walk_planes(const struct stage *stage, const struct box *box)
 {
-    struct ir *ir = pass->ir;
-    struct walk walk = {.box = box, .fold.pass = pass, .slide = tiled_axes(&pass->schedule) - 1, .lines = 1};
-    walk.length = tile_length(pass->nest, &pass->schedule, walk.slide);
+    struct ir *ir = stage->ir;
+    struct walk walk = {
+        .box = box, .item.stage = stage, .slide = tiled_axes(&stage->schedule) - 1, .lines = 1};
+    walk.length = tile_length(stage->nest, &stage->schedule, walk.slide);
     for (int axis = 0; axis < walk.slide; axis++)
-        walk.lines *= tile_length(pass->nest, &pass->schedule, axis);
+        walk.lines *= tile_length(stage->nest, &stage->schedule, axis);
 
-    int loops = pass->schedule.carry ? walk.slide : walk.slide + 1;
-    walk.fold.plane = ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
+    int loops = stage->schedule.carry ? walk.slide : walk.slide + 1;
+    walk.item.plane = ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
     for (int axis = 0; axis < loops; axis++)
-        walk.fold.tile[axis] = begin_tiles(&walk, axis);
-    for_each_strip(pass, box, pass->schedule.carry ? slide_with_carry : compute_strip, &walk);
+        walk.item.tile[axis] = begin_tiles(&walk, axis);
+    for_each_strip(stage, box, stage->schedule.carry ? slide_with_carry : compute_strip, &walk);
     for (int axis = 0; axis < loops; axis++)
         ir_end(ir);
     ir_end(ir);
 }
 
-static void walk_schedule(const struct pass *pass, const struct box *box)
+static void walk_schedule(const struct stage *stage, const struct box *box)
 {
-    if (!pass->schedule.split) {
-        walk_planes(pass, box);
+    if (!stage->schedule.split) {
+        walk_planes(stage, box);
         return;
     }
-    struct half_pass half;
-    split_pass(pass, FIRST_HALF, &half);
-    walk_planes(&half.pass, &pass->staged);
-    split_pass(pass, SECOND_HALF, &half);
-    walk_planes(&half.pass, box);
+    struct split_stage part;
+    prepare_split(stage, FIRST_STAGE, &part);
+    walk_planes(&part.stage, &stage->staged);
+    prepare_split(stage, SECOND_STAGE, &part);
+    walk_planes(&part.stage, box);
 }
 
 /* A max that minds NaN takes three operations instead of one. So the plain one runs, with one addition for
  * each load, and the rare box that held a NaN is done again. So is one in which a sum left the range. */
-static void walk_probed(struct pass pass, const struct box *box)
+static void walk_probed(struct stage stage, const struct box *box)
 {
-    struct ir *ir = pass.ir;
-    pass.probe = ir_declare(ir, "probe", zero_sum(&pass).value);
-    walk_schedule(&pass, box);
+    struct ir *ir = stage.ir;
+    stage.probe = ir_declare(ir, "probe", zero_sum(&stage).value);
+    walk_schedule(&stage, box);
 
-    struct ir_node *total = ir_get(ir, pass.probe);
+    struct ir_node *total = ir_get(ir, stage.probe);
     ir_begin_rare(ir, ir_named("redo", ir_any(ir, ir_binary(ir, IR_NE, total, total))));
-    struct pass exact = pass.whole ? *pass.whole : pass;
+    struct stage exact = stage.whole ? *stage.whole : stage;
     exact.probe = NULL;
     exact.reduction = safe_reduction_of(exact.nest);
-    exact.schedule = general_schedule(pass.schedule.mode == LANES_CHANNELS ? pass.schedule.lanes : 1);
+    exact.schedule = general_schedule(stage.schedule.mode == LANES_CHANNELS ? stage.schedule.lanes : 1);
     walk_planes(&exact, box);
     ir_end(ir);
 }
 
-void walk_box(const struct pass *pass, const struct box *box)
+void walk_box(const struct stage *stage, const struct box *box)
 {
-    bool may_lose_nan = nest_can_lose_nan(pass->nest, ir_target(pass->ir)) && pass->schedule.lanes > 1;
-    if (may_lose_nan || (pass->reduction->rescaled && nest_may_leave_range(pass->nest)))
-        walk_probed(*pass, box);
+    bool may_lose_nan = nest_can_lose_nan(stage->nest, ir_target(stage->ir)) && stage->schedule.lanes > 1;
+    if (may_lose_nan || (stage->reduction->rescaled && nest_may_leave_range(stage->nest)))
+        walk_probed(*stage, box);
     else
-        walk_schedule(pass, box);
+        walk_schedule(stage, box);
 }
 
-struct partial reduce_at(const struct pass *pass, const struct place *target)
+struct partial reduce_at(const struct stage *stage, const struct place *output)
 {
-    struct strip strip = strip_of(pass, (struct interval){0, target->count});
-    strip.source_shift = strip.target_shift = target->at[SIDE_INNER];
-    struct fold fold = {.pass = pass, .strip = &strip, .plane = target->at[SIDE_OUTER]};
+    struct strip strip = strip_of(stage, (struct range){0, output->count});
+    strip.source_shift = strip.output_shift = output->at[SIDE_INNER];
+    struct tile_item item = {.stage = stage, .strip = &strip, .plane = output->at[SIDE_OUTER]};
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        fold.tile[axis] = target->at[axis];
+        item.tile[axis] = output->at[axis];
     struct columns columns;
-    fold_all(&fold, &columns);
+    reduce_axes(&item, &columns);
     return columns.at[0];
 }

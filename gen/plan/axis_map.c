@@ -35,10 +35,10 @@ struct axis_map axis_map_of(struct axis axis, bool transposed)
 {
     struct axis_map map = {.axis = axis, .transposed = transposed, .step = 1, .most_taps = 1, .period = 1};
     map.sources = transposed ? axis.out : axis.size;
-    map.targets = transposed ? axis.size : axis.out;
+    map.outputs = transposed ? axis.size : axis.out;
     if (axis.adaptive) {
-        int64_t common = common_divisor(map.sources, map.targets);
-        map.period = map.targets / common;
+        int64_t common = common_divisor(map.sources, map.outputs);
+        map.period = map.outputs / common;
         map.advance = map.sources / common;
         map.most_taps = divide_up(map.advance + map.period - 1, map.period);
     } else if (!transposed) {
@@ -67,21 +67,21 @@ static struct taps windows_holding(const struct axis_map *map, int64_t padded)
     return (struct taps){first, padded % common ? 0 : larger(count, 0)};
 }
 
-struct taps map_taps(const struct axis_map *map, int64_t target)
+struct taps map_taps(const struct axis_map *map, int64_t output)
 {
     const struct axis *axis = &map->axis;
     if (axis->adaptive) {
-        int64_t first = target * map->advance / map->period;
-        return (struct taps){first, divide_up((target + 1) * map->advance, map->period) - first};
+        int64_t first = output * map->advance / map->period;
+        return (struct taps){first, divide_up((output + 1) * map->advance, map->period) - first};
     }
     if (!map->transposed)
-        return (struct taps){target * axis->stride - axis->before, axis->kernel};
-    return axis_is_whole(axis) ? (struct taps){0, 1} : windows_holding(map, target + axis->before);
+        return (struct taps){output * axis->stride - axis->before, axis->kernel};
+    return axis_is_whole(axis) ? (struct taps){0, 1} : windows_holding(map, output + axis->before);
 }
 
-struct taps map_valid_taps(const struct axis_map *map, int64_t target)
+struct taps map_valid_taps(const struct axis_map *map, int64_t output)
 {
-    struct taps taps = map_taps(map, target);
+    struct taps taps = map_taps(map, output);
     int64_t skipped = larger(divide_up(-taps.first, map->step), 0);
     int64_t end = smaller(divide_up(map->sources - taps.first, map->step), taps.count);
     return (struct taps){taps.first + skipped * map->step, larger(end - skipped, 0)};
@@ -92,33 +92,33 @@ int64_t map_most_valid_taps(const struct axis_map *map)
     return smaller(map->most_taps, divide_up(map->sources, map->step));
 }
 
-struct interval map_reach(const struct axis_map *map, struct interval targets)
+struct range map_reach(const struct axis_map *map, struct range outputs)
 {
-    struct interval reach = {INT64_MAX, INT64_MIN};
-    for (int64_t target = targets.first; target < targets.end; target++) {
-        struct taps taps = map_taps(map, target);
+    struct range reach = {INT64_MAX, INT64_MIN};
+    for (int64_t output = outputs.first; output < outputs.end; output++) {
+        struct taps taps = map_taps(map, output);
         if (taps.count) {
             reach.first = smaller(reach.first, taps.first);
             reach.end = larger(reach.end, taps.first + (taps.count - 1) * map->step + 1);
         }
     }
-    return reach.first < reach.end ? reach : (struct interval){0, 0};
+    return reach.first < reach.end ? reach : (struct range){0, 0};
 }
 
-int64_t map_most_sources(const struct axis_map *map, int64_t targets)
+int64_t map_most_sources(const struct axis_map *map, int64_t outputs)
 {
     const struct axis *axis = &map->axis;
-    int64_t most = (targets - 1) * axis->stride + extent(axis);
+    int64_t most = (outputs - 1) * axis->stride + extent(axis);
     if (axis->adaptive)
-        most = divide_up(targets * map->advance, map->period) + 1;
+        most = divide_up(outputs * map->advance, map->period) + 1;
     else if (map->transposed)
-        most = divide_up(targets - 1 + extent(axis), axis->stride);
+        most = divide_up(outputs - 1 + extent(axis), axis->stride);
     return smaller(most, map->sources);
 }
 
-int64_t map_advance(const struct axis_map *map, int64_t targets)
+int64_t map_advance(const struct axis_map *map, int64_t outputs)
 {
-    return targets / map->period * map->advance;
+    return outputs / map->period * map->advance;
 }
 
 int64_t map_overlap(const struct axis_map *map)

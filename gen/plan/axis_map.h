@@ -1,7 +1,7 @@
-/* Which source positions each target position of an axis is made from.
+/* Which source positions each output position of an axis is made from.
  *
- * Forward, a target is a window and its taps are positions of x. Backward, the map is transposed: a target is
- * a position of x and its taps are the windows that hold it. Either way the taps are evenly spaced and the
+ * Forward, an output is a window and its taps are positions of x. Backward, the map is transposed: an output
+ * is a position of x and its taps are the windows that hold it. Either way the taps are evenly spaced and the
  * pattern repeats, so one traversal serves both. */
 #ifndef POOLC_PLAN_AXIS_MAP_H
 #define POOLC_PLAN_AXIS_MAP_H
@@ -11,10 +11,10 @@
 struct axis_map {
     struct axis axis;
     bool transposed;
-    int64_t sources, targets;
+    int64_t sources, outputs;
     int64_t step;            /* between taps */
-    int64_t most_taps;       /* of any target, valid or not */
-    int64_t period, advance; /* `period` targets later, the taps lie `advance` further on */
+    int64_t most_taps;       /* of any output, valid or not */
+    int64_t period, advance; /* `period` outputs later, the taps lie `advance` further on */
     int64_t inverse;         /* transposed: of stride / gcd(stride, dilation), modulo `step` */
 };
 
@@ -22,7 +22,7 @@ struct taps {
     int64_t first, count;
 };
 
-struct interval {
+struct range {
     int64_t first, end;
 };
 
@@ -36,20 +36,20 @@ bool axis_is_identity(const struct axis *axis);
 bool axis_is_whole(const struct axis *axis);
 
 /* The taps as if the axis had no ends, and those of them that are valid. */
-struct taps map_taps(const struct axis_map *map, int64_t target);
-struct taps map_valid_taps(const struct axis_map *map, int64_t target);
+struct taps map_taps(const struct axis_map *map, int64_t output);
+struct taps map_valid_taps(const struct axis_map *map, int64_t output);
 
-/* No target has more valid taps than this. */
+/* No output has more valid taps than this. */
 int64_t map_most_valid_taps(const struct axis_map *map);
 
-/* The source positions that `targets` reach, as if the axis had no ends. Takes time for each target. */
-struct interval map_reach(const struct axis_map *map, struct interval targets);
+/* The source positions that `outputs` reach, as if the axis had no ends. Takes time for each output. */
+struct range map_reach(const struct axis_map *map, struct range outputs);
 
-/* No run of `targets` positions reaches more sources than this. */
-int64_t map_most_sources(const struct axis_map *map, int64_t targets);
+/* No run of `outputs` positions reaches more sources than this. */
+int64_t map_most_sources(const struct axis_map *map, int64_t outputs);
 
-/* How far the taps move from one tile of `targets` positions to the next. */
-int64_t map_advance(const struct axis_map *map, int64_t targets);
+/* How far the taps move from one tile of `outputs` positions to the next. */
+int64_t map_advance(const struct axis_map *map, int64_t outputs);
 
 /* How many of a tile's sources the next tile reaches too. */
 int64_t map_overlap(const struct axis_map *map);

@@ -85,7 +85,7 @@ static double forward_repeats(const struct nest *nest, const struct units *units
         const struct axis_map *map = &nest->maps[axis];
         double reached = units->staged
                              ? (double)units_along(units, axis) * (double)unit_sources(nest, units, axis)
-                             : (double)map->targets * (double)smaller(map->most_taps, map->sources);
+                             : (double)map->outputs * (double)smaller(map->most_taps, map->sources);
         repeats *= reached / (double)map->sources;
     }
     return repeats;
@@ -95,8 +95,8 @@ double repeated_forward_cost(const struct nest *nest, const struct schedule *sch
                              const struct units *units)
 {
     struct nest forward = nest_forward(nest);
-    double taps = (double)nest_taps(&forward); /* for each target of the backward pass */
+    double taps = (double)nest_taps(&forward); /* for each output of the backward pass */
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        taps *= (double)nest->maps[axis].sources / (double)nest->maps[axis].targets;
+        taps *= (double)nest->maps[axis].sources / (double)nest->maps[axis].outputs;
     return fmax(forward_repeats(nest, units) - usual_repeats, 0) * taps * tap_cycles / schedule->lanes;
 }

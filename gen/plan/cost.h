@@ -21,7 +21,7 @@ const struct cost_model *costs_of(const struct target *target);
 /* How much worse a schedule counts for the length of its code. */
 double code_penalty(const struct cost_model *costs, const struct work *work);
 
-/* About the cycles for each element of the target. The schedule must fit. */
+/* About the cycles for each element of the output. The schedule must fit. */
 double schedule_cost(const struct nest *nest, const struct target *target, const struct schedule *schedule);
 
 /* What a nest that needs its forward pass pays besides, where scratch is too small for its windows. */

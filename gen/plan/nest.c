@@ -5,10 +5,11 @@
 #include <math.h>
 
 enum {
-    NARROW_CODE_LIMIT = 1 << 30,
+    NARROW_ID_LIMIT = 1 << 30,
+    ADAPTIVE_MARGIN = 4,       /* over size * out, for positions that overhang both ends of the product */
     SHORT_SUM_TAPS = 1 << 7,   /* sums of this many 8-bit values, less a zero point, fit 16 bits */
     EXACT_F32_TAPS = 1 << 16,  /* and of this many, an f32 */
-    EXACT_TIES_TAPS = 1 << 10, /* f32 still tells a mean of this many from a half */
+    EXACT_TIES_TAPS = 1 << 10, /* f32 still tells a mean of this many from a tie */
 };
 
 struct axis_list {
@@ -71,7 +72,7 @@ static void join_planes(struct nest *nest, struct axis_list *list)
     if (list->count != 1 || nest->problem->pass != POOLC_FORWARD || nest->inner_has_gaps || row->adaptive)
         return;
     if (axis_is_whole(row))
-        nest->codes.relative = true;
+        nest->ids.relative = true;
     else if (has_plane_indices(nest->problem) || row->before || row->dilation > 1 ||
              row->kernel != row->stride || row->out * row->stride != row->size)
         return;
@@ -82,21 +83,21 @@ static void join_planes(struct nest *nest, struct axis_list *list)
     nest->outer = 1;
 }
 
-/* Sets the weights, and returns whether 32 bits hold every code. */
-static bool weigh_codes(struct nest *nest)
+/* Sets the weights, and returns whether 32 bits hold every id. */
+static bool weigh_ids(struct nest *nest)
 {
     int64_t weight = 1;
     double largest = 0;
     for (int i = AXIS_COUNT - 1; i >= 0; i--) {
         const struct axis *axis = &nest->maps[i].axis;
-        nest->codes.weight[i] = weight;
-        largest += (double)weight * (double)(axis->size + (nest->codes.relative ? axis->before : 0));
-        weight *= nest->codes.relative ? axis->kernel : axis->size;
+        nest->ids.weight[i] = weight;
+        largest += (double)weight * (double)(axis->size + (nest->ids.relative ? axis->before : 0));
+        weight *= nest->ids.relative ? axis->kernel : axis->size;
     }
-    return largest < NARROW_CODE_LIMIT;
+    return largest < NARROW_ID_LIMIT;
 }
 
-static enum ir_scalar scalar_of(const struct nest *nest, bool narrow_codes)
+static enum ir_scalar scalar_of(const struct nest *nest, bool narrow_ids)
 {
     const struct problem *problem = nest->problem;
     if (problem->dtype == POOLC_F64)
@@ -110,7 +111,7 @@ static enum ir_scalar scalar_of(const struct nest *nest, bool narrow_codes)
         return ordered[problem->dtype];
     }
     if (problem->op == POOLC_MAX)
-        return narrow_codes ? IR_F32 : IR_F64;
+        return narrow_ids ? IR_F32 : IR_F64;
     if (dtype_is_float(problem->dtype))
         return IR_F32;
     if (nest_taps(nest) <= SHORT_SUM_TAPS)
@@ -129,7 +130,7 @@ struct nest nest_of(const struct problem *problem)
         .outer = last ? 1 : problem->channels,
         .inner = last ? problem->channels : 1,
         .inner_has_gaps = last && larger(problem->x_channels, problem->y_channels) > problem->channels,
-        .codes.relative = problem->indices == POOLC_INDICES_TAP,
+        .ids.relative = problem->indices == POOLC_INDICES_TAP,
     };
     struct axis_list list = pooled_axes(&nest);
     join_planes(&nest, &list);
@@ -138,7 +139,7 @@ struct nest nest_of(const struct problem *problem)
         nest.maps[i] =
             axis_map_of(listed < 0 ? identity_axis(1) : list.axes[listed], problem->pass != POOLC_FORWARD);
     }
-    nest.scalar = scalar_of(&nest, weigh_codes(&nest));
+    nest.scalar = scalar_of(&nest, weigh_ids(&nest));
     return nest;
 }
 
@@ -227,7 +228,7 @@ double nest_farthest_index(const struct nest *nest, const int64_t grains[AXIS_CO
             (double)(axis->before + axis->after) + (double)(axis->kernel - 1) * (double)axis->dilation;
         double length = (double)larger(axis->size, axis->out);
         volume *= length + (axis->size > 1 || beyond > 0 ? beyond + grain * (double)axis->stride : 0);
-        product = fmax(product, axis->adaptive ? 4 * (double)axis->size * (double)axis->out
+        product = fmax(product, axis->adaptive ? ADAPTIVE_MARGIN * (double)axis->size * (double)axis->out
                                                : (double)axis->dilation * (double)axis->dilation);
     }
     return fmax(volume, product);

@@ -14,15 +14,16 @@ enum reduction_kind {
     REDUCE_QUANTISED_AVERAGE,
     REDUCE_NORM,
     REDUCE_AVERAGE_GRADIENT,
-    /* In the rest a term depends on its target as well as on its tap, so targets share no partial results. */
+    /* In the rest a term depends on its output as well as on its tap, so outputs share no partial results. */
     REDUCE_MAX_GRADIENT,
     REDUCE_NORM_GRADIENT,
     REDUCE_UNPOOL,
 };
 
-/* A tap's code names it as an index does: the sum over the axes of its position times a weight. A relative
- * code counts positions in taps, and becomes an index once its window's first code is taken away. */
-struct codes {
+/* A tap's id is the sum over the axes of its position times a weight. It is the same in every window, so
+ * windows can share winners. Plain ids are indices into the plane. Relative ones count positions in taps:
+ * less the id of a window's first tap, they are tap numbers. */
+struct tap_ids {
     int64_t weight[AXIS_COUNT];
     bool relative;
 };
@@ -34,7 +35,7 @@ struct nest {
     int64_t outer, inner;
     bool inner_has_gaps; /* a channels-last slice */
     struct axis_map maps[AXIS_COUNT];
-    struct codes codes;
+    struct tap_ids ids;
 };
 
 struct nest nest_of(const struct problem *problem);
@@ -63,11 +64,11 @@ struct traffic {
 
 struct traffic nest_traffic(const struct nest *nest);
 
-/* The most taps of one target, saturating. */
+/* The most taps of one output, saturating. */
 int64_t nest_taps(const struct nest *nest);
 
 /* More than any index within a sample reaches, even on the way to a position that is then clamped, if code
- * takes `grains` targets at a time along the axes. */
+ * takes `grains` outputs at a time along the axes. */
 double nest_farthest_index(const struct nest *nest, const int64_t grains[AXIS_COUNT]);
 
 /* A sample's origin and an offset within it, each below this, add up in 32 bits. */

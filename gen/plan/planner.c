@@ -6,7 +6,18 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_UNROLLED_TAPS = 256, LONGEST_TILE = 32, PREFETCH_DISTANCE = 4096, SCATTERED_CHANNELS = 256 };
+enum {
+    MOST_UNROLLED_TAPS = 256, /* along one axis */
+    FEW_TAPS = 4,             /* or outputs in a period: a loop over so few never pays */
+    LONGEST_TILE = 32,
+    SHORT_TILE = 8,           /* is tried however little windows overlap */
+    TILE_PER_OVERLAP = 4,     /* a longer tile shares little more */
+    FINE_TILES = 4,           /* up to this length every tile is tried, and then every doubling */
+    NARROWEST_ROW_SHARE = 4,  /* rows are also tried with vectors down to this fraction of the widest */
+    PREFETCH_DISTANCE = 4096, /* bytes: a page, where the processor's own prefetcher stops */
+    SCATTERED_CHANNELS = 256, /* in a unit */
+    LEAST_STREAMED_BYTES = 1 << 20,
+};
 
 /* Up to this overlap, one tile does both axes in registers better than a split does. */
 enum { FUSED_OVERLAP = 4 };
@@ -15,7 +26,7 @@ struct search {
     const struct nest *nest;
     const struct target *target;
     int64_t max_scratch;
-    bool single_targets; /* tiles must begin anywhere */
+    bool single_outputs; /* tiles must begin anywhere */
     struct choices *choices;
     double costs[MAX_CHOICES];
 };
@@ -44,7 +55,7 @@ static void offer(struct search *search, const struct schedule *schedule)
     search->costs[place] = cost;
 }
 
-/* Each target runs its own loops over taps, so a longer tile shares nothing then, except through a carry. */
+/* Each output runs its own loops over taps, so a longer tile shares nothing then, except through a carry. */
 static bool repeats_loops(const struct nest *nest, const struct schedule *schedule)
 {
     bool loops = false;
@@ -62,7 +73,7 @@ static void offer_variants(struct search *search, struct schedule schedule)
     bool may_carry = map_overlap(&nest->maps[tiled_axes(&schedule) - 1]) > 0;
     bool may_reorder = schedule.mode == LANES_ROW && !nest_has_terms(nest) && nest->maps[AXIS_H].sources > 1;
     bool may_split = schedule.mode == LANES_CHANNELS && may_carry &&
-                     map_overlap(&nest->maps[AXIS_H]) > FUSED_OVERLAP && !search->single_targets;
+                     map_overlap(&nest->maps[AXIS_H]) > FUSED_OVERLAP && !search->single_outputs;
     for (int carry = 0; carry <= may_carry; carry++) {
         for (int reorder = 0; reorder <= (may_reorder || may_split); reorder++) {
             schedule.carry = carry;
@@ -82,29 +93,30 @@ static void offer_tiles(struct search *search, struct schedule schedule, int axi
         return;
     }
     const struct axis_map *map = &search->nest->maps[axis];
-    int64_t period = smaller(map->period, map->targets);
+    int64_t period = smaller(map->period, map->outputs);
     bool unrolls =
-        map->most_taps <= MOST_UNROLLED_TAPS && period <= (search->single_targets ? 1 : LONGEST_TILE);
-    if (!unrolls || map->most_taps > 4 || period > 4) {
+        map->most_taps <= MOST_UNROLLED_TAPS && period <= (search->single_outputs ? 1 : LONGEST_TILE);
+    if (!unrolls || map->most_taps > FEW_TAPS || period > FEW_TAPS) {
         schedule.tile[axis] = LOOPED;
         offer_tiles(search, schedule, axis + 1);
     }
     if (!unrolls)
         return;
-    int64_t longest =
-        search->single_targets || !map_overlap(map) ? 1 : clamped(4 * map_overlap(map), 8, LONGEST_TILE);
+    int64_t longest = search->single_outputs || !map_overlap(map)
+                          ? 1
+                          : clamped(TILE_PER_OVERLAP * map_overlap(map), SHORT_TILE, LONGEST_TILE);
     schedule.tile[axis] = 0;
-    for (int64_t periods = 1; periods <= longest; periods += periods < 4 ? 1 : periods) {
+    for (int64_t periods = 1; periods <= longest; periods += periods < FINE_TILES ? 1 : periods) {
         /* The shortest tile that takes no more steps has the least overhang. */
-        int64_t steps = divide_up(map->targets, periods * period);
-        int64_t length = smaller(round_up(divide_up(map->targets, steps), period), map->targets);
+        int64_t steps = divide_up(map->outputs, periods * period);
+        int64_t length = smaller(round_up(divide_up(map->outputs, steps), period), map->outputs);
         if (length > schedule.tile[axis]) {
             schedule.tile[axis] = (int)length;
             offer_tiles(search, schedule, axis + 1);
         }
     }
-    if (!search->single_targets && map->targets > schedule.tile[axis] && map->targets <= LONGEST_TILE) {
-        schedule.tile[axis] = (int)map->targets;
+    if (!search->single_outputs && map->outputs > schedule.tile[axis] && map->outputs <= LONGEST_TILE) {
+        schedule.tile[axis] = (int)map->outputs;
         offer_tiles(search, schedule, axis + 1);
     }
 }
@@ -114,7 +126,7 @@ static void offer_tiles(struct search *search, struct schedule schedule, int axi
 static bool writes_much(const struct nest *nest)
 {
     struct traffic sample = nest_traffic(nest);
-    return sample.written >= 1 << 20 && 2 * sample.written >= sample.read;
+    return sample.written >= LEAST_STREAMED_BYTES && 2 * sample.written >= sample.read;
 }
 
 /* Tries strips of a few vectors, and the whole axis. */
@@ -134,13 +146,13 @@ static void offer_strips(struct search *search, enum lane_mode mode, int lanes)
         int64_t strip = (int64_t)vectors[i] * lanes / group / map.period * map.period;
         if (mode == LANES_TAPS)
             strip = (int64_t)lanes >> i;
-        if (strip > 0 && strip < map.targets && strip != last) {
+        if (strip > 0 && strip < map.outputs && strip != last) {
             last = schedule.strip = (int)strip;
             offer_tiles(search, schedule, 0);
         }
     }
-    if (map.targets <= (int64_t)MAX_COLUMNS * lanes) {
-        schedule.strip = (int)map.targets;
+    if (map.outputs <= (int64_t)MAX_COLUMNS * lanes) {
+        schedule.strip = (int)map.outputs;
         offer_tiles(search, schedule, 0);
     }
 }
@@ -160,8 +172,8 @@ static void offer_modes(struct search *search, bool channels, bool rows)
             offer_strips(search, LANES_CHANNELS, (int)lanes);
     if (!rows || nest->inner >= 2 * widest || nest->inner % widest == 0)
         return;
-    int64_t row_lanes = smaller(widest, power_of_two_above(larger(row->sources, row->targets) * nest->inner));
-    for (int64_t lanes = row_lanes; lanes >= larger(row_lanes / 4, 2); lanes /= 2)
+    int64_t row_lanes = smaller(widest, power_of_two_above(larger(row->sources, row->outputs) * nest->inner));
+    for (int64_t lanes = row_lanes; lanes >= larger(row_lanes / NARROWEST_ROW_SHARE, 2); lanes /= 2)
         offer_strips(search, LANES_ROW, (int)lanes);
     offer_strips(search, LANES_TAPS, (int)smaller(widest, power_of_two_below(row->most_taps)));
 }
@@ -185,13 +197,13 @@ void plan_choices(const struct nest *nest, const struct target *target, int64_t 
     choices->schedules[choices->count++] = general_schedule((int)lanes);
 }
 
-/* A stage's box is whatever the unit reaches. It spans whole rows or one strip of channels, as the unit does.
- */
-static struct schedule plan_stage(const struct plan *plan, const struct target *target)
+/* The schedule of the forward stage. Its box is the windows that a unit reaches, which may begin anywhere, so
+ * its tiles are single outputs. Across the lanes it spans what the unit does. */
+static struct schedule plan_forward(const struct plan *plan, const struct target *target)
 {
     struct nest forward = nest_forward(&plan->nest);
     struct choices choices = {0};
-    struct search search = {.nest = &forward, .target = target, .single_targets = true, .choices = &choices};
+    struct search search = {.nest = &forward, .target = target, .single_outputs = true, .choices = &choices};
     struct schedule general = general_schedule(1);
     if (plan->schedule.mode == LANES_CHANNELS) {
         general.lanes = plan->schedule.lanes;
@@ -211,20 +223,20 @@ const char *plan_complete(struct plan *plan, const struct target *target, int64_
     if (!plan_units(&plan->nest, &plan->schedule, max_scratch, &plan->units))
         return "its scratch does not fit the stack";
     if (plan->units.staged && !plan->schedule.split)
-        plan->stage = plan_stage(plan, target);
+        plan->forward = plan_forward(plan, target);
     return NULL;
 }
 
-bool plan_loop_stage(struct plan *plan)
+bool plan_loop_forward(struct plan *plan)
 {
     if (!plan->units.staged || plan->schedule.split)
         return false;
     bool unrolled = false;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        unrolled = unrolled || plan->stage.tile[axis] != LOOPED;
-        plan->stage.tile[axis] = LOOPED;
+        unrolled = unrolled || plan->forward.tile[axis] != LOOPED;
+        plan->forward.tile[axis] = LOOPED;
     }
-    plan->stage.carry = false;
+    plan->forward.carry = false;
     return unrolled;
 }
 

@@ -9,7 +9,7 @@ struct plan {
     struct nest nest;
     struct schedule schedule;
     struct units units;
-    struct schedule stage; /* of the forward pass, if the units are staged */
+    struct schedule forward; /* of the forward pass, if the units are staged */
 };
 
 enum { MAX_CHOICES = 64 };
@@ -27,7 +27,7 @@ void plan_choices(const struct nest *nest, const struct target *target, int64_t 
 const char *plan_complete(struct plan *plan, const struct target *target, int64_t max_scratch);
 
 /* Gives a complete plan's forward stage less code. Returns false if it has none, or no less will do. */
-bool plan_loop_stage(struct plan *plan);
+bool plan_loop_forward(struct plan *plan);
 
 /* A sentence for people. */
 const char *plan_reason(const struct plan *plan);

@@ -2,9 +2,16 @@
 
 #include "gen/plan/integer.h"
 
+/* Enough work to hide the cost of finding a unit, and little enough to share a small layer among threads. */
+enum { USUAL_UNIT_KIB = 32 };
+
+/* Up to this many blocks in a window, shuffling each into place is cheaper than another level. */
+enum { MOST_UNDOUBLED_BLOCKS = 5 };
+
 struct schedule general_schedule(int lanes)
 {
-    return (struct schedule){.mode = LANES_CHANNELS, .lanes = lanes, .strip = lanes, .unit_kib = 32};
+    return (struct schedule){
+        .mode = LANES_CHANNELS, .lanes = lanes, .strip = lanes, .unit_kib = USUAL_UNIT_KIB};
 }
 
 int tiled_axes(const struct schedule *schedule)
@@ -12,7 +19,7 @@ int tiled_axes(const struct schedule *schedule)
     return schedule->mode == LANES_CHANNELS ? AXIS_COUNT : AXIS_W;
 }
 
-int folded_axis(const struct schedule *schedule, int depth)
+int reduced_axis(const struct schedule *schedule, int depth)
 {
     int count = tiled_axes(schedule);
     return schedule->carry ? (depth + count - 1) % count : depth;
@@ -20,7 +27,7 @@ int folded_axis(const struct schedule *schedule, int depth)
 
 int tile_length(const struct nest *nest, const struct schedule *schedule, int axis)
 {
-    return (int)clamped(schedule->tile[axis], 1, nest->maps[axis].targets);
+    return (int)clamped(schedule->tile[axis], 1, nest->maps[axis].outputs);
 }
 
 struct axis_map lane_map(const struct nest *nest, const struct schedule *schedule)
@@ -53,26 +60,27 @@ int block_levels(const struct nest *nest, struct block_level levels[MAX_BLOCK_LE
         levels[count++] = (struct block_level){block, block};
     }
     int64_t step = block;
-    bool worth_doubling = map->advance == step && map->most_taps > 5 * step;
+    bool worth_doubling = map->advance == step && map->most_taps > MOST_UNDOUBLED_BLOCKS * step;
+    /* A doubled block pays only while the window holds it and one more. */
     for (; worth_doubling && 3 * block <= map->most_taps; block *= 2)
         levels[count++] = (struct block_level){2 * block, step};
     return count;
 }
 
-struct half half_of(const struct nest *nest, const struct schedule *schedule, enum which_half which)
+struct stage_plan split_plan(const struct nest *nest, const struct schedule *schedule, enum which_stage which)
 {
-    struct half half = {*nest, *schedule};
-    half.schedule.split = false;
-    half.schedule.carry = schedule->carry && which == SECOND_HALF;
+    struct stage_plan part = {*nest, *schedule};
+    part.schedule.split = false;
+    part.schedule.carry = schedule->carry && which == SECOND_STAGE;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        if ((axis == AXIS_W) == (which == SECOND_HALF))
+        if ((axis == AXIS_W) == (which == SECOND_STAGE))
             continue;
         const struct axis_map *map = &nest->maps[axis];
-        half.nest.maps[axis] =
-            axis_map_of(identity_axis(which == FIRST_HALF ? map->sources : map->targets), false);
-        half.schedule.tile[axis] = 1;
+        part.nest.maps[axis] =
+            axis_map_of(identity_axis(which == FIRST_STAGE ? map->sources : map->outputs), false);
+        part.schedule.tile[axis] = 1;
     }
-    return half;
+    return part;
 }
 
 int widest_lanes(const struct nest *nest, const struct target *target)
@@ -82,17 +90,17 @@ int widest_lanes(const struct nest *nest, const struct target *target)
 
 static bool repeats(const struct axis_map *map, int64_t length)
 {
-    return length >= map->targets || length % map->period == 0;
+    return length >= map->outputs || length % map->period == 0;
 }
 
 static const char *tile_fault(const struct nest *nest, const struct schedule *schedule)
 {
-    int64_t targets = 1;
+    int64_t outputs = 1;
     for (int axis = 0; axis < tiled_axes(schedule); axis++) {
         if (schedule->tile[axis] != LOOPED && !repeats(&nest->maps[axis], schedule->tile[axis]))
             return "a tile is no multiple of its axis's period";
-        targets *= tile_length(nest, schedule, axis);
-        if (targets > MAX_TILE_TARGETS)
+        outputs *= tile_length(nest, schedule, axis);
+        if (outputs > MAX_TILE_OUTPUTS)
             return "the tile is too large";
     }
     if (!schedule->carry)
@@ -100,9 +108,9 @@ static const char *tile_fault(const struct nest *nest, const struct schedule *sc
 
     int slide = tiled_axes(schedule) - 1;
     if (nest_has_terms(nest) || schedule->tile[slide] == LOOPED ||
-        schedule->tile[slide] >= nest->maps[slide].targets)
+        schedule->tile[slide] >= nest->maps[slide].outputs)
         return "there is nothing to carry";
-    struct interval reach = map_reach(&nest->maps[slide], (struct interval){0, schedule->tile[slide]});
+    struct range reach = map_reach(&nest->maps[slide], (struct range){0, schedule->tile[slide]});
     return reach.end - reach.first > MAX_CARRY_REACH ? "there is too much to carry" : NULL;
 }
 
@@ -110,8 +118,8 @@ static const char *split_fault(const struct nest *nest, const struct schedule *s
 {
     if (schedule->mode != LANES_CHANNELS || nest_has_terms(nest) || nest->reduction == REDUCE_ARGMAX)
         return "only plain reductions of channels can be split";
-    struct half first = half_of(nest, schedule, FIRST_HALF);
-    struct half second = half_of(nest, schedule, SECOND_HALF);
+    struct stage_plan first = split_plan(nest, schedule, FIRST_STAGE);
+    struct stage_plan second = split_plan(nest, schedule, SECOND_STAGE);
     const char *fault = tile_fault(&first.nest, &first.schedule);
     return fault ? fault : tile_fault(&second.nest, &second.schedule);
 }
@@ -122,7 +130,7 @@ static const char *scatter_fault(const struct nest *nest, const struct schedule 
     bool adds_exactly = nest->reduction == REDUCE_MAX_GRADIENT && dtype_size(nest->problem->dtype) >= 4;
     if (nest->reduction != REDUCE_UNPOOL && !adds_exactly)
         return "only unpooling, and max gradients in f32 and f64, can scatter";
-    if (nest->codes.relative && problem_plane(nest->problem, false) > INT32_MAX)
+    if (nest->ids.relative && problem_plane(nest->problem, false) > INT32_MAX)
         return "the plane is too large for a table of taps";
     return schedule->mode != LANES_CHANNELS || schedule->split ? "a scatter is cut along channels only"
                                                                : NULL;
@@ -132,7 +140,7 @@ static const char *strip_fault(const struct nest *nest, const struct schedule *s
 {
     struct axis_map map = lane_map(nest, schedule);
     int64_t group = lane_group(nest, schedule);
-    int64_t strip = smaller(schedule->strip, map.targets);
+    int64_t strip = smaller(schedule->strip, map.outputs);
     if (schedule->mode != LANES_CHANNELS && (nest->inner_has_gaps || schedule->lanes == 1))
         return "only whole rows of vectors can be read along W";
     if (schedule->mode == LANES_TAPS) {
@@ -143,9 +151,9 @@ static const char *strip_fault(const struct nest *nest, const struct schedule *s
             return "the windows are not runs of at least one vector";
         return strip > smaller(schedule->lanes, MAX_COLUMNS) ? "the strip is too wide" : NULL;
     }
-    if (schedule->mode == LANES_CHANNELS && strip < map.targets && strip % schedule->lanes)
+    if (schedule->mode == LANES_CHANNELS && strip < map.outputs && strip % schedule->lanes)
         return "the strip is no whole number of vectors";
-    if (nest->codes.relative && map.axis.dilation > 1)
+    if (nest->ids.relative && map.axis.dilation > 1)
         return "tap numbers do not repeat along a dilated row";
     if (!repeats(&map, strip))
         return "the strip is no multiple of its axis's period";

@@ -8,7 +8,7 @@
 enum {
     LOOPED = 0,
     MAX_COLUMNS = 48, /* vectors across a strip */
-    MAX_TILE_TARGETS = 256,
+    MAX_TILE_OUTPUTS = 256,
     MAX_CARRY_REACH = 160,
     MAX_BLOCK_LEVELS = 12,
 };
@@ -23,12 +23,12 @@ enum lane_mode {
 struct schedule {
     enum lane_mode mode;
     int lanes;
-    int strip;            /* targets along the lanes' axis that are computed together */
+    int strip;            /* outputs along the lanes' axis that are computed together */
     int tile[AXIS_COUNT]; /* the same along the other axes, with taps unrolled; or LOOPED: one, in a loop */
     bool carry;           /* what a tile shares with the next along the last of them stays in registers */
     bool lanes_first;     /* LANES_ROW: reduce along W before the other axes */
     bool split;           /* LANES_CHANNELS: reduce a unit along D and H into scratch, then along W */
-    bool scatter; /* LANES_CHANNELS: windows write to their targets, in units of whole planes; tiles are
+    bool scatter; /* LANES_CHANNELS: windows write to their outputs, in units of whole planes; tiles are
                      unused */
     bool stream;  /* a run that outgrows the caches stores past them */
     int prefetch; /* bytes to ask for ahead of each load; 0: none */
@@ -43,7 +43,7 @@ int tiled_axes(const struct schedule *schedule);
 
 /* Axes are reduced one inside another in scan order, except that one with a carry is outermost: what it
  * carries is reduced already. */
-int folded_axis(const struct schedule *schedule, int depth);
+int reduced_axis(const struct schedule *schedule, int depth);
 
 int tile_length(const struct nest *nest, const struct schedule *schedule, int axis);
 
@@ -60,15 +60,16 @@ struct block_level {
 /* Returns the number of levels. */
 int block_levels(const struct nest *nest, struct block_level levels[MAX_BLOCK_LEVELS]);
 
-/* Each half of a split schedule is an ordinary one, for a nest that pools only some of the axes. */
-enum which_half { FIRST_HALF, SECOND_HALF };
+/* Each stage of a split has an ordinary schedule, for a nest that pools only some of the axes. */
+enum which_stage { FIRST_STAGE, SECOND_STAGE };
 
-struct half {
+struct stage_plan {
     struct nest nest;
     struct schedule schedule;
 };
 
-struct half half_of(const struct nest *nest, const struct schedule *schedule, enum which_half which);
+struct stage_plan split_plan(const struct nest *nest, const struct schedule *schedule,
+                             enum which_stage which);
 
 int widest_lanes(const struct nest *nest, const struct target *target);
 

@@ -2,14 +2,21 @@
 
 #include "gen/plan/integer.h"
 
-/* A band that starts afresh reads its overlap with the last one again; this keeps that share small. */
-enum { BAND_PER_OVERLAP = 12 };
+/* A unit must load again what a carry would have handed on from the unit before. Units this many times as
+ * long as that overlap keep the waste small. */
+enum { UNIT_PER_OVERLAP = 12 };
 
 /* A split gains only while its scratch stays in the first cache. */
 enum { SPLIT_SCRATCH = 28 * 1024 };
 
 /* A sum of more terms, added one after another, could leave its tolerance. */
 enum { LONGEST_PLAIN_SCATTER = 255 };
+
+/* With this many units along one side, threads have enough, and the sides within it stay whole. */
+enum { ENOUGH_UNITS = 8 };
+
+/* The part of scratch that a forward stage leaves for the errors of a scatter. */
+enum { SCRATCH_PER_BAND = 32 };
 
 const int sides_outside_in[SIDE_COUNT] = {SIDE_OUTER, AXIS_D, AXIS_H, AXIS_W, SIDE_INNER};
 
@@ -19,28 +26,28 @@ int64_t units_along(const struct units *units, int side)
 }
 
 /* A unit begins where a tile or a strip does. */
-static int64_t granule(const struct nest *nest, const struct schedule *schedule, int side)
+static int64_t grain(const struct nest *nest, const struct schedule *schedule, int side)
 {
     if (side == SIDE_OUTER)
         return 1;
     if (side < AXIS_COUNT && schedule->scatter)
-        return nest->maps[side].targets;
+        return nest->maps[side].outputs;
     if (side < tiled_axes(schedule))
         return tile_length(nest, schedule, side);
     if (schedule->mode == LANES_CHANNELS)
         return schedule->strip;
     if (side == SIDE_INNER)
         return nest->inner;
-    return nest_needs_forward(nest) ? nest->maps[AXIS_W].targets : schedule->strip;
+    return nest_needs_forward(nest) ? nest->maps[AXIS_W].outputs : schedule->strip;
 }
 
-/* Cuts a side into pieces of about `wanted`, as even as its granule allows. */
+/* Cuts a side into pieces of about `wanted`, as even as its grain allows. */
 static void cut(const struct nest *nest, const struct schedule *schedule, struct units *units, int side,
                 int64_t wanted)
 {
     int64_t length = units->length[side];
     int64_t even = divide_up(length, divide_up(length, larger(wanted, 1)));
-    units->size[side] = smaller(round_up(even, granule(nest, schedule, side)), length);
+    units->size[side] = smaller(round_up(even, grain(nest, schedule, side)), length);
 }
 
 int64_t unit_sources(const struct nest *nest, const struct units *units, int axis)
@@ -59,9 +66,9 @@ static int64_t source_elements(const struct nest *nest, const struct units *unit
 
 static int64_t unit_bytes(const struct nest *nest, const struct units *units)
 {
-    int64_t targets =
+    int64_t outputs =
         units->size[SIDE_INNER] * units->size[AXIS_D] * units->size[AXIS_H] * units->size[AXIS_W];
-    return (targets + source_elements(nest, units)) * units->size[SIDE_OUTER] *
+    return (outputs + source_elements(nest, units)) * units->size[SIDE_OUTER] *
            dtype_size(nest->problem->dtype);
 }
 
@@ -72,17 +79,18 @@ static void cut_for_threads(const struct nest *nest, const struct schedule *sche
     for (int i = 0; i < SIDE_COUNT; i++) {
         int side = sides_outside_in[i];
         int64_t pieces = unit_bytes(nest, units) / goal;
-        bool enough = i > 0 && units_along(units, sides_outside_in[i - 1]) >= 8;
+        bool enough = i > 0 && units_along(units, sides_outside_in[i - 1]) >= ENOUGH_UNITS;
         if (pieces < 2 || enough)
             return;
         int64_t wanted = divide_up(units->length[side], pieces);
         if (schedule->carry && side == tiled_axes(schedule) - 1)
-            wanted = larger(wanted, BAND_PER_OVERLAP * map_overlap(&nest->maps[side]));
+            wanted = larger(wanted, UNIT_PER_OVERLAP * map_overlap(&nest->maps[side]));
         cut(nest, schedule, units, side, wanted);
     }
 }
 
-/* Cutting within a source repeats it and saves nothing, so a side is no longer than its sources. */
+/* Where many outputs have the same source, as in the gradient of a global pool, cutting them apart saves no
+ * scratch. So a side counts as no longer than its sources. */
 static int64_t useful_length(const struct nest *nest, const struct units *units, int axis)
 {
     return smaller(units->size[axis], unit_sources(nest, units, axis));
@@ -95,26 +103,26 @@ static bool cut_for_scratch(const struct nest *nest, const struct schedule *sche
     while (source_elements(nest, units) > elements) {
         int longest = -1;
         for (int side = AXIS_W; side >= 0; side--)
-            if (units->size[side] > granule(nest, schedule, side) &&
+            if (units->size[side] > grain(nest, schedule, side) &&
                 (longest < 0 || useful_length(nest, units, side) >= useful_length(nest, units, longest)))
                 longest = side;
         if (longest < 0)
             return false;
-        int64_t step = granule(nest, schedule, longest);
+        int64_t step = grain(nest, schedule, longest);
         units->size[longest] = round_up(units->size[longest] / 2, step);
     }
     return true;
 }
 
 /* Units that share a source each stage it, so they are as large as the scratch allows. */
-static bool stage(const struct nest *nest, const struct schedule *schedule, int64_t bytes,
-                  struct units *units)
+static bool fit_scratch(const struct nest *nest, const struct schedule *schedule, int64_t bytes,
+                        struct units *units)
 {
     struct units staged = *units;
     staged.size[SIDE_OUTER] = 1;
-    staged.size[SIDE_INNER] = smaller(granule(nest, schedule, SIDE_INNER), nest->inner);
-    /* One vector takes no more stack than a spill, and without it each tap of a global pool reads the plane.
-     */
+    staged.size[SIDE_INNER] = smaller(grain(nest, schedule, SIDE_INNER), nest->inner);
+    /* Even under the tightest limit there is scratch for one vector, which is no more than a spill. Without
+     * it, the gradient of a global pool would read the whole plane for each element. */
     int64_t elements = larger(bytes / ir_scalar_size(nest->scalar), schedule->lanes);
     if (!cut_for_scratch(nest, schedule, elements, &staged))
         return false;
@@ -130,14 +138,14 @@ static bool plan_scatter(const struct nest *nest, const struct schedule *schedul
     int size = ir_scalar_size(nest->scalar);
     bool long_sums = nest_sums_floats(nest) && nest_taps(nest) > LONGEST_PLAIN_SCATTER;
     if (nest_needs_forward(nest)) {
-        int64_t least_band_bytes = long_sums ? max_scratch / 32 : 0;
-        if (!stage(nest, schedule, max_scratch - least_band_bytes, units))
+        int64_t least_band_bytes = long_sums ? max_scratch / SCRATCH_PER_BAND : 0;
+        if (!fit_scratch(nest, schedule, max_scratch - least_band_bytes, units))
             return false;
     } else {
         cut(nest, schedule, units, SIDE_OUTER, SCATTERED_PLANES);
         cut(nest, schedule, units, SIDE_INNER, schedule->strip);
     }
-    int64_t room = max_scratch / size - (nest->codes.relative ? TAP_NUMBERS : 0);
+    int64_t room = max_scratch / size - (nest->ids.relative ? TAP_NUMBERS : 0);
     if (!long_sums)
         return room >= 0;
     int64_t plane = units->length[AXIS_D] * units->length[AXIS_H] * units->length[AXIS_W];
@@ -151,16 +159,16 @@ bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_
     *units = (struct units){.length = {[SIDE_INNER] = nest->inner, [SIDE_OUTER] = nest->outer}};
     for (int side = 0; side < SIDE_COUNT; side++) {
         if (side < AXIS_COUNT)
-            units->length[side] = nest->maps[side].targets;
+            units->length[side] = nest->maps[side].outputs;
         units->size[side] = units->length[side];
     }
     if (schedule->split) {
-        struct half second = half_of(nest, schedule, SECOND_HALF);
-        return stage(&second.nest, schedule, smaller(max_scratch, SPLIT_SCRATCH), units);
+        struct stage_plan second = split_plan(nest, schedule, SECOND_STAGE);
+        return fit_scratch(&second.nest, schedule, smaller(max_scratch, SPLIT_SCRATCH), units);
     }
     if (schedule->scatter)
         return plan_scatter(nest, schedule, max_scratch, units);
-    if (nest_needs_forward(nest) && stage(nest, schedule, max_scratch, units))
+    if (nest_needs_forward(nest) && fit_scratch(nest, schedule, max_scratch, units))
         return true;
     cut_for_threads(nest, schedule, units);
     return !nest_needs_forward(nest) || schedule->mode == LANES_CHANNELS;

@@ -1,4 +1,4 @@
-/* How a sample is cut into work units: boxes of targets, all of one size but for those at the far ends. */
+/* How a sample is cut into work units: boxes of outputs, all of one size but for those at the far ends. */
 #ifndef POOLC_PLAN_UNITS_H
 #define POOLC_PLAN_UNITS_H
 
@@ -17,7 +17,7 @@ struct units {
     int64_t length[SIDE_COUNT]; /* of the sample */
     int64_t size[SIDE_COUNT];   /* of a unit */
 
-    /* Whether a unit begins by filling scratch of this many elements: with the first half of a split
+    /* Whether a unit begins by filling scratch of this many elements: with the first stage of a split
      * schedule, or with the forward pass that its nest needs. Without the latter, each tap works out its
      * window again. */
     bool staged;

@@ -32,7 +32,7 @@ enum work_kind {
 };
 
 struct work {
-    double counts[WORK_KINDS]; /* for each element of the target */
+    double counts[WORK_KINDS]; /* for each element of the output */
     double least_lines;        /* that any schedule moves for such an element */
     double code;               /* instructions in all */
 };

@@ -14,10 +14,10 @@ static bool window_holds(const struct axis *axis, int64_t window, int64_t positi
     return distance >= 0 && distance % axis->dilation == 0 && distance / axis->dilation < axis->kernel;
 }
 
-static bool is_tap(const struct axis_map *map, int64_t target, int64_t source)
+static bool is_tap(const struct axis_map *map, int64_t output, int64_t source)
 {
-    return map->transposed ? window_holds(&map->axis, source, target)
-                           : window_holds(&map->axis, target, source);
+    return map->transposed ? window_holds(&map->axis, source, output)
+                           : window_holds(&map->axis, output, source);
 }
 
 static bool lists(const struct axis_map *map, struct taps taps, int64_t source)
@@ -27,33 +27,33 @@ static bool lists(const struct axis_map *map, struct taps taps, int64_t source)
 }
 
 /* These return what is wrong, or NULL: Check writes to a file for each assertion that holds. */
-static const char *target_fault(const struct axis_map *map, int64_t target)
+static const char *target_fault(const struct axis_map *map, int64_t output)
 {
-    struct taps all = map_taps(map, target);
-    struct taps valid = map_valid_taps(map, target);
+    struct taps all = map_taps(map, output);
+    struct taps valid = map_valid_taps(map, output);
     int64_t count = 0;
     for (int64_t source = 0; source < map->sources; source++) {
-        bool expected = is_tap(map, target, source);
+        bool expected = is_tap(map, output, source);
         if (lists(map, all, source) != expected || lists(map, valid, source) != expected)
             return "taps";
         count += expected;
     }
     if (valid.count != count || all.count > map->most_taps)
         return "count";
-    struct taps later = map_taps(map, target + map->period);
+    struct taps later = map_taps(map, output + map->period);
     return later.count == all.count && (!all.count || later.first == all.first + map->advance) ? NULL
                                                                                                : "period";
 }
 
-static const char *run_fault(const struct axis_map *map, struct interval targets)
+static const char *run_fault(const struct axis_map *map, struct range outputs)
 {
-    struct interval reach = map_reach(map, targets);
-    for (int64_t target = targets.first; target < targets.end; target++)
+    struct range reach = map_reach(map, outputs);
+    for (int64_t output = outputs.first; output < outputs.end; output++)
         for (int64_t source = 0; source < map->sources; source++)
-            if (is_tap(map, target, source) && (source < reach.first || source >= reach.end))
+            if (is_tap(map, output, source) && (source < reach.first || source >= reach.end))
                 return "reach";
     int64_t valid = smaller(reach.end, map->sources) - larger(reach.first, 0);
-    return valid > map_most_sources(map, targets.end - targets.first) ? "most sources" : NULL;
+    return valid > map_most_sources(map, outputs.end - outputs.first) ? "most sources" : NULL;
 }
 
 /* Returns false if the key is refused. */
@@ -65,10 +65,10 @@ static bool check_maps(const char *key)
     for (int transposed = 0; transposed < 2; transposed++) {
         struct axis_map map = axis_map_of(problem.axes[AXIS_W], transposed);
         const char *fault = NULL;
-        for (int64_t first = 0; first < map.targets && !fault; first++) {
+        for (int64_t first = 0; first < map.outputs && !fault; first++) {
             fault = target_fault(&map, first);
-            for (int64_t end = first + 1; end <= map.targets && !fault; end++)
-                fault = run_fault(&map, (struct interval){first, end});
+            for (int64_t end = first + 1; end <= map.outputs && !fault; end++)
+                fault = run_fault(&map, (struct range){first, end});
         }
         if (fault)
             ck_abort_msg("%s, %s: wrong %s", key, transposed ? "backward" : "forward", fault);

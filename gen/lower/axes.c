@@ -1,0 +1,223 @@
+#include "gen/lower/axes.h"
+
+#include "gen/lower/accumulation.h"
+#include "gen/lower/position.h"
+
+/* How far the reduction of an item has gone down the axes. `depth` counts the axes whose tap is chosen. */
+struct descent {
+    const struct tile_item *item;
+    struct place source, output;
+    int depth;
+};
+
+static struct ir_node *position_on(const struct tile_item *item, int axis)
+{
+    const struct stage *stage = item->stage;
+    int length = tile_length(stage->nest, &stage->schedule, axis);
+    return ir_plus(stage->ir, ir_times(stage->ir, item->tile[axis], length), item->offset[axis]);
+}
+
+struct place output_place(const struct tile_item *item)
+{
+    const struct stage *stage = item->stage;
+    struct place place = {.at[SIDE_OUTER] = item->plane};
+    for (int axis = 0; axis < tiled_axes(&stage->schedule); axis++)
+        place.at[axis] =
+            ir_binary_int(stage->ir, IR_MIN, position_on(item, axis), stage->nest->maps[axis].outputs - 1);
+    return place;
+}
+
+struct ir_node *output_is_inside(const struct tile_item *item)
+{
+    const struct stage *stage = item->stage;
+    struct ir_node *inside = NULL;
+    for (int axis = 0; axis < tiled_axes(&stage->schedule); axis++) {
+        struct ir_node *here =
+            ir_binary_int(stage->ir, IR_LT, position_on(item, axis), stage->nest->maps[axis].outputs);
+        inside = inside ? ir_binary(stage->ir, IR_AND, inside, here) : here;
+    }
+    return inside;
+}
+
+static int axis_at(const struct descent *descent)
+{
+    return reduced_axis(&descent->item->stage->schedule, descent->depth);
+}
+
+/* Whether a tap in the padding may read the element at the edge instead, which saves masking it. That element
+ * must be a tap of the same window, and one that may count twice, as in a max. */
+static bool repeats_edges(const struct stage *stage, int axis)
+{
+    return stage->reduction->idempotent && stage->nest->maps[axis].step == 1;
+}
+
+/* Whether taps meet in scan order, so that a tie needs no look at their ids. A carried axis is reduced last,
+ * which is out of order if an axis before it has several taps. */
+static bool is_in_order(const struct descent *descent)
+{
+    const struct stage *stage = descent->item->stage;
+    int axis = axis_at(descent);
+    for (int earlier = 0; stage->schedule.carry && descent->depth == 0 && earlier < axis; earlier++)
+        if (stage->nest->maps[earlier].most_taps > 1)
+            return false;
+    return repeats_edges(stage, axis);
+}
+
+static void reduce_axis(const struct descent *descent, struct columns *columns);
+
+static void descend(struct descent descent, struct ir_node *position, struct columns *columns)
+{
+    descent.source.at[axis_at(&descent)] = position;
+    descent.depth++;
+    const struct tile_item *item = descent.item;
+    if (descent.depth < tiled_axes(&item->stage->schedule))
+        reduce_axis(&descent, columns);
+    else
+        strip_read(item->stage, item->strip, &descent.source, &descent.output, columns);
+}
+
+static void compute_tap(const struct descent *descent, int64_t tap, struct columns *columns)
+{
+    const struct tile_item *item = descent->item;
+    const struct stage *stage = item->stage;
+    struct ir *ir = stage->ir;
+    int axis = axis_at(descent);
+    const struct axis_map *map = &stage->nest->maps[axis];
+    int64_t advance = map_advance(map, tile_length(stage->nest, &stage->schedule, axis));
+    struct ir_node *position = ir_plus(ir, ir_times(ir, item->tile[axis], advance), tap);
+    descend(*descent, ir_clamp(ir, position, 0, map->sources - 1), columns);
+    if (repeats_edges(stage, axis))
+        return;
+
+    struct ir_node *valid = ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_index(ir, 0), position),
+                                      ir_binary_int(ir, IR_LT, position, map->sources));
+    for (int i = 0; i < columns->count; i++)
+        columns->at[i] = keep_where(stage, valid, columns->at[i]);
+}
+
+static void read_tap(const struct descent *descent, int64_t tap, struct columns *columns)
+{
+    const struct tile_item *item = descent->item;
+    if (descent->depth > 0 || !item->known) {
+        compute_tap(descent, tap, columns);
+        return;
+    }
+    struct columns **known = &item->known[tap - item->first_tap];
+    if (!*known) {
+        *known = ir_allocate(item->stage->ir, 1, sizeof **known);
+        compute_tap(descent, tap, *known);
+    }
+    *columns = **known;
+}
+
+/* The largest power of two that divides n. */
+static int64_t alignment(int64_t n)
+{
+    return n ? n & -n : INT64_MAX;
+}
+
+/* Where to split a run of taps so that overlapping runs share most of their parts, as in a segment tree:
+ * however long the windows, a tile then takes about three operations for each. */
+static int64_t split_point(struct range run)
+{
+    int64_t length = run.end - run.first;
+    int64_t block = power_of_two_below(length);
+    if (block == length && alignment(run.first) >= length)
+        return run.first + length / 2;
+    int64_t middle = divide_down(run.end, 2 * block) * 2 * block;
+    if (middle < run.first)
+        middle = divide_down(run.end, block) * block;
+    if (middle == run.end)
+        return run.first + alignment(run.first);
+    return middle == run.first ? run.end - alignment(run.end) : middle;
+}
+
+/* Reduces the taps at origin + i * step, for each i of the run. */
+static void reduce_run(const struct descent *descent, int64_t origin, struct range run,
+                       struct columns *columns)
+{
+    const struct stage *stage = descent->item->stage;
+    if (run.end - run.first == 1) {
+        read_tap(descent, origin + run.first * stage->nest->maps[axis_at(descent)].step, columns);
+        return;
+    }
+
+    /* A few terms form a chain, one tap after another; all else is split in two. */
+    bool chain = stage->reduction->term && run.end - run.first <= LONGEST_CHAIN;
+    struct range part = {run.first, chain ? run.first + 1 : split_point(run)};
+    reduce_run(descent, origin, part, columns);
+    while (part.end < run.end) {
+        part = (struct range){part.end, chain ? part.end + 1 : run.end};
+        struct columns later;
+        reduce_run(descent, origin, part, &later);
+        for (int i = 0; i < columns->count; i++)
+            columns->at[i] =
+                stage->reduction->combine(stage, columns->at[i], later.at[i], is_in_order(descent));
+    }
+}
+
+static void reduce_unrolled(const struct descent *descent, struct columns *columns)
+{
+    const struct tile_item *item = descent->item;
+    const struct stage *stage = item->stage;
+    int axis = axis_at(descent);
+    const struct axis_map *map = &stage->nest->maps[axis];
+    bool only_tile = stage->schedule.tile[axis] >= map->outputs;
+    struct taps taps =
+        only_tile ? map_valid_taps(map, item->offset[axis]) : map_taps(map, item->offset[axis]);
+    if (taps.count == 0) {
+        strip_identity(stage, item->strip, columns);
+        return;
+    }
+
+    /* Taps are numbered from an anchor, on which split_point aligns its parts. For 3 taps, an anchor at the
+     * second lets windows a,b,c and b,c,d share the part b,c. */
+    int64_t anchor = map_taps(map, 0).first + map->most_taps % 2 * map->step;
+    int64_t first = divide_down(taps.first - anchor, map->step);
+    reduce_run(descent, taps.first - first * map->step, (struct range){first, first + taps.count}, columns);
+}
+
+static void reduce_looped(const struct descent *descent, struct columns *columns)
+{
+    const struct stage *stage = descent->item->stage;
+    struct ir *ir = stage->ir;
+    int axis = axis_at(descent);
+    const struct axis_map *map = &stage->nest->maps[axis];
+    struct ir_taps taps = valid_taps(ir, map, descent->output.at[axis]);
+    if (taps.count == ir_index(ir, 1)) {
+        descend(*descent, taps.first, columns);
+        return;
+    }
+
+    strip_identity(stage, descent->item->strip, columns);
+    struct accumulation loop;
+    struct ir_node *tap =
+        accumulation_begin(&loop, stage, columns->count, "tap", taps.count, map_most_valid_taps(map));
+    descend(*descent, ir_add(ir, taps.first, ir_times(ir, tap, map->step)), columns);
+    accumulation_end(&loop, columns->at);
+}
+
+static void reduce_axis(const struct descent *descent, struct columns *columns)
+{
+    if (descent->item->stage->schedule.tile[axis_at(descent)] == LOOPED)
+        reduce_looped(descent, columns);
+    else
+        reduce_unrolled(descent, columns);
+}
+
+static struct descent begin(const struct tile_item *item)
+{
+    return (struct descent){.item = item, .source.at[SIDE_OUTER] = item->plane, .output = output_place(item)};
+}
+
+void reduce_axes(const struct tile_item *item, struct columns *columns)
+{
+    struct descent descent = begin(item);
+    reduce_axis(&descent, columns);
+}
+
+void reduce_tap(const struct tile_item *item, int64_t tap, struct columns *columns)
+{
+    struct descent descent = begin(item);
+    read_tap(&descent, tap, columns);
+}

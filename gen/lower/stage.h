@@ -1,0 +1,62 @@
+/* What the parts of the lowering share: a stage, its tensors, and places in them. */
+#ifndef POOLC_LOWER_STAGE_H
+#define POOLC_LOWER_STAGE_H
+
+#include "gen/ir/build.h"
+#include "gen/plan/integer.h"
+#include "gen/plan/units.h"
+
+/* A tensor, or part of one in scratch, as the nest sees it. */
+struct view {
+    const struct ir_buffer *buffer; /* NULL: the stage has no such tensor */
+    enum poolc_dtype dtype;
+    struct ir_node *origin;
+    int64_t pitch[SIDE_COUNT];
+};
+
+/* The elements of one vector. Along a row, `at[SIDE_INNER]` is a constant and runs on into later positions of
+ * W. */
+struct place {
+    struct ir_node *at[SIDE_COUNT];
+    int count;
+    bool along_row;
+};
+
+struct ir_range {
+    struct ir_node *first, *end;
+};
+
+/* Outputs. Each side begins where a tile or a strip does. */
+struct box {
+    struct ir_range sides[SIDE_COUNT];
+};
+
+/* One walk over a nest with one reduction. A kernel is one stage, or a few with scratch between them. */
+struct stage {
+    struct ir *ir;
+    const struct nest *nest;
+    const struct reduction *reduction;
+    struct schedule schedule;
+
+    struct view source, output;
+    struct view per_window; /* shaped as y: each window's index, or the root of its norm */
+    struct view x;          /* of a backward pass that reads it */
+    struct view partials;   /* the scratch between the stages of a split */
+
+    struct ir_variable *probe;   /* turns NaN if the box must be done again; NULL: there is no second try */
+    const struct stage *forward; /* if not NULL, computes on demand what `per_window` would hold */
+    const struct stage *whole;   /* of which this is one stage of a split */
+    struct box staged;           /* what scratch holds */
+};
+
+static inline struct ir_type value_type(const struct stage *stage)
+{
+    return ir_vector(stage->nest->scalar, stage->schedule.lanes);
+}
+
+static inline struct ir_type id_type(const struct stage *stage)
+{
+    return ir_vector(ir_signed_like(stage->nest->scalar), stage->schedule.lanes);
+}
+
+#endif
