@@ -20,7 +20,7 @@ KEPT = Path("build-diff")
 TARGETS = ["x86-64", "x86-64-v3", "x86-64-v4", "znver4", "aarch64", "cortex-m4f", "cuda"]
 REST = "(around the kernels)"
 
-C_KERNEL = r"^(?:static void|extern .*\)) poolc_(\w+)\((?:[^;{}]|\n)*\n\{\n(?:.*\n)*?\}\n"
+C_KERNEL = r"^(?:static void|extern .*\)) poolc_(\w+)\([^;{}]*\n\{\n(?:.*\n)*?\}\n"
 KERNELS = {
     "asm": r"^.*-- Begin function poolc_(\w+)\n(?:.*\n)*?.*-- End function\n",
     "ir": r"^kernel poolc_(\w+)(?:.*\n)*?\}\n",

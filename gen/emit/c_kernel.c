@@ -34,12 +34,6 @@ struct kernel_printer {
     int effects, names, depth;
 };
 
-static bool has_effect(const struct ir_node *node)
-{
-    return (UINT64_C(1) << node->op) &
-           (OP(STORE) | OP(FENCE) | OP(PREFETCH) | OP(SET) | OP(LOOP) | OP(IF) | OP(BARRIER));
-}
-
 /* Counts the statements so far that the value of `node` might not survive. */
 static int changes(const struct kernel_printer *k, const struct ir_node *node)
 {
@@ -80,7 +74,7 @@ static void survey(struct kernel_printer *k, const struct ir_block *block)
             k->buffer_used[node->buffer - k->kernel->buffers] = true;
         if (node->op == IR_SET)
             k->variables[node->variable->id].sets++;
-        k->effects += has_effect(node);
+        k->effects += ir_is_statement(node);
         if (node->body)
             survey(k, node->body);
     }
@@ -236,7 +230,7 @@ static void print_block(struct kernel_printer *k, const struct ir_block *block)
             print_branch(k, node);
         else if (node->op == IR_SET)
             print_assignment(k, node);
-        else if (has_effect(node))
+        else if (ir_is_statement(node))
             print_line(k, pool_printf(k->pool, "%s;", expression(k, node).text));
         else
             print_value(k, node);

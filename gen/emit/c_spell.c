@@ -8,13 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *word, *type;
-} scalars[] = {
-    [IR_I8] = {"i8", "int8_t"},     [IR_U8] = {"u8", "uint8_t"},    [IR_I16] = {"i16", "int16_t"},
-    [IR_U16] = {"u16", "uint16_t"}, [IR_I32] = {"i32", "int32_t"},  [IR_U32] = {"u32", "uint32_t"},
-    [IR_I64] = {"i64", "int64_t"},  [IR_U64] = {"u64", "uint64_t"}, [IR_F16] = {"f16", "uint16_t"},
-    [IR_F32] = {"f32", "float"},    [IR_F64] = {"f64", "double"},
+static const char *const scalar_types[] = {
+    [IR_I8] = "int8_t",    [IR_U8] = "uint8_t",   [IR_I16] = "int16_t", [IR_U16] = "uint16_t",
+    [IR_I32] = "int32_t",  [IR_U32] = "uint32_t", [IR_I64] = "int64_t", [IR_U64] = "uint64_t",
+    [IR_F16] = "uint16_t", [IR_F32] = "float",    [IR_F64] = "double",
 };
 
 static const struct {
@@ -30,7 +27,7 @@ static const struct {
 
 const char *c_scalar_type(enum ir_scalar scalar)
 {
-    return scalars[scalar].type;
+    return scalar_types[scalar];
 }
 
 enum ir_scalar c_integer(int bytes, bool is_signed)
@@ -50,18 +47,18 @@ int c_padded_bytes(const struct c_printer *printer, struct ir_type type)
 static const char *short_name(struct c_printer *printer, struct ir_type type)
 {
     if (type.lanes == 1)
-        return type.mask ? "bool" : scalars[type.scalar].word;
+        return type.mask ? "bool" : ir_scalar_name(type.scalar);
     if (type.mask)
         return pool_printf(&printer->pool, "m%dx%d", 8 * ir_scalar_size(type.scalar), type.lanes);
-    return pool_printf(&printer->pool, "%sx%d", scalars[type.scalar].word, type.lanes);
+    return pool_printf(&printer->pool, "%sx%d", ir_scalar_name(type.scalar), type.lanes);
 }
 
 const char *c_type(struct c_printer *printer, struct ir_type type)
 {
     if (type.lanes == 1)
-        return type.mask ? "int" : scalars[type.scalar].type;
+        return type.mask ? "int" : scalar_types[type.scalar];
     if (type.mask && printer->dialect->bit_masks)
-        return scalars[c_integer((type.lanes + 7) / 8, false)].type;
+        return scalar_types[c_integer((type.lanes + 7) / 8, false)];
     type.mask = false;
     const char *name = short_name(printer, type);
     struct c_operation of_type = {.op = IR_CONSTANT, .type = type};
@@ -114,7 +111,7 @@ static const char *placeholder(struct c_printer *printer, const struct c_operati
     case 's':
         return short_name(printer, subject);
     case 'E':
-        return scalars[subject.scalar].type;
+        return scalar_types[subject.scalar];
     case 'I':
     case 'U':
         return integer_twin(printer, subject, letter == 'I');
@@ -287,7 +284,7 @@ static const char *non_finite_text(struct c_printer *printer, const struct ir_no
     if (isnan(value))
         return text;
     const char *name =
-        pool_printf(&printer->pool, "%sinfinity_%s", value < 0 ? "minus_" : "", scalars[type.scalar].word);
+        pool_printf(&printer->pool, "%sinfinity_%s", value < 0 ? "minus_" : "", ir_scalar_name(type.scalar));
     return c_define_macro(printer, name, pool_printf(&printer->pool, " %s", text));
 }
 

@@ -6,6 +6,7 @@ gen_sources += files(
   'c_kernel.c',
   'c_spell.c',
   'c_x86.c',
+  'ir_text.c',
   'picks.c',
   'cuda_bundle.c',
   'cuda_dialect.c',

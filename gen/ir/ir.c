@@ -10,13 +10,30 @@ void ir_kernel_free(struct ir_kernel *kernel)
         arena_free(kernel->arena);
 }
 
+bool ir_is_statement(const struct ir_node *node)
+{
+    enum ir_op op = node->op;
+    return node->body || op == IR_STORE || op == IR_FENCE || op == IR_PREFETCH || op == IR_SET ||
+           op == IR_BARRIER;
+}
+
+static const struct {
+    const char *name;
+    int size;
+} scalars[] = {
+    [IR_I8] = {"i8", 1},   [IR_U8] = {"u8", 1},   [IR_I16] = {"i16", 2}, [IR_U16] = {"u16", 2},
+    [IR_I32] = {"i32", 4}, [IR_U32] = {"u32", 4}, [IR_I64] = {"i64", 8}, [IR_U64] = {"u64", 8},
+    [IR_F16] = {"f16", 2}, [IR_F32] = {"f32", 4}, [IR_F64] = {"f64", 8},
+};
+
+const char *ir_scalar_name(enum ir_scalar scalar)
+{
+    return scalars[scalar].name;
+}
+
 int ir_scalar_size(enum ir_scalar scalar)
 {
-    static const int sizes[] = {
-        [IR_I8] = 1,  [IR_U8] = 1,  [IR_I16] = 2, [IR_U16] = 2, [IR_I32] = 4, [IR_U32] = 4,
-        [IR_I64] = 8, [IR_U64] = 8, [IR_F16] = 2, [IR_F32] = 4, [IR_F64] = 8,
-    };
-    return sizes[scalar];
+    return scalars[scalar].size;
 }
 
 bool ir_is_float(enum ir_scalar scalar)

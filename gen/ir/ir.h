@@ -159,6 +159,10 @@ struct ir_kernel {
 
 void ir_kernel_free(struct ir_kernel *kernel);
 
+/* Whether the node has an effect and no value. */
+bool ir_is_statement(const struct ir_node *node);
+
+const char *ir_scalar_name(enum ir_scalar scalar); /* such as f32 */
 int ir_scalar_size(enum ir_scalar scalar);
 bool ir_is_float(enum ir_scalar scalar);
 bool ir_is_signed(enum ir_scalar scalar); /* false for floats */
