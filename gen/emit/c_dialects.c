@@ -39,10 +39,20 @@ static const struct c_dialect standard = {
 
 /* GNU C */
 
+static bool is_several_lines(const struct c_operation *operation)
+{
+    return operation->count > 1;
+}
+
 const struct c_spelling c_gnu_scalars[] = {
     {OP(SQRT), ON(F32), "__builtin_sqrtf($a)", .binding = BIND_PRIMARY},
     {OP(SQRT), ON(F64), "__builtin_sqrt($a)", .binding = BIND_PRIMARY},
-    {OP(PREFETCH), ON_ALL, "__builtin_prefetch($a)", .binding = BIND_PRIMARY},
+    {OP(PREFETCH), ON_ALL,
+     "__extension__({ _Pragma(\"GCC unroll 256\") for (int poolc_i = 0; poolc_i < $b; poolc_i++) "
+     "__builtin_prefetch($a + "
+     "poolc_i * $c); })",
+     "prefetch_lines", .when = is_several_lines},
+    {OP(PREFETCH), ON_ALL, "__builtin_prefetch($a)", .binding = BIND_UNARY},
     {0},
 };
 

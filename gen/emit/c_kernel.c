@@ -10,6 +10,7 @@ enum { INDENT = 4, LONGEST_INLINE = 44 };
 
 struct note {
     struct c_value value;
+    const char *role; /* a word for what a value without a name is used as, or NULL */
     const struct ir_block *block;
     int uses;
     int changes;    /* those that had happened to its inputs when it was made */
@@ -58,6 +59,23 @@ static bool is_index(const struct kernel_printer *k, const struct ir_node *node)
     return !node || node->op <= IR_COUNTER || node->op == IR_THREAD || k->notes[node->id].is_index;
 }
 
+/* An offset is a sum, whose first part is the offset of something larger, such as a row or a plane. */
+static void note_offset(struct kernel_printer *k, const struct ir_node *offset, const char *role)
+{
+    for (; offset && !k->notes[offset->id].role; offset = offset->op == IR_ADD ? offset->a : NULL)
+        k->notes[offset->id].role = role;
+}
+
+static void note_roles(struct kernel_printer *k, const struct ir_node *node)
+{
+    if (node->buffer)
+        note_offset(k, node->a, pool_printf(k->pool, "%s_offset", node->buffer->name));
+    else if (node->op == IR_LOOP)
+        k->notes[node->b->id].role = pool_printf(k->pool, "%s_end", node->c->name ? node->c->name : "loop");
+    else if (node->op == IR_SET)
+        k->notes[node->a->id].role = node->variable->name;
+}
+
 static void survey(struct kernel_printer *k, const struct ir_block *block)
 {
     for (const struct ir_node *node = block->first; node; node = node->next) {
@@ -70,6 +88,7 @@ static void survey(struct kernel_printer *k, const struct ir_block *block)
         note_use(k, node->a, block);
         note_use(k, node->b, node->op == IR_LOOP ? node->body : block); /* tested on every pass */
         note_use(k, node->c, block);
+        note_roles(k, node);
         if (node->buffer)
             k->buffer_used[node->buffer - k->kernel->buffers] = true;
         if (node->op == IR_SET)
@@ -99,7 +118,7 @@ static struct c_value named(const char *name, struct ir_type type)
 
 static struct c_value declare(struct kernel_printer *k, const char *word, struct c_value value)
 {
-    const char *name = fresh_name(k, word, "v");
+    const char *name = fresh_name(k, word, "value");
     print_line(k,
                pool_printf(k->pool, "const %s %s = %s;", c_type(k->printer, value.type), name, value.text));
     return named(name, value.type);
@@ -171,13 +190,32 @@ static struct c_value expression(struct kernel_printer *k, const struct ir_node 
     return c_spell(k->printer, &operation);
 }
 
+/* What to call a value: its name, else what it is used as, else how it is made. */
+static const char *word_for(const struct kernel_printer *k, const struct ir_node *node)
+{
+    static const char *const by_op[] = {
+        [IR_ADD] = "sum",       [IR_SUB] = "difference",   [IR_MUL] = "product",   [IR_DIV] = "quotient",
+        [IR_REM] = "remainder", [IR_MIN] = "lesser",       [IR_MAX] = "greater",   [IR_MAXIMUM] = "greater",
+        [IR_SQRT] = "root",     [IR_MUL_HIGH] = "product", [IR_SELECT] = "chosen", [IR_CONVERT] = "converted",
+        [IR_SPLAT] = "splat",   [IR_SHUFFLE] = "shuffled", [IR_LOAD] = "loaded"};
+    const struct note *note = &k->notes[node->id];
+    if (node->name || note->role)
+        return node->name ? node->name : note->role;
+    if (node->type.mask)
+        return node->type.lanes == 1 ? "test" : "mask";
+    if (note->is_index || node->pinned)
+        return node->pinned ? "probed" : "index";
+    const char *word = node->op < sizeof by_op / sizeof *by_op ? by_op[node->op] : NULL;
+    return word ? word : ir_is_float(node->type.scalar) ? "number" : "bits";
+}
+
 static void print_value(struct kernel_printer *k, const struct ir_node *node)
 {
     struct note *note = &k->notes[node->id];
     struct c_value value = expression(k, node);
     bool brief =
         node->op == IR_GET || (note->uses == 1 && !node->name && strlen(value.text) <= LONGEST_INLINE);
-    note->value = brief && !note->must_stay ? value : declare(k, node->name, value);
+    note->value = brief && !note->must_stay ? value : declare(k, word_for(k, node), value);
 }
 
 static void print_assignment(struct kernel_printer *k, const struct ir_node *node)
@@ -221,10 +259,42 @@ static void print_branch(struct kernel_printer *k, const struct ir_node *node)
     print_compound(k, pool_printf(k->pool, "if (%s)", condition), node->body);
 }
 
+/* Whether `offset` is `first` plus that many elements. */
+static bool lies_after(const struct ir_node *offset, const struct ir_node *first, int64_t elements)
+{
+    return offset->op == IR_ADD && first->op == IR_ADD && offset->a == first->a &&
+           offset->b->op == IR_CONSTANT && first->b->op == IR_CONSTANT &&
+           ir_lane_int(offset->b, 0) - ir_lane_int(first->b, 0) == elements;
+}
+
+/* Prints the prefetches of neighbouring cache lines as one, and returns the last of them. */
+static const struct ir_node *print_prefetches(struct kernel_printer *k, const struct ir_node *first)
+{
+    int line = CACHE_LINE / ir_scalar_size(first->buffer->scalar);
+    struct c_operation run = {.op = IR_PREFETCH, .type = first->type, .a = place(k, first), .count = 1};
+    const struct ir_node *last = first;
+    for (;; run.count++) {
+        /* Each prefetch follows the addition that gives its offset. */
+        const struct ir_node *offset = last->next, *next = offset ? offset->next : NULL;
+        if (!next || next->op != IR_PREFETCH || next->buffer != first->buffer || next->a != offset ||
+            k->notes[offset->id].uses > 1 || !lies_after(offset, first->a, (int64_t)run.count * line))
+            break;
+        last = next;
+    }
+    run.b = number(k, run.count, IR_I32);
+    run.c = number(k, line, IR_I32);
+    print_line(k, pool_printf(k->pool, "%s;", c_spell(k->printer, &run).text));
+    return last;
+}
+
 static void print_block(struct kernel_printer *k, const struct ir_block *block)
 {
     for (const struct ir_node *node = block->first; node; node = node->next) {
-        if (node->op == IR_LOOP)
+        if (node->op == IR_COMMENT)
+            print_line(k, pool_printf(k->pool, "/* %s */", node->text));
+        else if (node->op == IR_PREFETCH)
+            node = print_prefetches(k, node);
+        else if (node->op == IR_LOOP)
             print_loop(k, node);
         else if (node->op == IR_IF)
             print_branch(k, node);

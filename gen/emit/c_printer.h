@@ -18,7 +18,7 @@ struct c_value {
 };
 
 /* A node with its operands as text. Operand a of a scalar load or store is the element, and of any other
- * access its address. Operand b of a shift is a scalar. */
+ * access its address. Operand b of a shift is a scalar. A prefetch is of b cache lines, c elements apart. */
 struct c_operation {
     enum ir_op op;
     struct ir_type type;

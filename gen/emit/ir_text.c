@@ -104,6 +104,10 @@ static void print_operands(struct text *out, const struct ir_node *node)
 
 static void print_head(struct text *out, const struct ir_node *node)
 {
+    if (node->op == IR_COMMENT) {
+        text_printf(out, "; %s", node->text);
+        return;
+    }
     if (node->op == IR_LOOP) {
         text_printf(out, "loop ");
         print_value(out, node->c);

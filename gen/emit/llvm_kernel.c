@@ -307,7 +307,7 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
         return loop(t, node);
     case IR_IF:
         return branch(t, node);
-    default: /* a GPU's */
+    default: /* a comment, or a GPU's */
         return NULL;
     }
 }

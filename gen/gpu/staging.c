@@ -108,6 +108,8 @@ static void run_copy(const struct block *block, const struct copy *copy)
 {
     struct ir *ir = block->stage->ir;
     struct ir_node *thread = ir_thread(ir, block->threads);
+    ir_comment(ir, "Copy %s %s shared memory", copy->tensor->name,
+               copy->tensor->kind == IR_INPUT ? "into" : "out of");
     struct ir_node *first = aligned_below(ir, ir_plus(ir, copy->run.first, copy->width - 1), copy->width);
     struct ir_node *end = ir_binary(ir, IR_MAX, aligned_below(ir, copy->run.end, copy->width), first);
 
@@ -131,7 +133,7 @@ static void run_copy(const struct block *block, const struct copy *copy)
 
 static void lower_copy(const struct block *block)
 {
-    static const char *const names[] = {"shared_source", "shared_aside", "shared_x", "shared_target"};
+    static const char *const names[] = {"shared_source", "shared_indices", "shared_x", "shared_output"};
     struct stage *stage = block->stage;
     struct view *views[] = {&stage->source, &stage->per_window, &stage->x, &stage->output};
     const bool of_outputs[] = {false, stage->nest->problem->pass == POOLC_FORWARD, true, true};
@@ -175,6 +177,7 @@ static void lower_rows(const struct block *block)
         nest.maps[axis] = axis_map_of(identity_axis(nest.maps[axis].sources), false);
         part.schedule.tile[axis] = 1;
     }
+    ir_comment(stage->ir, "Reduce along W, into shared memory");
     share_region(&part, &rows, (struct tile_order){0}, block->threads);
     ir_barrier(stage->ir);
 
@@ -183,6 +186,7 @@ static void lower_rows(const struct block *block)
     part.schedule = stage->schedule;
     part.schedule.tile[AXIS_W] = 1;
     reduction = split_reduction(stage->reduction, SECOND_STAGE);
+    ir_comment(stage->ir, "Reduce along D and H, from there");
     share_region(&part, &block->outputs, (struct tile_order){0}, block->threads);
 }
 
@@ -197,6 +201,7 @@ static void lower_windows(const struct block *block)
 
     struct nest forward = nest_forward(stage->nest);
     struct stage part = forward_stage(stage, &forward, gpu_plan_forward(&forward, &stage->schedule));
+    ir_comment(stage->ir, "Forward: the winner or norm of each window, into shared memory");
     share_region(&part, &block->sources, (struct tile_order){0}, block->threads);
     ir_barrier(stage->ir);
     share_region(stage, &block->outputs, (struct tile_order){0}, block->threads);

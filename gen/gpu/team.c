@@ -117,7 +117,7 @@ static struct meeting meet(const struct stage *stage, const struct gpu_schedule 
     int64_t elements = (int64_t)meeting.warps * schedule->across * lanes;
     meeting.values = add_shared(ir, "warp_values", own.value->type.scalar, elements);
     if (own.companion)
-        meeting.companions = add_shared(ir, "warp_codes", own.companion->type.scalar, elements);
+        meeting.companions = add_shared(ir, "warp_companions", own.companion->type.scalar, elements);
 
     struct ir_node *thread = ir_thread(ir, schedule->threads);
     struct ir_node *lane = ir_binary_int(ir, IR_REM, thread, WARP_SIZE);
@@ -173,7 +173,9 @@ void lower_team(struct stage *stage, const struct gpu_schedule *schedule)
                   ir_named("sample", locate_tile(stage, &sample, (struct tile_order){0}, nearest, &tile)));
 
     struct window window = window_of(stage, &tile);
+    ir_comment(ir, "This member's share of the window");
     struct partial result = reduce_share(&window, member, schedule->team);
+    ir_comment(ir, "Combine the shares of the team");
     if (stage->schedule.mode == LANES_TAPS) {
         result = combine_lanes(stage, result);
         stage->schedule.lanes = window.output.count = 1;

@@ -91,6 +91,9 @@ struct ir_node *ir_split_constant(struct ir *ir, struct ir_node *index, int64_t 
 /* Gives `node` a name for readers of the output, unless it has one. */
 struct ir_node *ir_named(const char *name, struct ir_node *node);
 
+/* Tells those readers what the statements that follow do. It changes no code. */
+__attribute__((format(printf, 2, 3))) void ir_comment(struct ir *ir, const char *format, ...);
+
 /* Lanes */
 
 struct ir_node *ir_splat(struct ir *ir, struct ir_node *scalar, int lanes);

@@ -3,6 +3,8 @@
 
 #include "gen/ir/arena.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -74,7 +76,7 @@ static const void *keep(struct ir *ir, const void *lanes, int count, size_t size
 
 struct ir_node *ir_fresh(struct ir *ir, struct ir_node wanted)
 {
-    if (wanted.op != IR_CONSTANT && --ir->nodes_left < 0)
+    if (wanted.op != IR_CONSTANT && wanted.op != IR_COMMENT && --ir->nodes_left < 0)
         longjmp(ir->abandon, IR_OVER_BUDGET);
     struct ir_node *node = ir_allocate(ir, 1, sizeof *node);
     *node = wanted;
@@ -167,4 +169,15 @@ struct ir_node *ir_named(const char *name, struct ir_node *node)
     if (!node->name && node->op != IR_CONSTANT)
         node->name = name;
     return node;
+}
+
+void ir_comment(struct ir *ir, const char *format, ...)
+{
+    enum { LONGEST_COMMENT = 160 };
+    char *text = ir_allocate(ir, LONGEST_COMMENT, 1);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, LONGEST_COMMENT, format, arguments);
+    va_end(arguments);
+    ir_statement(ir, (struct ir_node){.op = IR_COMMENT, .text = text});
 }

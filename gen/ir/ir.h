@@ -66,10 +66,11 @@ enum ir_op {
     IR_FENCE,    /* orders such stores before any that follow */
     IR_PREFETCH, /* a hint; a may lie outside the buffer */
 
-    IR_GET,  /* `variable` */
-    IR_SET,  /* `variable` = a */
-    IR_LOOP, /* runs `body` for counter c = a, a + 1, ... below b; not to be unrolled or vectorised */
-    IR_IF,   /* runs `body` if scalar mask a is true */
+    IR_GET,     /* `variable` */
+    IR_SET,     /* `variable` = a */
+    IR_LOOP,    /* runs `body` for counter c = a, a + 1, ... below b; not to be unrolled or vectorised */
+    IR_IF,      /* runs `body` if scalar mask a is true */
+    IR_COMMENT, /* `text`, for readers of the output */
 
     /* GPUs only. There a block of threads runs the kernel, and IR_FIRST is the block's first unit. */
     IR_THREAD,      /* its number in the block, below constant a */
@@ -129,6 +130,7 @@ struct ir_node {
     const struct ir_buffer *buffer;
     int count;
     int alignment; /* of an access to a buffer that has one: elements that its address is a multiple of */
+    const char *text;
     struct ir_variable *variable;
     struct ir_block *body;
     bool unlikely; /* IR_IF: the body rarely runs */

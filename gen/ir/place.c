@@ -29,8 +29,8 @@ static int mark_needed(struct ir_block *block)
     int needed = 0;
     for (struct ir_node *node = block->first; node; node = node->next) {
         int nested = node->body ? mark_needed(node->body) : 0;
-        bool matters =
-            node->op == IR_SET ? node->variable->live : node->op != IR_GET && (!node->body || nested);
+        bool matters = node->op == IR_SET ? node->variable->live
+                                          : node->op != IR_GET && !node->text && (!node->body || nested);
         if (matters && !node->uses)
             use(node);
         needed += nested + (node->uses > 0);
@@ -94,7 +94,7 @@ static void place_block(struct ir_kernel *kernel, struct ir_block *block)
     block->first = block->last = NULL;
     while (statement) {
         struct ir_node *next = statement->next;
-        if (statement->uses)
+        if (statement->uses || statement->text)
             place(kernel, statement);
         statement = next;
     }

@@ -23,6 +23,9 @@ struct ir_node *accumulation_begin(struct accumulation *accumulation, const stru
     *accumulation = (struct accumulation){stage, width, depth,
                                           ir_allocate(ir, (size_t)depth * width, sizeof(struct slot))};
 
+    if (depth > 1)
+        ir_comment(ir,
+                   "A long sum: short runs, then sums of their totals, which keeps rounding errors small");
     struct ir_node *first = ir_index(ir, 0);
     struct ir_node *end = ir_divide_up(ir, turns, step);
     for (struct slot *slots = accumulation->slots;; slots += width) {

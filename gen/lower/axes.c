@@ -85,14 +85,17 @@ static void compute_tap(const struct descent *descent, int64_t tap, struct colum
     const struct axis_map *map = &stage->nest->maps[axis];
     int64_t advance = map_advance(map, tile_length(stage->nest, &stage->schedule, axis));
     struct ir_node *position = ir_plus(ir, ir_times(ir, item->tile[axis], advance), tap);
-    descend(*descent, ir_clamp(ir, position, 0, map->sources - 1), columns);
+    struct ir_node *nearest = ir_clamp(ir, position, 0, map->sources - 1);
+    if (nearest != position)
+        ir_named("held_at_border", nearest);
+    descend(*descent, nearest, columns);
     if (repeats_edges(stage, axis))
         return;
 
     struct ir_node *valid = ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_index(ir, 0), position),
                                       ir_binary_int(ir, IR_LT, position, map->sources));
     for (int i = 0; i < columns->count; i++)
-        columns->at[i] = keep_where(stage, valid, columns->at[i]);
+        columns->at[i] = keep_where(stage, ir_named("not_padding", valid), columns->at[i]);
 }
 
 static void read_tap(const struct descent *descent, int64_t tap, struct columns *columns)
@@ -189,6 +192,8 @@ static void reduce_looped(const struct descent *descent, struct columns *columns
         return;
     }
 
+    ir_named("first_tap", taps.first);
+    ir_named("valid_taps", taps.count);
     strip_identity(stage, descent->item->strip, columns);
     struct accumulation loop;
     struct ir_node *tap =

@@ -79,10 +79,13 @@ struct stage forward_on_demand(const struct stage *backward, const struct nest *
 
 struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_node *unit, struct box *box)
 {
+    static const char *const names[SIDE_COUNT] = {"first_z", "first_h", "first_w", "first_channel",
+                                                  "first_plane"};
     for (int i = SIDE_COUNT - 1; i >= 0; i--) {
         int side = sides_outside_in[i];
         int64_t count = units_along(units, side);
         struct ir_node *first = ir_times(ir, ir_binary_int(ir, IR_REM, unit, count), units->size[side]);
+        ir_named(names[side], first);
         box->sides[side] = (struct ir_range){
             first, ir_binary_int(ir, IR_MIN, ir_plus(ir, first, units->size[side]), units->length[side])};
         unit = ir_binary_int(ir, IR_DIV, unit, count);
@@ -131,7 +134,9 @@ static void run_forward(struct stage *stage, const struct plan *plan, const stru
     add_scratch(stage, &stage->per_window, nest, &plan->units, box, stored_scalar(stage->per_window.dtype));
     struct nest forward = nest_forward(nest);
     struct stage first_stage = forward_stage(stage, &forward, plan->forward);
+    ir_comment(stage->ir, "Forward: the winner or norm of each window that the unit needs, into scratch");
     walk_box(&first_stage, &stage->staged);
+    ir_comment(stage->ir, "Backward, from there");
 }
 
 void lower_plan(struct ir *ir, const void *context)

@@ -21,6 +21,7 @@ static struct ir_taps window_taps(struct ir *ir, const struct axis *axis, struct
 {
     struct ir_node *start = ir_plus(ir, ir_times(ir, window, axis->stride), -axis->before);
     struct ir_node *lead = at_least_zero(ir, ir_sub(ir, ir_index(ir, bounds.first), start));
+    ir_named("in_padding", lead);
     struct ir_node *room = ir_sub(ir, ir_index(ir, bounds.end), start);
     struct ir_node *skipped = ir_divide_up(ir, lead, axis->dilation);
     struct ir_node *end = ir_binary_int(ir, IR_MIN, ir_divide_up(ir, room, axis->dilation), axis->kernel);
@@ -153,7 +154,7 @@ static struct ir_node *id_at(const struct stage *stage, const struct place *plac
     for (int lane = 0; lane < type.lanes; lane++)
         offsets[lane] = shared + (place->along_row ? lane_position(stage, place, lane) * lane_stride : 0);
     struct ir_node *base = ir_splat(ir, ir_convert(ir, type.scalar, id), type.lanes);
-    return ir_named("code", ir_add(ir, base, ir_ints(ir, type, offsets)));
+    return ir_named("tap_id", ir_add(ir, base, ir_ints(ir, type, offsets)));
 }
 
 struct ir_node *tap_id(const struct stage *stage, const struct place *taps)

@@ -96,7 +96,7 @@ struct slot slot_declare(const struct stage *stage, const char *name, struct par
 {
     struct slot slot = {.value = ir_declare(stage->ir, name, initial.value)};
     if (initial.companion)
-        slot.companion = ir_declare(stage->ir, "code", initial.companion);
+        slot.companion = ir_declare(stage->ir, "companion", initial.companion);
     return slot;
 }
 

@@ -201,6 +201,7 @@ void scatter_box(const struct stage *stage, const struct box *box, int64_t band_
 {
     struct ir *ir = stage->ir;
     struct ir_range planes = box->sides[SIDE_OUTER];
+    ir_comment(ir, "Clear the output");
     struct ir_node *plane = ir_begin_loop(ir, "plane", planes.first, planes.end);
     clear_plane(stage, box,
                 ir_add(ir, stage->output.origin, ir_times(ir, plane, stage->output.pitch[SIDE_OUTER])));
@@ -209,6 +210,7 @@ void scatter_box(const struct stage *stage, const struct box *box, int64_t band_
     /* Neighbouring windows often name one element, and would wait for each other. Planes and channels never
      * do, so they are the inner loops, unless each needs the scratch for its errors. */
     const struct ir_buffer *taps = stage->nest->ids.relative ? declare_tap_table(stage) : NULL;
+    ir_comment(ir, "Each window writes to its winner");
     struct place window = {.count = 1};
     struct band band = {ir_index(ir, 0), plane_size(stage), NULL};
     if (band_length) {

@@ -1,5 +1,7 @@
 #include "gen/lower/strip.h"
 
+#include <inttypes.h>
+
 struct strip strip_of(const struct stage *stage, struct range outputs)
 {
     struct strip strip = {.map = lane_map(stage->nest, &stage->schedule), .outputs = outputs};
@@ -49,6 +51,24 @@ static struct ir_node *begin_inner_strips(struct ir *ir, struct ir_range strips,
     return strips.first;
 }
 
+static void describe_strips(const struct stage *stage, const struct axis_map *map, struct range strips,
+                            bool interior)
+{
+    int64_t length = stage->schedule.strip;
+    int64_t first = strips.first * length, last = smaller(strips.end * length, map->outputs) - 1;
+    if (stage->schedule.mode == LANES_CHANNELS) {
+        if (length < map->outputs)
+            ir_comment(stage->ir, "Channels %" PRId64 " to %" PRId64 ", %" PRId64 " at a time", first, last,
+                       smaller(length, last + 1 - first));
+    } else if (interior) {
+        ir_comment(stage->ir, "Interior: outputs %" PRId64 " to %" PRId64 " of a row, %" PRId64 " at a time",
+                   first, last, length);
+    } else {
+        ir_comment(stage->ir, "%s: outputs %" PRId64 " to %" PRId64,
+                   length < map->outputs ? "Border of a row" : "A whole row with its borders", first, last);
+    }
+}
+
 void for_each_strip(const struct stage *stage, const struct box *box,
                     void (*visit)(void *context, const struct strip *), void *context)
 {
@@ -63,7 +83,9 @@ void for_each_strip(const struct stage *stage, const struct box *box,
     for (int64_t i = 0; i * length < map.outputs; i++) {
         struct strip strip =
             strip_of(stage, (struct range){i * length, smaller((i + 1) * length, map.outputs)});
-        if (i == inner.first && inner.first < inner.end) {
+        bool interior = i == inner.first && inner.first < inner.end;
+        describe_strips(stage, &map, (struct range){i, interior ? inner.end : i + 1}, interior);
+        if (interior) {
             struct ir_node *number = begin_inner_strips(ir, (struct ir_range){first, end}, inner);
             strip.output_shift = ir_times(ir, ir_plus(ir, number, -i), length);
             strip.source_shift = ir_times(ir, ir_plus(ir, number, -i), map_advance(&map, length));

@@ -80,6 +80,7 @@ static void compute_tile(const struct walk *walk, const struct carry *carry)
         if (ir_is_true(output_is_inside(&items[i])))
             continue;
         ir_begin_if(stage->ir, output_is_inside(&items[i]));
+        ir_comment(stage->ir, "Border: the last tile may lack this output");
         for (int vector = 0; vector < results[i].count; vector++)
             store_vector(&items[i], &results[i], vector);
         ir_end(stage->ir);
@@ -147,12 +148,14 @@ static void slide_with_carry(void *context, const struct strip *strip)
     walk->item.strip = strip;
     walk->item.tile[walk->slide] =
         ir_binary_int(ir, IR_DIV, walk->box->sides[walk->slide].first, walk->length);
+    ir_comment(ir, "Taps that each tile hands on to the next, as the first tile needs them");
     carry_taps(walk, carry, DECLARE);
     memset(carry->known, 0, walk->lines * sizeof *carry->known);
 
     walk->item.tile[walk->slide] = begin_tiles(walk, walk->slide);
     carry_taps(walk, carry, FETCH);
     compute_tile(walk, carry);
+    ir_comment(ir, "Hand the shared taps on");
     carry_taps(walk, carry, HAND_ON);
     ir_end(ir);
 }
@@ -174,6 +177,9 @@ static void walk_planes(const struct stage *stage, const struct box *box)
     for (int axis = 0; axis < walk.slide; axis++)
         walk.lines *= tile_length(stage->nest, &stage->schedule, axis);
 
+    if (walk.lines * walk.length > 1)
+        ir_comment(ir, "Tiles of %d %s, which share their taps", walk.lines * walk.length,
+                   stage->schedule.mode == LANES_CHANNELS ? "pixels" : "rows");
     int loops = stage->schedule.carry ? walk.slide : walk.slide + 1;
     walk.item.plane = ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
     for (int axis = 0; axis < loops; axis++)
@@ -192,7 +198,9 @@ static void walk_schedule(const struct stage *stage, const struct box *box)
     }
     struct split_stage part;
     prepare_split(stage, FIRST_STAGE, &part);
+    ir_comment(stage->ir, "Reduce along D and H, into scratch");
     walk_planes(&part.stage, &stage->staged);
+    ir_comment(stage->ir, "Reduce along W, from scratch");
     prepare_split(stage, SECOND_STAGE, &part);
     walk_planes(&part.stage, box);
 }
@@ -202,11 +210,16 @@ static void walk_schedule(const struct stage *stage, const struct box *box)
 static void walk_probed(struct stage stage, const struct box *box)
 {
     struct ir *ir = stage.ir;
+    bool rescales = nest_may_leave_range(stage.nest);
+    ir_comment(ir, rescales ? "The probe turns NaN if a sum leaves the range of its type"
+                            : "This max may drop a NaN, so every tap is also added to the probe");
     stage.probe = ir_declare(ir, "probe", zero_sum(&stage).value);
     walk_schedule(&stage, box);
 
     struct ir_node *total = ir_get(ir, stage.probe);
     ir_begin_rare(ir, ir_named("redo", ir_any(ir, ir_binary(ir, IR_NE, total, total))));
+    ir_comment(ir, rescales ? "Redo: the same outputs from scaled taps"
+                            : "Redo after a NaN: the same outputs, with a max that keeps it");
     struct stage exact = stage.whole ? *stage.whole : stage;
     exact.probe = NULL;
     exact.reduction = safe_reduction_of(exact.nest);

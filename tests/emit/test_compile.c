@@ -234,8 +234,21 @@ START_TEST(machine_code_says_that_it_needs_llvm)
 }
 #endif
 
+START_TEST(emitted_c_names_its_parts_and_values)
+{
+    write_text("a.json",
+               "{\"op\": \"max\", \"input\": [1, 4, 9, 1000], \"kernel\": 3, \"stride\": 2, \"pad\": 1}");
+    const char *source = shell("poolc compile a.json --emit c --cpu x86-64-v3 -o k && cat k.c");
+    const char *const parts[] = {"/* Border", "/* Interior", "/* Redo after a NaN", " x_offset", " y_offset"};
+    for (int i = 0; i < COUNT_OF(parts); i++)
+        ck_assert_msg(strstr(source, parts[i]), "%s is missing", parts[i]);
+    assert_prints("grep -cE ' v[0-9]+ = ' k.c || true", "0\n");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, emitted_c_names_its_parts_and_values);
     tcase_add_loop_test(tests, outputs_link_into_one_program_in_c_and_cpp, 0, LINKED_FORMATS);
     tcase_add_test(tests, equal_layers_share_their_kernels);
     add_table_test(tests, output_is_reproducible, formats);
