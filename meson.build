@@ -13,6 +13,7 @@ add_project_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
 root = include_directories('.')
 libm = cc.find_library('m', required: false)
 
+subdir('problem')
 subdir('jit_cache')
 subdir('runtime')
 if get_option('runtime_only')
@@ -20,7 +21,10 @@ if get_option('runtime_only')
 endif
 subdir('templates')
 subdir('gen')
+subdir('files')
 subdir('verify')
+subdir('timing')
+subdir('device')
 subdir('cli')
 poolc_program = executable('poolc', cli_sources, dependencies: cli_deps, link_depends: gen_library, install: true)
 meson.override_find_program('poolc', poolc_program)

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cli/files/spec_file.h"
+#include "files/spec_file.h"
 #include "runtime/runtime.h"
 
 enum { LOAD_ROUNDS = 21, FIND_ROUNDS = 21, FINDS_PER_ROUND = 10000 };

@@ -2,8 +2,8 @@
  *
  * Times the same specs from shared libraries that were built from `poolc compile`'s output in different ways,
  * and prints each library's time as a multiple of the first's. */
-#include "cli/files/spec_file.h"
-#include "cli/timing/timing.h"
+#include "files/spec_file.h"
+#include "timing/timing.h"
 
 #include <dlfcn.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "bench/race.h"
 
 #include "bench/track.h"
-#include "cli/timing/limit.h"
 #include "runtime/runtime.h"
+#include "timing/limit.h"
 
 #include <jansson.h>
 #include <math.h>

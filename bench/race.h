@@ -3,7 +3,7 @@
 #define POOLC_BENCH_RACE_H
 
 #include "bench/peers/peer.h"
-#include "cli/files/spec_file.h"
+#include "files/spec_file.h"
 
 enum { MOST_PEERS = 8 };
 

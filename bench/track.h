@@ -3,8 +3,8 @@
 #define POOLC_BENCH_TRACK_H
 
 #include "bench/peers/peer.h"
-#include "cli/timing/timing.h"
-#include "verify/operands.h"
+#include "problem/operands.h"
+#include "timing/timing.h"
 
 struct interval {
     double low, high;

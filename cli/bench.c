@@ -1,7 +1,7 @@
 /* poolc bench: times kernels beside the streaming limit. */
 #include "cli/backends/backend.h"
 #include "cli/commands.h"
-#include "cli/timing/limit.h"
+#include "timing/limit.h"
 
 #include <math.h>
 #include <string.h>

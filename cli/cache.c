@@ -8,8 +8,8 @@
 #include <time.h>
 
 #include "gen/emit/cuda.h"
-#include "runtime/cache_advice.h"
-#include "runtime/store.h"
+#include "runtime/os/cache_advice.h"
+#include "runtime/os/store.h"
 
 struct survey {
     const struct cache *cache;

@@ -2,8 +2,8 @@
 #ifndef POOLC_CLI_COMMAND_H
 #define POOLC_CLI_COMMAND_H
 
-#include "cli/files/output_files.h"
-#include "cli/files/spec_file.h"
+#include "files/output_files.h"
+#include "files/spec_file.h"
 
 enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
 

@@ -3,7 +3,7 @@
 #define POOLC_CLI_COMPILE_H
 
 #include "cli/command.h"
-#include "gen/emit/bundle.h"
+#include "gen/bundle.h"
 
 /* Sets the bundle's variants from --target and --cpu, or reports why it cannot. */
 enum exit_status choose_variants(const struct arguments *arguments, struct bundle *bundle);

@@ -1,6 +1,6 @@
 /* What --target and --cpu stand for. */
 #include "cli/compile.h"
-#include "runtime/cpu.h"
+#include "problem/cpu.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/tune.h"
 #include "gen/emit/cuda.h"
-#include "runtime/store.h"
+#include "runtime/os/store.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,3 @@
-subdir('files')
-subdir('timing')
-subdir('gpu')
-
 # The top meson.build links these, so that the program lands at the top of the build folder.
 cli_sources = files(
   'backends/batch.c',

@@ -1,6 +1,6 @@
 /* Everything that goes to standard error: errors and progress. */
 #include "cli/command.h"
-#include "runtime/cache_advice.h"
+#include "runtime/os/cache_advice.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -1,10 +1,10 @@
 #include "cli/record.h"
 
-#include "cli/files/destination.h"
-#include "cli/files/file.h"
-#include "cli/files/json_spans.h"
-#include "cli/files/onnx_tests.h"
 #include "cli/trials.h"
+#include "files/destination.h"
+#include "files/file.h"
+#include "files/json_spans.h"
+#include "files/onnx_tests.h"
 #include "verify/reference.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* poolc run: one kernel, from the cache or the JIT, on .npy files. */
 #include "cli/commands.h"
-#include "cli/files/file.h"
-#include "cli/files/npy.h"
-#include "cli/gpu/device.h"
+#include "device/device.h"
+#include "files/file.h"
+#include "files/npy.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* poolc test: judges a backend on stored cases and on seeded data. */
 #include "cli/backends/backend.h"
 #include "cli/commands.h"
-#include "cli/files/cases.h"
 #include "cli/record.h"
-#include "cli/timing/timing.h"
 #include "cli/trials.h"
+#include "files/cases.h"
+#include "timing/timing.h"
 #include "verify/random_spec.h"
 #include "verify/reference.h"
 

@@ -3,7 +3,7 @@
 #define POOLC_CLI_TRIALS_H
 
 #include "cli/command.h"
-#include "cli/files/cases.h"
+#include "files/cases.h"
 #include "verify/data.h"
 
 struct trial {

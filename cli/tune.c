@@ -1,9 +1,9 @@
 /* poolc tune: keeps the fastest schedules for the JIT, and moves them to and from tuning files. */
 #include "cli/tune.h"
 #include "cli/commands.h"
-#include "cli/files/interrupts.h"
-#include "cli/timing/timing.h"
-#include "runtime/cache_advice.h"
+#include "files/interrupts.h"
+#include "runtime/os/cache_advice.h"
+#include "timing/timing.h"
 
 #include <jansson.h>
 #include <stdlib.h>

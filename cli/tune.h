@@ -4,8 +4,8 @@
 
 #include "cli/command.h"
 #include "gen/kernel.h"
-#include "runtime/store.h"
-#include "verify/operands.h"
+#include "problem/operands.h"
+#include "runtime/os/store.h"
 
 struct tuner {
     const struct tune_device *device;

@@ -1,7 +1,7 @@
 /* The CPU, as the tuner sees it. */
 #include "cli/backends/backend.h"
-#include "cli/timing/timing.h"
 #include "cli/tune.h"
+#include "timing/timing.h"
 
 enum { LEAST_ROUNDS = 5 };
 

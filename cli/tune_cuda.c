@@ -1,7 +1,7 @@
 /* A GPU, as the tuner sees it. */
 #include "cli/backends/backend.h"
-#include "cli/gpu/device.h"
 #include "cli/tune.h"
+#include "device/device.h"
 #include "gen/emit/cuda.h"
 
 #include <math.h>

@@ -1,9 +1,9 @@
 /* Tuning files, whose format docs/tuning.md gives. People check them in, so every release must read them. */
-#include "cli/files/destination.h"
-#include "cli/files/file.h"
-#include "cli/files/json_text.h"
 #include "cli/tune.h"
-#include "gen/emit/bundle.h"
+#include "files/destination.h"
+#include "files/file.h"
+#include "files/json_text.h"
+#include "gen/bundle.h"
 
 #include <ctype.h>
 #include <stdlib.h>

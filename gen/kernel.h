@@ -4,12 +4,7 @@
 
 #include "gen/ir/ir.h"
 #include "gen/target.h"
-#include "runtime/problem.h"
-
-enum { SCHEDULE_TEXT_SIZE = 256, DEFAULT_MAX_SCRATCH = 48 * 1024 };
-
-/* Scratch and spills together. The rest of 64 KiB is for the frames of a kernel's callers in poolc. */
-enum { MAX_KERNEL_STACK = 60 * 1024 };
+#include "problem/generator.h"
 
 struct kernel_request {
     const struct problem *problem;

@@ -31,7 +31,7 @@ cuda_headers = declare_dependency(
   compile_args: have_cuda ? ['-idirafter', cuda_root / 'include', '-DCUDA_ROOT="@0@"'.format(cuda_root)] : [],
 )
 
-gen_sources = files('kernel.c', 'target.c')
+gen_sources = files('bundle.c', 'c_bundle.c', 'cuda_bundle.c', 'gpu_kernel.c', 'kernel.c', 'target.c')
 subdir('ir')
 subdir('plan')
 subdir('lower')
@@ -43,12 +43,11 @@ gen_dep = declare_dependency(
   link_with: static_library(
     'gen',
     gen_sources,
-    templates_source,
     dependencies: [problem_dep, libm, cuda_headers, system_deps],
     pic: true,
     gnu_symbol_visibility: 'hidden',
   ),
-  dependencies: [problem_dep, libm],
+  dependencies: [problem_dep, templates_dep, libm],
 )
 
 machine_code_dep = declare_dependency(

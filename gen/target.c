@@ -1,7 +1,5 @@
 #include "gen/target.h"
 
-#include "gen/plan/cost.h"
-
 #include <fnmatch.h>
 #include <stddef.h>
 #include <string.h>
@@ -12,7 +10,7 @@
 #define SSE X86_64, .vector_bytes = 16, .vector_registers = 16
 #define AVX2                                                                                                 \
     X86_64, .vector_bytes = 32, .vector_registers = 16, .f16_conversion = true, .features = "+avx2,+f16c",   \
-        .prefetch_pays = true, .has_subvectors = true, .costs = &avx2_costs
+        .prefetch_pays = true, .has_subvectors = true, .fitted_costs = COSTS_AVX2
 #define AVX512                                                                                               \
     X86_64, .vector_bytes = 64, .vector_registers = 32, .f16_conversion = true, .masked_memory = true,       \
         .mask_registers = true, .prefetch_pays = true, .streaming_stores = true, .cheap_permutes = true
@@ -24,7 +22,7 @@
     .architecture = ARCH_ARM, .llvm_cpu = "generic", .tuning = "generic", .vector_registers = 12,            \
     .index_bits = 32
 
-static const struct target outputs[] = {
+static const struct target targets[] = {
     {.name = "x86-64", SSE, .features = "", .tuning = "generic"},
     {.name = "x86-64-v2", SSE, .features = "+sse4.2", .tuning = "x86-64-v2"},
     {.name = "x86-64-v3", AVX2, .tuning = "x86-64-v3"},
@@ -33,8 +31,8 @@ static const struct target outputs[] = {
      AVX512,
      .features = AVX512_FEATURES,
      .tuning = "x86-64-v4",
-     .costs = &intel_avx512_costs},
-    {.name = "icelake-server", AVX512_VBMI, .tuning = "icelake-server", .costs = &intel_avx512_costs},
+     .fitted_costs = COSTS_INTEL_AVX512},
+    {.name = "icelake-server", AVX512_VBMI, .tuning = "icelake-server", .fitted_costs = COSTS_INTEL_AVX512},
     {.name = "znver4", AVX512_VBMI, .tuning = "znver4"},
     {
         .name = "aarch64",
@@ -110,14 +108,14 @@ static const struct {
 
 const struct target *target_at(int index)
 {
-    return (size_t)index < sizeof outputs / sizeof *outputs ? &outputs[index] : NULL;
+    return (size_t)index < sizeof targets / sizeof *targets ? &targets[index] : NULL;
 }
 
 const struct target *target_find(const char *name)
 {
     for (int i = 0; target_at(i); i++)
-        if (strcmp(outputs[i].name, name) == 0)
-            return &outputs[i];
+        if (strcmp(targets[i].name, name) == 0)
+            return &targets[i];
     return NULL;
 }
 

@@ -10,8 +10,8 @@
 #include <omp.h>
 #endif
 
-#include "runtime/fork.h"
 #include "runtime/kernel.h"
+#include "runtime/os/fork.h"
 
 /* Work is counted in bytes that a core could stream from its cache meanwhile. This much takes 2 to 4 us,
  * which outweighs handing it to a waiting thread. */

@@ -1,9 +1,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/cuda_image.h"
-#include "runtime/fork.h"
-#include "runtime/store.h"
+#include "problem/cuda_image.h"
+#include "runtime/os/fork.h"
+#include "runtime/os/store.h"
 
 static struct poolc_kernel *load_kernel(void *data, const struct problem *problem, const char *key,
                                         struct poolc_error *error)

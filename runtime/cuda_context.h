@@ -2,7 +2,7 @@
 #ifndef POOLC_CUDA_CONTEXT_H
 #define POOLC_CUDA_CONTEXT_H
 
-#include "runtime/cuda_driver.h"
+#include "runtime/os/cuda_driver.h"
 #include "runtime/registry.h"
 
 struct cuda_context {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "problem/cuda_image.h"
 #include "runtime/cuda_context.h"
-#include "runtime/cuda_image.h"
 
 struct cuda_kernel {
     struct poolc_kernel base;

@@ -2,7 +2,7 @@
 #ifndef POOLC_RUNTIME_KERNEL_H
 #define POOLC_RUNTIME_KERNEL_H
 
-#include "runtime/generator.h"
+#include "problem/generator.h"
 
 struct kernel_kind {
     /* The arguments have been checked, and the batch is not empty. */

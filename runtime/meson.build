@@ -1,29 +1,3 @@
-# Kernels do the work, so the runtime is built for size.
-small_code = get_option('optimization') == '0' ? [] : ['optimization=s']
-
-# What the generator and the tools share with the runtime: specs, problems, keys and CPU names.
-problem_sources = files(
-  'axis.c',
-  'cpu.c',
-  'cuda_image.c',
-  'dtype.c',
-  'error.c',
-  'key_parser.c',
-  'problem.c',
-  'sized_struct.c',
-  'spec_text.c',
-  'tensor.c',
-)
-problem_lib = static_library(
-  'problem',
-  problem_sources,
-  include_directories: root,
-  override_options: small_code,
-  pic: true,
-  gnu_symbol_visibility: 'hidden',
-)
-problem_dep = declare_dependency(link_with: problem_lib, include_directories: root)
-
 # Meson 1.0's own check for OpenMP does not know recent releases of Clang.
 openmp_probe = '#include <omp.h>\nint main(void) { return omp_get_num_procs() < 1; }'
 have_openmp = get_option('openmp').require(
@@ -32,9 +6,6 @@ have_openmp = get_option('openmp').require(
 ).allowed()
 openmp = have_openmp ? declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp') : []
 system_deps = [dependency('threads'), cc.find_library('dl', required: false)]
-
-identity_h = vcs_tag(command: [find_program('hash-sources')], input: 'identity.h.in', output: 'identity.h')
-generator_identity_dep = declare_dependency(sources: [files('generator_identity.c'), identity_h])
 
 bin_to_lib = run_command(
   'realpath', '-ms',
@@ -46,18 +17,18 @@ bin_to_lib = run_command(
 runtime_sources = jit_cache_sources + files(
   'cpu_kernel.c',
   'cuda_context.c',
-  'cuda_driver.c',
   'cuda_kernel.c',
-  'fork.c',
-  'generator_library.c',
   'kernel.c',
-  'library.c',
   'map.c',
-  'options.c',
+  'os/cuda_driver.c',
+  'os/fork.c',
+  'os/generator_library.c',
+  'os/library.c',
+  'os/options.c',
+  'os/spec_log.c',
+  'os/store.c',
   'registry.c',
   'runtime.c',
-  'spec_log.c',
-  'store.c',
 )
 runtime_args = ['-DBIN_TO_LIB="@0@"'.format(bin_to_lib)]
 runtime_lib = static_library(
@@ -73,7 +44,7 @@ runtime_lib = static_library(
   gnu_symbol_visibility: 'hidden',
 )
 
-advice_lib = static_library('advice', 'cache_advice.c', include_directories: root, pic: true)
+advice_lib = static_library('advice', 'os/cache_advice.c', include_directories: root, pic: true)
 
 # The runtime with its insides in reach, for the program and the tests.
 runtime_dep = declare_dependency(
@@ -92,8 +63,8 @@ poolc_shared = shared_library(
   version: meson.project_version(),
   install: true,
 )
-install_headers('poolc.h')
-poolc_dep = declare_dependency(link_with: poolc_shared, include_directories: include_directories('.'))
+install_headers('../include/poolc.h')
+poolc_dep = declare_dependency(link_with: poolc_shared, include_directories: include_directories('../include'))
 meson.override_dependency('poolc', poolc_dep)
 
 # Users get one object in which only the public names are global, so that ours cannot clash with theirs.

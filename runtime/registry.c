@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/fork.h"
+#include "runtime/os/fork.h"
 
 /* Specs can differ in unused members without end. Further spellings are put in canonical form at each find.
  */

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/fork.h"
-#include "runtime/store.h"
-#include "runtime/table.h"
+#include "problem/table.h"
+#include "runtime/os/fork.h"
+#include "runtime/os/store.h"
 
 #define NO_JIT "there is no JIT for this processor"
 

@@ -3,7 +3,7 @@
 #define POOLC_RUNTIME_H
 
 #include "jit_cache/cache.h"
-#include "runtime/cpu.h"
+#include "problem/cpu.h"
 #include "runtime/cuda_context.h"
 #include "runtime/registry.h"
 

@@ -26,3 +26,6 @@ templates_source = configure_file(
   output: 'templates.c',
   configuration: {'definitions': definitions},
 )
+templates_dep = declare_dependency(
+  link_with: static_library('templates', templates_source, 'taken_names.c', include_directories: root, pic: true),
+)

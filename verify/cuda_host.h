@@ -5,7 +5,7 @@
 #ifndef POOLC_VERIFY_CUDA_HOST_H
 #define POOLC_VERIFY_CUDA_HOST_H
 
-#include "runtime/problem.h"
+#include "problem/problem.h"
 
 /* What a kernel sees, through its library's `poolc_host`. */
 struct cuda_host_link {

@@ -2,7 +2,7 @@
 #ifndef POOLC_VERIFY_DATA_H
 #define POOLC_VERIFY_DATA_H
 
-#include "verify/operands.h"
+#include "problem/operands.h"
 
 enum data_kind {
     DATA_PLAIN,

@@ -2,7 +2,7 @@
 #ifndef POOLC_VERIFY_GUARD_H
 #define POOLC_VERIFY_GUARD_H
 
-#include "verify/operands.h"
+#include "problem/operands.h"
 
 enum { GUARDED_ROUNDS = 3 };
 

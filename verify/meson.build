@@ -6,7 +6,6 @@ verify_lib = static_library(
     'data.c',
     'guard.c',
     'judge.c',
-    'operands.c',
     'random_spec.c',
     'reference.c',
     'window.c',

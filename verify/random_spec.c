@@ -1,7 +1,7 @@
 /* Each draw stands in its own statement, since C leaves the order of arguments and initialisers open. */
 #include "verify/random_spec.h"
 
-#include "verify/operands.h"
+#include "problem/operands.h"
 #include "verify/random.h"
 #include "verify/window.h"
 

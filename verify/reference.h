@@ -2,7 +2,7 @@
 #ifndef POOLC_VERIFY_REFERENCE_H
 #define POOLC_VERIFY_REFERENCE_H
 
-#include "verify/operands.h"
+#include "problem/operands.h"
 
 /* An output element's exact value and the ends of its interval, each rounded and clamped as an output is. */
 struct expectation {

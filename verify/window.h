@@ -2,7 +2,7 @@
 #ifndef POOLC_VERIFY_WINDOW_H
 #define POOLC_VERIFY_WINDOW_H
 
-#include "runtime/problem.h"
+#include "problem/problem.h"
 
 struct tap {
     int64_t offset; /* in the plane */

@@ -3,11 +3,11 @@
  *     schedules time SPECS.json >TIMINGS     name, schedule and seconds of sampled schedules
  *     schedules count SPECS.json <TIMINGS    the same, and the work that the planner counts
  */
-#include "cli/files/spec_file.h"
-#include "cli/timing/timing.h"
+#include "files/spec_file.h"
 #include "gen/plan/cost.h"
 #include "gen/plan/planner.h"
 #include "runtime/runtime.h"
+#include "timing/timing.h"
 #include "verify/random.h"
 
 #include <math.h>
@@ -70,7 +70,7 @@ static void choose_samples(struct samples *samples)
 
     struct random random = {0};
     struct cost_model shaken = *fitted;
-    target.costs = &shaken;
+    target.trial_costs = &shaken;
     for (int shake = 0; shake < SHAKES && samples->count < SAMPLES; shake++) {
         for (int kind = 0; kind < WORK_KINDS; kind++)
             shaken.weights[kind] =

@@ -1,7 +1,7 @@
 /* Times cuDNN as `poolc bench --backend cuda` times poolc, and prints a name and microseconds for each spec
  * that it can compute. With --describe, which needs no GPU, it only has cuDNN check the descriptors. */
-#include "cli/files/spec_file.h"
-#include "cli/gpu/device.h"
+#include "device/device.h"
+#include "files/spec_file.h"
 
 #include <cudnn.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #ifndef POOLC_BENCH_PEER_H
 #define POOLC_BENCH_PEER_H
 
-#include "runtime/poolc.h"
+#include "include/poolc.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -3,7 +3,7 @@
 #define POOLC_CLI_BACKEND_H
 
 #include "cli/command.h"
-#include "cli/files/junit.h"
+#include "files/junit.h"
 #include "gen/kernel.h"
 #include "runtime/runtime.h"
 #include "verify/guard.h"

@@ -1,7 +1,7 @@
 /* Kernels on a GPU, through the runtime. As on the CPU, only a file's specs with their usual schedule are
  * cached. */
 #include "cli/backends/backend.h"
-#include "cli/gpu/device.h"
+#include "device/device.h"
 
 #include <unistd.h>
 

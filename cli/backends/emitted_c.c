@@ -1,8 +1,8 @@
 /* Kernels as `poolc compile --emit c` writes them, built by the user's C compiler and loaded as a library. */
 #include "cli/backends/batch.h"
-#include "gen/emit/bundle.h"
+#include "gen/bundle.h"
+#include "problem/table.h"
 #include "runtime/kernel.h"
-#include "runtime/table.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

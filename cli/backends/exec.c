@@ -1,6 +1,6 @@
 /* Someone else's implementation, run as COMMAND SPEC.json IN.npy... OUT.npy... */
 #include "cli/backends/backend.h"
-#include "cli/files/npy.h"
+#include "files/npy.h"
 
 #include <stdlib.h>
 #include <string.h>

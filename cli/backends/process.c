@@ -1,7 +1,7 @@
 /* Other programs, and the temporary files that they are given. */
 #include "cli/backends/backend.h"
-#include "cli/files/file.h"
-#include "cli/files/interrupts.h"
+#include "files/file.h"
+#include "files/interrupts.h"
 
 #include <errno.h>
 #include <ftw.h>

@@ -1,6 +1,6 @@
 /* From a command's flags to a backend and its jobs. */
 #include "cli/backends/backend.h"
-#include "gen/gpu/kernel.h"
+#include "gen/gpu_kernel.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 #ifndef POOLC_EMIT_CUDA_H
 #define POOLC_EMIT_CUDA_H
 
-#include "gen/emit/bundle.h"
-#include "gen/gpu/kernel.h"
-#include "runtime/generator.h"
+#include "gen/bundle.h"
+#include "gen/gpu_kernel.h"
+#include "problem/generator.h"
 
 enum cuda_format { CUDA_SOURCE, CUDA_PTX, CUDA_CUBIN };
 

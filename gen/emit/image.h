@@ -3,7 +3,7 @@
 #define POOLC_EMIT_IMAGE_H
 
 #include "gen/emit/output.h"
-#include "runtime/generator.h"
+#include "problem/generator.h"
 
 /* Sets the image's bytes, size and entry from a well-formed ELF object for x86-64 or AArch64. The image
  * runs at any address that is a multiple of 64. Fails on what would break that promise: an undefined symbol,

@@ -2,8 +2,8 @@
 #ifndef POOLC_EMIT_MACHINE_CODE_H
 #define POOLC_EMIT_MACHINE_CODE_H
 
-#include "gen/emit/bundle.h"
-#include "runtime/generator.h"
+#include "gen/bundle.h"
+#include "problem/generator.h"
 
 /* Gives POOLC_BAD_ARGUMENT if the code takes more than MAX_KERNEL_STACK. */
 enum poolc_status llvm_compile_image(const struct ir_kernel *kernel, const struct target *target,

@@ -1,6 +1,4 @@
 gen_sources += files(
-  'bundle.c',
-  'c_bundle.c',
   'c_definitions.c',
   'c_dialects.c',
   'c_kernel.c',
@@ -8,10 +6,8 @@ gen_sources += files(
   'c_x86.c',
   'ir_text.c',
   'picks.c',
-  'cuda_bundle.c',
   'cuda_dialect.c',
   'cuda_source.c',
-  'taken_names.c',
   'text.c',
   have_cuda ? 'nvrtc.c' : 'nvrtc_absent.c',
 )
@@ -19,7 +15,7 @@ gen_sources += files(
 if llvm.found()
   machine_code_sources = files(
     'image.c',
-    'llvm_bundle.c',
+    '../llvm_bundle.c',
     'llvm_kernel.c',
     'llvm_memory.c',
     'llvm_shuffle.c',

@@ -1,5 +1,4 @@
 gen_sources += files(
-  'kernel.c',
   'lower.c',
   'planner.c',
   'schedule.c',

@@ -3,7 +3,7 @@
 #define POOLC_LOWER_HALF_H
 
 #include "gen/ir/build.h"
-#include "runtime/poolc.h"
+#include "include/poolc.h"
 
 struct ir_node *half_to_float(struct ir *ir, enum poolc_dtype dtype, struct ir_node *bits);
 

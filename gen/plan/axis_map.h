@@ -6,7 +6,7 @@
 #ifndef POOLC_PLAN_AXIS_MAP_H
 #define POOLC_PLAN_AXIS_MAP_H
 
-#include "runtime/problem.h"
+#include "problem/problem.h"
 
 struct axis_map {
     struct axis axis;

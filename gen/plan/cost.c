@@ -20,7 +20,7 @@ static const struct cost_model general_costs = {
     .costly_code = 3000};
 
 /* Fitted on Zen 3. */
-const struct cost_model avx2_costs = {
+static const struct cost_model avx2_costs = {
     .weights =
         {
             [WORK_ARITHMETIC] = 0.8,  [WORK_SHUFFLES] = 0.4,    [WORK_SLOW_SHUFFLES] = 1.4,
@@ -36,7 +36,7 @@ const struct cost_model avx2_costs = {
     .costly_code = 5000};
 
 /* Fitted on Emerald Rapids. */
-const struct cost_model intel_avx512_costs = {
+static const struct cost_model intel_avx512_costs = {
     .weights =
         {
             [WORK_ARITHMETIC] = 0.52, [WORK_SHUFFLES] = 1,      [WORK_SLOW_SHUFFLES] = 0.4,
@@ -57,7 +57,10 @@ static const double usual_repeats = 2;
 
 const struct cost_model *costs_of(const struct target *target)
 {
-    return target->costs ? target->costs : &general_costs;
+    static const struct cost_model *const models[] = {[COSTS_GENERAL] = &general_costs,
+                                                      [COSTS_AVX2] = &avx2_costs,
+                                                      [COSTS_INTEL_AVX512] = &intel_avx512_costs};
+    return target->trial_costs ? target->trial_costs : models[target->fitted_costs];
 }
 
 double code_penalty(const struct cost_model *costs, const struct work *work)

@@ -14,8 +14,6 @@ struct cost_model {
     double costly_code;
 };
 
-extern const struct cost_model avx2_costs, intel_avx512_costs;
-
 const struct cost_model *costs_of(const struct target *target);
 
 /* How much worse a schedule counts for the length of its code. */

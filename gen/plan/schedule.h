@@ -2,8 +2,8 @@
 #ifndef POOLC_PLAN_SCHEDULE_H
 #define POOLC_PLAN_SCHEDULE_H
 
-#include "gen/kernel.h"
 #include "gen/plan/nest.h"
+#include "problem/generator.h"
 
 enum {
     LOOPED = 0,

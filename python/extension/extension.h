@@ -5,7 +5,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "runtime/problem.h"
+#include "problem/problem.h"
 
 struct kernel_object {
     PyObject ob_base;

@@ -1,9 +1,9 @@
 /* poolc._core: the runtime and the spec reader, for the package around it. _core.pyi describes it. */
 #include "python/extension/extension.h"
 
-#include "cli/files/spec_file.h"
-#include "cli/files/spec_keys.h"
-#include "runtime/cache_advice.h"
+#include "files/spec_file.h"
+#include "files/spec_keys.h"
+#include "runtime/os/cache_advice.h"
 
 struct module_state {
     struct poolc_runtime *runtime; /* never closed: a daemon thread may be inside a kernel at exit */

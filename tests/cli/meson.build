@@ -1,6 +1,6 @@
 program_suite = {'c_args': ['-DHAVE_LLVM=@0@'.format(llvm.found().to_int())], 'depends': [poolc_program, gen_library, skipped]}
 
-suites += {'name': 'cli/spec_file', 'sources': files('test_spec_file.c'), 'dependencies': files_dep, 'depends': poolc_program}
+suites += {'name': 'cli/spec_file', 'sources': files('test_spec_file.c'), 'dependencies': [files_dep, verify_dep], 'depends': poolc_program}
 suites += {'name': 'cli/timing', 'sources': files('test_timing.c'), 'dependencies': timing_dep}
 suites += program_suite + {'name': 'cli/commands', 'sources': files('test_commands.c'), 'dependencies': files_dep}
 foreach name : ['outputs', 'interrupts', 'record', 'verdicts']
@@ -10,7 +10,7 @@ suites += program_suite + {'name': 'cli/tune', 'sources': files('test_tune.c')}
 suites += {
   'name': 'cli/tune_search',
   'sources': files('../../cli/messages.c', '../../cli/trials.c', '../../cli/tune_search.c', 'test_tune_search.c'),
-  'dependencies': [files_dep, runtime_dep],
+  'dependencies': [files_dep, runtime_dep, verify_dep],
 }
 
 # The system's packages belong to the system's Python, which may not be the first on the PATH.

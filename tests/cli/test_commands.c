@@ -1,5 +1,5 @@
 /* The program as a user meets it. What needs the JIT is left out of a build without LLVM. */
-#include "cli/files/cases.h"
+#include "files/cases.h"
 #include "tests/shell.h"
 
 #include <jansson.h>

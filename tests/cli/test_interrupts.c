@@ -1,5 +1,5 @@
 /* An interrupted command leaves no file and no process behind. */
-#include "cli/files/output_files.h"
+#include "files/output_files.h"
 #include "tests/shell.h"
 
 #include <signal.h>

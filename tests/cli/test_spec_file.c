@@ -1,6 +1,6 @@
-#include "cli/files/file.h"
-#include "cli/files/spec_file.h"
-#include "cli/files/spec_keys.h"
+#include "files/file.h"
+#include "files/spec_file.h"
+#include "files/spec_keys.h"
 #include "tests/shell.h"
 #include "verify/random_spec.h"
 

@@ -1,6 +1,6 @@
 /* The limit is honest: it touches every byte. How fast it is, no test can say. */
-#include "cli/timing/limit.h"
 #include "tests/harness.h"
+#include "timing/limit.h"
 #include "verify/random.h"
 
 #include <stdlib.h>

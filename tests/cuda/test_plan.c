@@ -1,6 +1,6 @@
 /* GPU schedules as text, and problems too large to run here. */
-#include "gen/gpu/kernel.h"
 #include "gen/gpu/schedule.h"
+#include "gen/gpu_kernel.h"
 #include "tests/harness.h"
 #include "verify/random.h"
 #include "verify/random_spec.h"

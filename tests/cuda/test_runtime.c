@@ -1,5 +1,5 @@
 /* The runtime's calls to the driver, with real cubins and the stand-in driver. */
-#include "runtime/poolc.h"
+#include "include/poolc.h"
 #include "tests/cuda/stand_in/stand_in.h"
 #include "tests/shell.h"
 

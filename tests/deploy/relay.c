@@ -4,9 +4,9 @@
  *   relay run COMMAND SPEC.json IN.npy... OUT.npy...   has the shell COMMAND run driver.c on one of them
  *
  * With $ONLY_8_BIT set, both pass over other types. */
-#include "cli/files/file.h"
-#include "cli/files/npy.h"
-#include "cli/files/spec_file.h"
+#include "files/file.h"
+#include "files/npy.h"
+#include "files/spec_file.h"
 #include "tests/deploy/exchange.h"
 
 #include <libgen.h>

@@ -1,5 +1,5 @@
 /* The linker of flat images, on objects that it must refuse. */
-#include "cli/files/file.h"
+#include "files/file.h"
 #include "gen/emit/image.h"
 #include "tests/shell.h"
 

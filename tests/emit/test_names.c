@@ -1,7 +1,7 @@
 /* A name is refused, or what is emitted for it compiles. The words of the compilers' own headers are tried.
  */
-#include "cli/files/spec_file.h"
-#include "gen/emit/taken_names.h"
+#include "files/spec_file.h"
+#include "templates/taken_names.h"
 #include "tests/shell.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Every IR operation through both back ends, for each CPU that this machine can stand in for. */
 #include "gen/emit/machine_code.h"
-#include "runtime/cpu.h"
-#include "runtime/table.h"
+#include "problem/cpu.h"
+#include "problem/table.h"
 #include "tests/emit/trials.h"
 #include "tests/harness.h"
 

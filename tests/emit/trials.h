@@ -3,7 +3,7 @@
 #define POOLC_TESTS_TRIALS_H
 
 #include "gen/ir/build.h"
-#include "runtime/generator.h"
+#include "problem/generator.h"
 
 enum { TRIAL_SCALARS = 10 };
 

@@ -1,5 +1,5 @@
 /* Any bytes decode to an entry that lies inside them, or to none. */
-#include "runtime/store.h"
+#include "runtime/os/store.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Any bytes are read as a small tensor of each type, or refused. */
-#include "cli/files/npy.h"
+#include "files/npy.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

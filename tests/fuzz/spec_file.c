@@ -1,5 +1,5 @@
 /* Any text is read or refused, and a spec that is accepted survives being written and read again. */
-#include "cli/files/cases.h"
+#include "files/cases.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

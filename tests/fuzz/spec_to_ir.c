@@ -1,6 +1,6 @@
 /* Every valid spec lowers for every target. The input's lines are a CPU or "cuda", a shape key and
  * perhaps a schedule. */
-#include "gen/gpu/kernel.h"
+#include "gen/gpu_kernel.h"
 #include "gen/kernel.h"
 #include "tests/fuzz/fuzz.h"
 

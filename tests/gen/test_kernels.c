@@ -3,7 +3,7 @@
 #include "gen/emit/machine_code.h"
 #include "gen/ir/build.h"
 #include "gen/plan/schedule.h"
-#include "runtime/cpu.h"
+#include "problem/cpu.h"
 #include "runtime/kernel.h"
 #include "tests/gen/extremes.h"
 #include "tests/gen/support.h"

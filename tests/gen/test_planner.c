@@ -1,5 +1,5 @@
 /* What the planner must achieve, whatever its cost model prefers. */
-#include "cli/files/spec_file.h"
+#include "files/spec_file.h"
 #include "gen/plan/planner.h"
 #include "tests/gen/extremes.h"
 #include "tests/gen/support.h"

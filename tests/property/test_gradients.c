@@ -1,7 +1,7 @@
 /* Backward kernels against central differences of forward kernels, in f64. The reference takes no part, so
  * this also holds its formulas to account. */
+#include "problem/operands.h"
 #include "tests/harness.h"
-#include "verify/operands.h"
 #include "verify/random.h"
 #include "verify/random_spec.h"
 

@@ -1,8 +1,8 @@
 /* Tensors of more than 2^31 elements are right at their far end. Inputs are untouched zero pages elsewhere.
  */
+#include "problem/operands.h"
 #include "runtime/kernel.h"
 #include "tests/harness.h"
-#include "verify/operands.h"
 #include "verify/random.h"
 #include "verify/window.h"
 

@@ -1,7 +1,7 @@
 /* Results whose exact value has a closed form, held to much less than their tolerance. */
+#include "problem/operands.h"
 #include "runtime/kernel.h"
 #include "tests/harness.h"
-#include "verify/operands.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Random specs through both back ends, every vector width and every schedule, against the reference.
  * $POOLC_RANDOM_SPECS sets the size of the run and $POOLC_RANDOM_SEED its seed. */
-#include "runtime/cpu.h"
+#include "problem/cpu.h"
 #include "tests/shell.h"
 
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #ifndef POOLC_TESTS_STAND_IN_H
 #define POOLC_TESTS_STAND_IN_H
 
-#include "runtime/generator.h"
+#include "problem/generator.h"
 
 /* The library calls its `stand_in_hook`, if set, before each compile, and fails with what it returns. */
 typedef enum poolc_status compile_hook(const struct generator_request *request);

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "runtime/store.h"
+#include "runtime/os/store.h"
 #include "tests/runtime/stand_in.h"
 #include "tests/shell.h"
 

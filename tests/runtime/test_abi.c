@@ -1,7 +1,7 @@
 /* What compiled programs rely on. A release may add to these lists, and never changes what stands in them. */
 #include <stdlib.h>
 
-#include "runtime/table.h"
+#include "problem/table.h"
 #include "tests/shell.h"
 
 static const char symbols[] =
@@ -12,7 +12,7 @@ static const char symbols[] =
 
 #define NAMES_ONLY " | awk 'NF == 3 && $3 !~ /^_/ { print $3 }' | LC_ALL=C sort | tr '\\n' ' '"
 #define DYNAMIC_SECTION "objdump -p '" SHARED_RUNTIME "'"
-#define CHECK_HEADER " -pedantic -Wall -Wextra -Werror -fsyntax-only \"$SOURCE/runtime/poolc.h\""
+#define CHECK_HEADER " -pedantic -Wall -Wextra -Werror -fsyntax-only \"$SOURCE/include/poolc.h\""
 
 START_TEST(both_libraries_export_exactly_the_public_functions)
 {

@@ -1,4 +1,4 @@
-#include "runtime/cpu.h"
+#include "problem/cpu.h"
 #include "tests/harness.h"
 
 START_TEST(a_machine_runs_the_names_up_to_its_own)

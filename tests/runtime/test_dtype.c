@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "runtime/problem.h"
+#include "problem/problem.h"
 #include "tests/harness.h"
 
 static const struct {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "runtime/table.h"
+#include "problem/table.h"
 #include "tests/runtime/support.h"
 
 START_TEST(every_spelling_gives_one_kernel)

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/table.h"
+#include "problem/table.h"
 #include "tests/runtime/support.h"
 
 static bool armed, for_good;

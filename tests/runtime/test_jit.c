@@ -72,7 +72,7 @@ START_TEST(the_planner_takes_over_from_a_schedule_that_the_generator_refuses)
 START_TEST(the_example_in_the_manual_runs)
 {
     shell("awk '/^```$/ { exit } code; /^```c$/ { code = 1 }' \"$SOURCE/docs/c-api.md\" > example.c");
-    shell("cc -Wall -Wextra -Werror example.c -I \"$SOURCE/runtime\" -L \"$BUILD/runtime\" -lpoolc");
+    shell("cc -Wall -Wextra -Werror example.c -I \"$SOURCE/include\" -L \"$BUILD/runtime\" -lpoolc");
     assert_prints("LD_LIBRARY_PATH=\"$BUILD/runtime\" ./a.out", "6 8 14 16\n");
 }
 

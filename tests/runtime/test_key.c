@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/problem.h"
+#include "problem/problem.h"
 #include "tests/shell.h"
 
 #define PLANE "channels=2 size=8,8 "

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli/files/spec_file.h"
+#include "files/spec_file.h"
 #include "tests/runtime/support.h"
 #include "verify/random_spec.h"
 

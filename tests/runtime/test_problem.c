@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "runtime/problem.h"
+#include "problem/problem.h"
 #include "tests/harness.h"
 
 #define PLANE "channels=2 size=8,8 "

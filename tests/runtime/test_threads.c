@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "runtime/table.h"
+#include "problem/table.h"
 #include "tests/runtime/support.h"
 
 enum { THREADS = 16, SHAPES = 200, SLOW_SIZE = 1000 };

@@ -2,8 +2,8 @@
 #ifndef POOLC_TESTS_VERIFY_SUPPORT_H
 #define POOLC_TESTS_VERIFY_SUPPORT_H
 
+#include "problem/operands.h"
 #include "tests/harness.h"
-#include "verify/operands.h"
 
 /* Zeroed operands of one sample for a shape key. Only one set may be in use at a time. */
 static inline struct operands operands_for(const char *key)

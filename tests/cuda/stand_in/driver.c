@@ -1,4 +1,4 @@
-#include "cli/gpu/device.h"
+#include "device/device.h"
 #include "tests/cuda/stand_in/stand_in.h"
 #include "verify/cuda_host.h"
 

@@ -1,0 +1,67 @@
+#include "files/json_spans.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define SEPARATORS " \t\n\v\f\r,:"
+
+/* The text is valid, so commas and colons say no more than white space and comments do. */
+static const char *skip_separators(const char *at)
+{
+    while (*(at += strspn(at, SEPARATORS)) == '/')
+        at = at[1] == '/' ? at + strcspn(at, "\r\n") : strstr(at + 2, "*/") + 2;
+    return at;
+}
+
+static const char *item_from(const char *at)
+{
+    at = skip_separators(at);
+    return *at && *at != ']' && *at != '}' ? at : NULL;
+}
+
+const char *span_root(const char *text)
+{
+    return skip_separators(strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text);
+}
+
+const char *span_end(const char *value)
+{
+    if (*value == '[' || *value == '{')
+        return skip_separators(span_items_end(value)) + 1;
+    if (*value != '"')
+        return value + strcspn(value, SEPARATORS "]}/");
+    for (value++; *value != '"'; value++)
+        value += *value == '\\';
+    return value + 1;
+}
+
+const char *span_first(const char *container)
+{
+    return item_from(container + 1);
+}
+
+const char *span_next(const char *item)
+{
+    return item_from(span_end(item));
+}
+
+const char *span_member(const char *object, const char *key)
+{
+    for (const char *name = span_first(object); name; name = span_next(span_next(name))) {
+        json_t *decoded = json_loadb(name, span_end(name) - name, JSON_DECODE_ANY, NULL);
+        bool found = decoded && strcmp(json_string_value(decoded), key) == 0;
+        json_decref(decoded);
+        if (found)
+            return span_next(name);
+    }
+    return NULL;
+}
+
+const char *span_items_end(const char *container)
+{
+    const char *end = container + 1;
+    for (const char *item; (item = item_from(end));)
+        end = span_end(item);
+    return end;
+}

@@ -1,0 +1,278 @@
+#include "gen/bundle.h"
+
+#include "templates/taken_names.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CALL_ALLOWANCE = 256, /* beside a kernel's frame: its wrapper, alignment, and soft-float routines */
+    SPILL_ALLOWANCE = 1024,
+};
+
+const char *bundle_identifier(struct text_pool *pool, const char *text)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    struct text identifier = {0};
+    if (strspn(text, letters) == 0)
+        text_printf(&identifier, "poolc_");
+    for (; *text; text++)
+        text_append(&identifier, strchr(letters, *text) || isdigit((unsigned char)*text) ? text : "_", 1);
+    return pool_take(pool, &identifier);
+}
+
+static int64_t scratch_bytes(const struct ir_kernel *kernel)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < kernel->buffer_count; i++)
+        if (kernel->buffers[i].kind == IR_SCRATCH)
+            bytes += kernel->buffers[i].elements * ir_scalar_size(kernel->buffers[i].scalar);
+    return bytes;
+}
+
+static int64_t kernel_stack(const struct bundle *bundle, const struct bundle_kernel *kernel)
+{
+    return bundle->measured ? kernel->frame + CALL_ALLOWANCE : kernel->scratch;
+}
+
+int64_t bundle_stack(const struct bundle *bundle, const struct bundle_function *function)
+{
+    int64_t most = 0;
+    for (int v = 0; v < bundle->variant_count; v++)
+        if (kernel_stack(bundle, &function->kernels[v]) > most)
+            most = kernel_stack(bundle, &function->kernels[v]);
+    return most;
+}
+
+const char *bundle_row_cpu(const struct target *variant)
+{
+    return variant->architecture == ARCH_X86_64 ? variant->name : "";
+}
+
+/* Checks */
+
+/* Such as f32x4, which emitted C defines. */
+static bool names_a_vector_type(const char *name)
+{
+    static const char digits[] = "0123456789";
+    size_t width = strchr("iuf", name[0]) ? strspn(name + 1, digits) : 0;
+    const char *lanes = name + 1 + width;
+    return width > 0 && lanes[0] == 'x' && lanes[1] && !lanes[1 + strspn(lanes + 1, digits)];
+}
+
+static enum poolc_status check_function(const struct bundle *bundle, const struct bundle_function *function,
+                                        struct poolc_error *error)
+{
+    if (strcmp(function->name, bundle->table) == 0)
+        return error_refuse(error, "name",
+                            "is also that of the output's table; change it or the output's name");
+    if (names_a_vector_type(function->name))
+        return error_refuse(error, "name", "would clash with a vector type in generated C; choose another");
+
+    const struct target *target = bundle->variants[0];
+    if (target->architecture == ARCH_AARCH64 && neon_takes_name(function->name))
+        return error_refuse(error, "name", "would clash with arm_neon.h; choose another");
+
+    struct signature signature = problem_signature(function->problem);
+    for (int i = 0; i < signature.inputs + signature.outputs && target->index_bits == 32; i++) {
+        int64_t bytes = tensor_bytes(function->problem, &signature.tensors[i], function->batch);
+        if (bytes > INT32_MAX)
+            return error_refuse(error, "input",
+                                "makes %s %" PRId64 " bytes long; on %s a tensor has at most %d",
+                                signature.tensors[i].name, bytes, target->name, INT32_MAX);
+    }
+    return POOLC_OK;
+}
+
+/* Building */
+
+struct kernel_request bundle_request(const struct bundle *bundle, const struct bundle_function *function,
+                                     int variant)
+{
+    struct kernel_request request = {.problem = function->problem,
+                                     .target = bundle->variants[variant],
+                                     .schedule = function->schedules[variant]};
+    if (bundle->max_stack && bundle->max_stack < DEFAULT_MAX_SCRATCH + SPILL_ALLOWANCE)
+        request.max_scratch = bundle->max_stack > SPILL_ALLOWANCE ? bundle->max_stack - SPILL_ALLOWANCE : 1;
+    return request;
+}
+
+struct ir_kernel *bundle_lower(struct bundle *bundle, const struct bundle_function *function, int variant,
+                               struct poolc_error *error)
+{
+    struct bundle_kernel *kernel = &function->kernels[variant];
+    struct kernel_request request = bundle_request(bundle, function, variant);
+    request.schedule = kernel->schedule;
+    struct ir_kernel *ir = bundle->build_ir(&request, NULL, error);
+    if (!ir) {
+        bundle->culprit = (int)(function - bundle->functions);
+        return NULL;
+    }
+    kernel->units_per_sample = ir->units_per_sample;
+    kernel->scratch = scratch_bytes(ir);
+    return ir;
+}
+
+/* "v3_a" for x86-64 would have the symbol of "a" for x86-64-v3. A digit, which begins no name, parts them. */
+static const char *kernel_symbol(struct bundle *bundle, const char *name, int variant)
+{
+    bool ambiguous = fnmatch("v[0-9]_*", name, 0) == 0;
+    return pool_printf(&bundle->pool, "poolc_%s_%s%s",
+                       bundle_identifier(&bundle->pool, bundle->variants[variant]->name),
+                       ambiguous ? "0" : "", name);
+}
+
+static enum poolc_status name_kernels(struct bundle *bundle, struct bundle_function *function,
+                                      struct poolc_error *error)
+{
+    function->kernels = pool_allocate(&bundle->pool, bundle->variant_count * sizeof *function->kernels);
+    if (!function->kernels)
+        return error_no_memory(error);
+    for (int v = 0; v < bundle->variant_count; v++)
+        function->kernels[v] = (struct bundle_kernel){.symbol = kernel_symbol(bundle, function->name, v),
+                                                      .schedule = function->schedules[v]};
+    return POOLC_OK;
+}
+
+/* Orders functions so that those with the same kernels are equal. */
+static int compare_kernels(const void *left, const void *right)
+{
+    const struct bundle_function *a = left;
+    const struct bundle_function *b = right;
+    int order = strcmp(a->key, b->key);
+    for (int v = 0; v < TARGET_MAX_VARIANTS && order == 0; v++)
+        order = strcmp(a->schedules[v] ? a->schedules[v] : "", b->schedules[v] ? b->schedules[v] : "");
+    return order;
+}
+
+static enum poolc_status build_function(struct bundle *bundle, struct bundle_function *function, void **built,
+                                        struct poolc_error *error)
+{
+    enum poolc_status status = check_function(bundle, function, error);
+    if (status != POOLC_OK)
+        return status;
+
+    char key[POOLC_KEY_SIZE];
+    problem_key(function->problem, key);
+    function->key = pool_printf(&bundle->pool, "%s", key);
+    struct bundle_function **first = (struct bundle_function **)tsearch(function, built, compare_kernels);
+    if (!first)
+        return error_no_memory(error);
+    if (*first == function)
+        return name_kernels(bundle, function, error);
+    function->kernels = (*first)->kernels;
+    function->borrows = true;
+    return POOLC_OK;
+}
+
+static void leave_alone(void *function)
+{
+    (void)function;
+}
+
+enum poolc_status bundle_build(struct bundle *bundle, struct poolc_error *error)
+{
+    bundle->culprit = -1;
+    bundle->build_ir = kernel_build;
+    bundle->identifier = bundle_identifier(&bundle->pool, bundle->stem);
+    bundle->table = pool_printf(&bundle->pool, "%s_table", bundle->identifier);
+    if (bundle->count == 0)
+        return error_set(error, POOLC_REFUSED, NULL, "there is no spec to compile");
+
+    void *built = NULL;
+    enum poolc_status status = POOLC_OK;
+    for (int i = 0; i < bundle->count && status == POOLC_OK; i++) {
+        status = build_function(bundle, &bundle->functions[i], &built, error);
+        bundle->culprit = status == POOLC_OK ? -1 : i;
+    }
+    tdestroy(built, leave_alone);
+    if (status == POOLC_OK && bundle->pool.failed)
+        return error_no_memory(error);
+    return status;
+}
+
+void bundle_free(struct bundle *bundle)
+{
+    pool_free(&bundle->pool);
+}
+
+/* The limit on the stack */
+
+enum { MAX_CANDIDATES = 64 };
+
+static int64_t stack_limit(const struct bundle *bundle)
+{
+    return bundle->max_stack && bundle->max_stack < MAX_KERNEL_STACK ? bundle->max_stack : MAX_KERNEL_STACK;
+}
+
+/* Compiles one kernel on its own, to learn its frame. */
+static enum poolc_status measure(const struct bundle *bundle, const struct bundle_function *function,
+                                 int variant, bundle_compiler *compiler, struct poolc_error *error)
+{
+    struct bundle_function alone = *function;
+    alone.kernels += variant;
+    struct bundle trial = {.functions = &alone,
+                           .count = 1,
+                           .variants = {bundle->variants[variant]},
+                           .variant_count = 1,
+                           .max_stack = bundle->max_stack,
+                           .build_ir = bundle->build_ir,
+                           .table = bundle->table};
+    struct output object = {0};
+    enum poolc_status status = compiler(&trial, LLVM_OBJECT, &object, error);
+    free(object.data);
+    pool_free(&trial.pool);
+    return status;
+}
+
+/* Takes the first of the planner's schedules that fits. Only compiling one shows how much it spills. */
+static enum poolc_status fit_stack(struct bundle *bundle, struct bundle_function *function, int variant,
+                                   bundle_compiler *compiler, struct poolc_error *error)
+{
+    struct kernel_request request = bundle_request(bundle, function, variant);
+    struct schedule_report candidates[MAX_CANDIDATES];
+    int count = kernel_candidates(&request, candidates, MAX_CANDIDATES);
+    struct bundle_kernel *kernel = &function->kernels[variant];
+    int64_t least = kernel_stack(bundle, kernel);
+    for (int i = 0; i < count && least > stack_limit(bundle); i++) {
+        kernel->schedule = pool_printf(&bundle->pool, "%s", candidates[i].text);
+        enum poolc_status status = measure(bundle, function, variant, compiler, error);
+        if (status != POOLC_OK)
+            return status;
+        if (kernel_stack(bundle, kernel) < least)
+            least = kernel_stack(bundle, kernel);
+    }
+    if (least <= stack_limit(bundle))
+        return POOLC_OK;
+    return error_set(error, POOLC_REFUSED, NULL,
+                     "needs %" PRId64 " bytes of stack on %s; --max-stack is %" PRId64, least,
+                     request.target->name, bundle->max_stack);
+}
+
+/* Returns the first function that takes too much stack, or -1. */
+static int first_over_limit(const struct bundle *bundle)
+{
+    for (int i = 0; i < bundle->count; i++)
+        if (bundle_stack(bundle, &bundle->functions[i]) > stack_limit(bundle))
+            return i;
+    return -1;
+}
+
+enum poolc_status bundle_compile(struct bundle *bundle, bundle_compiler *compiler, enum llvm_format format,
+                                 struct output *output, struct poolc_error *error)
+{
+    enum poolc_status status = compiler(bundle, format, output, error);
+    if (status != POOLC_OK || first_over_limit(bundle) < 0)
+        return status;
+
+    free(output->data);
+    *output = (struct output){0};
+    while (status == POOLC_OK && (bundle->culprit = first_over_limit(bundle)) >= 0)
+        for (int v = 0; v < bundle->variant_count && status == POOLC_OK; v++)
+            status = fit_stack(bundle, &bundle->functions[bundle->culprit], v, compiler, error);
+    return status == POOLC_OK ? compiler(bundle, format, output, error) : status;
+}

@@ -1,0 +1,89 @@
+/* A bundle is one ahead-of-time output: named functions, their kernels for each CPU, and a table of those. */
+#ifndef POOLC_GEN_BUNDLE_H
+#define POOLC_GEN_BUNDLE_H
+
+#include "gen/emit/output.h"
+#include "gen/emit/text.h"
+#include "gen/kernel.h"
+
+/* A kernel's IR is large, so it lives only while a back end translates it. This is what stays. */
+struct bundle_kernel {
+    const char *symbol;
+    const char *schedule; /* in text form; NULL lets the planner choose */
+    int64_t units_per_sample;
+    int64_t scratch; /* bytes of its arrays */
+    int64_t frame;   /* bytes of stack, once machine code has been made */
+};
+
+struct bundle_function {
+    /* The caller's. */
+    const char *name; /* a C identifier, which does not begin with poolc_ */
+    const struct problem *problem;
+    int64_t batch;
+    const char *schedules[TARGET_MAX_VARIANTS]; /* by variant, in text form; NULL lets the planner choose */
+
+    const char *key;
+    struct bundle_kernel *kernels; /* by variant */
+    bool borrows;                  /* its kernels are those of an earlier function */
+};
+
+struct bundle {
+    /* The caller's. */
+    const char *stem; /* any text: it is made an identifier */
+    struct bundle_function *functions;
+    int count;
+    const struct target *variants[TARGET_MAX_VARIANTS]; /* one CPU, or those of target_variants */
+    int variant_count;
+    int64_t max_stack; /* bytes; 0: MAX_KERNEL_STACK */
+
+    struct ir_kernel *(*build_ir)(const struct kernel_request *request, struct schedule_report *report,
+                                  struct poolc_error *error);
+    const char *identifier, *table; /* of the stem, and STEM_table */
+    bool measured;                  /* the kernels' frames are known */
+    int culprit;                    /* after a failure, the function at fault, or -1 */
+    struct text_pool pool;
+};
+
+/* What a kernel is planned from. */
+struct kernel_request bundle_request(const struct bundle *bundle, const struct bundle_function *function,
+                                     int variant);
+
+/* Checks the functions and names their kernels. Call bundle_free afterwards, even on failure. */
+enum poolc_status bundle_build(struct bundle *bundle, struct poolc_error *error);
+void bundle_free(struct bundle *bundle);
+
+/* STEM.c, which stands alone, and STEM.h, which must be made after the code. */
+enum poolc_status bundle_print_c(struct bundle *bundle, struct output *output, struct poolc_error *error);
+enum poolc_status bundle_print_header(struct bundle *bundle, struct output *output,
+                                      struct poolc_error *error);
+
+/* Makes a bundle's machine code and sets its kernels' frames. The generator library exports one. */
+typedef enum poolc_status bundle_compiler(struct bundle *bundle, enum llvm_format format,
+                                          struct output *output, struct poolc_error *error);
+POOLC_API bundle_compiler poolc_compile_bundle;
+
+/* Calls `compiler`, giving other schedules to kernels that turn out to be over `max_stack`. */
+enum poolc_status bundle_compile(struct bundle *bundle, bundle_compiler *compiler, enum llvm_format format,
+                                 struct output *output, struct poolc_error *error);
+
+/* For back ends */
+
+/* Plans and lowers a kernel and notes its facts. The caller frees the IR. On failure, sets the culprit and
+ * `error`, which must not be NULL. */
+struct ir_kernel *bundle_lower(struct bundle *bundle, const struct bundle_function *function, int variant,
+                               struct poolc_error *error);
+
+/* The most stack that a call takes: all of it if the bundle is measured, else that of its arrays. */
+int64_t bundle_stack(const struct bundle *bundle, const struct bundle_function *function);
+
+/* Makes a C identifier of any text. */
+const char *bundle_identifier(struct text_pool *pool, const char *text);
+
+/* A function's tensors as C parameters, and a comment on their shapes that is left open. */
+void bundle_print_parameters(struct text *out, const struct bundle_function *function);
+void bundle_describe(struct text *out, const struct bundle_function *function);
+
+/* How a table row names the CPU that a variant needs. */
+const char *bundle_row_cpu(const struct target *variant);
+
+#endif

@@ -1,0 +1,231 @@
+/* Prints a bundle's header, and its source: the named functions, the table, then each variant's kernels. */
+#include "gen/bundle.h"
+#include "gen/emit/c_printer.h"
+#include "problem/table.h"
+#include "templates/templates.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *element_type(enum poolc_dtype dtype)
+{
+    static const char *const types[] = {
+        [POOLC_F32] = "float", [POOLC_F64] = "double", [POOLC_F16] = "uint16_t", [POOLC_BF16] = "uint16_t",
+        [POOLC_I8] = "int8_t", [POOLC_U8] = "uint8_t", [POOLC_I32] = "int32_t",  [POOLC_I64] = "int64_t"};
+    return types[dtype];
+}
+
+void bundle_print_parameters(struct text *out, const struct bundle_function *function)
+{
+    struct signature signature = problem_signature(function->problem);
+    for (int i = 0; i < signature.inputs + signature.outputs; i++)
+        text_printf(out, "%s%s%s *%s", i ? ", " : "", i < signature.inputs ? "const " : "",
+                    element_type(signature.tensors[i].dtype), signature.tensors[i].name);
+}
+
+static void print_signature(struct text *out, const struct bundle_function *function)
+{
+    text_printf(out, "void %s(", function->name);
+    bundle_print_parameters(out, function);
+    text_printf(out, ")");
+}
+
+static const char *cpu_list(struct bundle *bundle)
+{
+    struct text list = {0};
+    for (int v = 0; v < bundle->variant_count; v++)
+        text_printf(&list, "%s%s", v ? ", " : "", bundle->variants[v]->name);
+    if (bundle->variant_count > 1)
+        text_printf(&list, ", chosen at run time");
+    return pool_take(&bundle->pool, &list);
+}
+
+static enum poolc_status finish(const struct bundle *bundle, struct text *text, struct output *output,
+                                struct poolc_error *error)
+{
+    if (text->failed || bundle->pool.failed) {
+        free(text->data);
+        return error_set(error, POOLC_NO_MEMORY, NULL, "out of memory while printing C");
+    }
+    *output = (struct output){text->data, text->size};
+    return POOLC_OK;
+}
+
+/* The header */
+
+static void describe_tensor(struct text *out, const struct bundle_function *function,
+                            const struct tensor *tensor, const char *verb)
+{
+    int64_t shape[POOLC_MAX_RANK + 2];
+    int rank = tensor_shape(function->problem, tensor, function->batch, shape);
+    text_printf(out, " * %s %s: %s ", verb, tensor->name, dtype_name(tensor->dtype));
+    for (int axis = 0; axis < rank; axis++)
+        text_printf(out, "[%" PRId64 "]", shape[axis]);
+    if (tensor->buffer_channels > function->problem->channels)
+        text_printf(out, ", a slice of a buffer with %" PRId64 " channels", tensor->buffer_channels);
+    text_printf(out, "\n");
+}
+
+void bundle_describe(struct text *out, const struct bundle_function *function)
+{
+    struct signature signature = problem_signature(function->problem);
+    text_printf(out, "\n/* %s\n *\n", function->key);
+    for (int i = 0; i < signature.inputs + signature.outputs; i++)
+        describe_tensor(out, function, &signature.tensors[i], i < signature.inputs ? "Reads" : "Writes");
+}
+
+static void declare_function(struct text *out, const struct bundle *bundle,
+                             const struct bundle_function *function)
+{
+    bundle_describe(out, function);
+    text_printf(out,
+                bundle->measured ? " * Stack: at most %" PRId64 " bytes */\n"
+                                 : " * Stack: %" PRId64 " bytes of arrays, and what the compiler spills */\n",
+                bundle_stack(bundle, function));
+    print_signature(out, function);
+    text_printf(out, ";\n");
+}
+
+enum poolc_status bundle_print_header(struct bundle *bundle, struct output *output, struct poolc_error *error)
+{
+    struct text functions = {0};
+    for (int i = 0; i < bundle->count; i++)
+        declare_function(&functions, bundle, &bundle->functions[i]);
+
+    struct text out = {0};
+    text_fill(&out, template_header_h,
+              (const char *[]){"VERSION", POOLC_VERSION, "CPUS", cpu_list(bundle), "STEM", bundle->identifier,
+                               "TABLE", bundle->table, "FUNCTIONS", pool_take(&bundle->pool, &functions),
+                               NULL});
+    return finish(bundle, &out, output, error);
+}
+
+/* The source */
+
+/* Lets a kernel use its CPU's instructions whatever flags the file is compiled with, and keeps it from being
+ * copied into its named function. */
+static void print_attributes(struct text *out, const struct target *target)
+{
+    if (target->vector_bytes == 0)
+        return;
+    if (target->architecture == ARCH_AARCH64 || !target->features[0]) {
+        text_printf(out, "__attribute__((noinline))\n");
+        return;
+    }
+    text_printf(out, "__attribute__((noinline, target(\"");
+    for (const char *letter = target->features; *letter; letter++)
+        text_append(out, letter, *letter != '+');
+    text_printf(out, "\")))%s\n", target->vector_bytes == 64 ? " POOLC_512_BIT" : "");
+}
+
+static void print_call(struct text *out, const struct bundle_function *function, int variant, int indent)
+{
+    const struct bundle_kernel *kernel = &function->kernels[variant];
+    text_printf(out, "%*s%s(tensors, 0, %" PRId64 ");\n", indent, "", kernel->symbol,
+                function->batch * kernel->units_per_sample);
+}
+
+static void print_function(struct text *out, const struct bundle *bundle,
+                           const struct bundle_function *function)
+{
+    struct signature signature = problem_signature(function->problem);
+    text_printf(out, "\n");
+    print_signature(out, function);
+    text_printf(out, "\n{\n    void *tensors[%d];\n", signature.inputs + signature.outputs);
+    for (int i = 0; i < signature.inputs + signature.outputs; i++)
+        text_printf(out, "    tensors[%d] = %s%s;\n", i, i < signature.inputs ? "(void *)" : "",
+                    signature.tensors[i].name);
+    for (int v = bundle->variant_count - 1; v > 0; v--) {
+        text_printf(out, "    %sif (poolc_cpu_level() == %d)\n", v < bundle->variant_count - 1 ? "else " : "",
+                    v);
+        print_call(out, function, v, 8);
+    }
+    if (bundle->variant_count > 1)
+        text_printf(out, "    else\n");
+    print_call(out, function, 0, bundle->variant_count > 1 ? 8 : 4);
+    text_printf(out, "}\n");
+}
+
+static void print_interface(struct text *out, struct bundle *bundle)
+{
+    struct text declarations = {0};
+    struct text functions = {0};
+    struct text rows = {0};
+    for (int i = 0; i < bundle->count; i++) {
+        const struct bundle_function *function = &bundle->functions[i];
+        print_signature(&declarations, function);
+        text_printf(&declarations, ";\n");
+        print_function(&functions, bundle, function);
+        for (int v = 0; v < bundle->variant_count && !function->borrows; v++) {
+            const struct bundle_kernel *kernel = &function->kernels[v];
+            text_printf(&declarations, "static poolc_kernel_function %s;\n", kernel->symbol);
+            text_printf(&rows, "    {%" PRId64 ", \"%s\",\n     \"%s\", %s},\n", kernel->units_per_sample,
+                        function->key, bundle_row_cpu(bundle->variants[v]), kernel->symbol);
+        }
+    }
+    struct text_pool *pool = &bundle->pool;
+    bool x86 = bundle->variants[0]->architecture == ARCH_X86_64;
+    text_fill(out, template_source_c,
+              (const char *[]){"VERSION", POOLC_VERSION, "CPUS", cpu_list(bundle), "PRELUDE",
+                               x86 ? template_x86_prelude_c : "", "DECLARATIONS",
+                               pool_take(pool, &declarations), "CPU_LEVEL",
+                               bundle->variant_count > 1 ? template_cpu_level_c : "", "FUNCTIONS",
+                               pool_take(pool, &functions), "ROWS", pool_take(pool, &rows), "TABLE",
+                               bundle->table, "TABLE_VERSION", pool_printf(pool, "%d", TABLE_VERSION), NULL});
+}
+
+static void print_kernel(struct c_printer *printer, const struct bundle_function *function, int variant,
+                         const struct target *target, const struct ir_kernel *kernel)
+{
+    struct text *out = &printer->code;
+    text_printf(out, "\n/* %s */\n", function->key);
+    print_attributes(out, target);
+    text_printf(out, "static void %s(void *const *tensors, int64_t first, int64_t last)\n{\n",
+                function->kernels[variant].symbol);
+    for (int i = 0; i < kernel->buffer_count && kernel->buffers[i].kind != IR_SCRATCH; i++)
+        text_printf(out, "    %s%s *const %s = tensors[%d];\n",
+                    kernel->buffers[i].kind == IR_INPUT ? "const " : "",
+                    c_scalar_type(kernel->buffers[i].scalar), kernel->buffers[i].name, i);
+    c_print_body(printer, kernel);
+    text_printf(out, "}\n");
+}
+
+static enum poolc_status print_variant(struct text *out, struct c_printer *printer, struct bundle *bundle,
+                                       int variant, struct poolc_error *error)
+{
+    const struct target *target = bundle->variants[variant];
+    printer->dialect = c_dialect_for(target);
+    for (const struct bundle_function *f = bundle->functions; f < bundle->functions + bundle->count; f++) {
+        if (f->borrows)
+            continue;
+        struct ir_kernel *kernel = bundle_lower(bundle, f, variant, error);
+        if (!kernel)
+            return (enum poolc_status)error->status;
+        print_kernel(printer, f, variant, target, kernel);
+        ir_kernel_free(kernel);
+    }
+    text_printf(out, "\n/* Kernels for %s */\n", target->name);
+    c_flush(printer, out, variant == bundle->variant_count - 1);
+    return POOLC_OK;
+}
+
+/* The kernels are printed first, since the interface above them needs their numbers of work units. */
+enum poolc_status bundle_print_c(struct bundle *bundle, struct output *output, struct poolc_error *error)
+{
+    struct text kernels = {0};
+    struct c_printer printer = {0};
+    enum poolc_status status = POOLC_OK;
+    for (int v = 0; v < bundle->variant_count && status == POOLC_OK; v++)
+        status = print_variant(&kernels, &printer, bundle, v, error);
+    kernels.failed |= !c_close(&printer);
+    if (status != POOLC_OK) {
+        free(kernels.data);
+        return status;
+    }
+
+    struct text out = {0};
+    print_interface(&out, bundle);
+    text_join(&out, &kernels);
+    return finish(bundle, &out, output, error);
+}

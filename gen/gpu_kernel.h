@@ -1,0 +1,30 @@
+/* From a problem to the IR of its GPU kernel, which is the same for every architecture. */
+#ifndef POOLC_GPU_KERNEL_H
+#define POOLC_GPU_KERNEL_H
+
+#include "gen/kernel.h"
+#include "problem/cuda_image.h"
+
+struct gpu_request {
+    const struct problem *problem;
+    const char *schedule; /* in its text form; NULL lets the planner choose */
+    int64_t batch;        /* that one launch must take; 0: any, in as many launches as it needs */
+};
+
+struct gpu_kernel {
+    struct ir_kernel *variants[CUDA_VARIANT_COUNT];
+    struct cuda_geometry geometry;
+    bool staggers_loads; /* a thread has too many to hold at once, and little else to hold */
+    struct schedule_report report;
+};
+
+/* Plans and lowers. Fails for want of memory, on a schedule that does not fit the problem, and on a tensor
+ * that no grid covers. The kernel may be freed even then. */
+enum poolc_status gpu_kernel_build(const struct gpu_request *request, struct gpu_kernel *kernel,
+                                   struct poolc_error *error);
+void gpu_kernel_free(struct gpu_kernel *kernel);
+
+/* Writes up to `capacity` schedules that are worth timing, the planner's first, and returns their number. */
+int gpu_kernel_candidates(const struct problem *problem, struct schedule_report *candidates, int capacity);
+
+#endif

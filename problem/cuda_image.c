@@ -1,0 +1,35 @@
+#include "problem/cuda_image.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+int64_t tensor_sample_pitch(const struct problem *problem, const struct tensor *tensor)
+{
+    return problem_plane(problem, tensor->pooled) * tensor->buffer_channels;
+}
+
+int64_t cuda_plan_launch(const struct problem *problem, const struct cuda_geometry *geometry,
+                         void *const *tensors, int64_t first, int64_t batch, struct cuda_launch *launch)
+{
+    struct signature signature = problem_signature(problem);
+    int count = signature.inputs + signature.outputs;
+    int64_t samples = MIN(batch - first, geometry->most_samples);
+    launch->variant = CUDA_WIDE;
+    for (int i = 0; i < count; i++) {
+        const struct tensor *tensor = &signature.tensors[i];
+        launch->tensors[i] =
+            (char *)tensors[i] + first * tensor_sample_pitch(problem, tensor) * dtype_size(tensor->dtype);
+        launch->parameters[i] = &launch->tensors[i];
+        if ((uintptr_t)launch->tensors[i] % CUDA_WIDE_ALIGNMENT)
+            launch->variant = CUDA_NARROW;
+    }
+    launch->units = samples * geometry->units_per_sample;
+    launch->parameters[count] = &launch->units;
+    launch->blocks = (unsigned)((launch->units - 1) / geometry->units_per_block + 1);
+    return samples;
+}
+
+bool is_cuda_arch(const char *target)
+{
+    return strncmp(target, "sm_", 3) == 0;
+}

@@ -1,0 +1,94 @@
+#include <math.h>
+#include <string.h>
+
+#include "problem/problem.h"
+
+enum { DOUBLE_FRACTION_BITS = 52, DOUBLE_BIAS = 1023, HALF_SIGN = 0x8000 };
+
+const char *const dtype_names[] = {"f32", "f64", "f16", "bf16", "i8", "u8", "i32", "i64", NULL};
+
+int dtype_size(enum poolc_dtype dtype)
+{
+    static const unsigned char sizes[] = {4, 8, 2, 2, 1, 1, 4, 8};
+    return sizes[dtype];
+}
+
+bool dtype_is_float(enum poolc_dtype dtype)
+{
+    return dtype <= POOLC_BF16;
+}
+
+const char *dtype_name(enum poolc_dtype dtype)
+{
+    return dtype_names[dtype];
+}
+
+double dtype_round(enum poolc_dtype dtype, double value)
+{
+    if (dtype == POOLC_F64)
+        return value;
+    return dtype == POOLC_F32 ? (float)value : half_to_double(dtype, half_from_double(dtype, value));
+}
+
+struct half_format {
+    int fraction_bits;
+    int bias;
+    unsigned infinity;
+};
+
+static struct half_format half_format(enum poolc_dtype dtype)
+{
+    return dtype == POOLC_F16 ? (struct half_format){10, 15, 0x7c00} : (struct half_format){7, 127, 0x7f80};
+}
+
+static uint64_t shift_to_nearest_even(uint64_t value, int shift)
+{
+    if (shift > DOUBLE_FRACTION_BITS + 1)
+        return 0;
+    uint64_t below_half = ((uint64_t)1 << (shift - 1)) - 1;
+    return (value + below_half + (value >> shift & 1)) >> shift;
+}
+
+uint16_t half_from_double(enum poolc_dtype dtype, double value)
+{
+    struct half_format format = half_format(dtype);
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    unsigned sign = bits >> 48 & HALF_SIGN;
+    if (isnan(value))
+        return (uint16_t)(sign | format.infinity | 1U << (format.fraction_bits - 1));
+
+    const uint64_t leading_one = (uint64_t)1 << DOUBLE_FRACTION_BITS;
+    uint64_t significand = leading_one | (bits & (leading_one - 1));
+    int exponent = (int)(bits >> DOUBLE_FRACTION_BITS & 0x7ff) - DOUBLE_BIAS + format.bias;
+    int subnormal_shift = exponent < 1 ? 1 - exponent : 0;
+
+    /* The leading one, and any carry out of the rounding, add themselves to the exponent field. */
+    uint64_t magnitude = (uint64_t)(exponent + subnormal_shift - 1) << format.fraction_bits;
+    magnitude +=
+        shift_to_nearest_even(significand, DOUBLE_FRACTION_BITS - format.fraction_bits + subnormal_shift);
+    return (uint16_t)(sign | (magnitude < format.infinity ? magnitude : format.infinity));
+}
+
+static double power_of_two(int exponent)
+{
+    uint64_t bits = (uint64_t)(exponent + DOUBLE_BIAS) << DOUBLE_FRACTION_BITS;
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+double half_to_double(enum poolc_dtype dtype, uint16_t bits)
+{
+    struct half_format format = half_format(dtype);
+    double sign = bits & HALF_SIGN ? -1 : 1;
+    unsigned magnitude = bits & (HALF_SIGN - 1);
+    if (magnitude >= format.infinity)
+        return magnitude == format.infinity ? sign * INFINITY : NAN;
+
+    int exponent = (int)(magnitude >> format.fraction_bits);
+    if (exponent == 0)
+        exponent = 1;
+    unsigned significand = magnitude - ((unsigned)(exponent - 1) << format.fraction_bits);
+    return sign * significand * power_of_two(exponent - format.bias - format.fraction_bits);
+}

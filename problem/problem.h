@@ -1,0 +1,136 @@
+/* A problem is a checked spec in canonical form: defaults filled in, pads explicit, output sizes known. */
+#ifndef POOLC_PROBLEM_H
+#define POOLC_PROBLEM_H
+
+#include "include/poolc.h"
+
+#define MAX_ELEMENTS ((int64_t)1 << 40)
+
+enum { AXIS_D, AXIS_H, AXIS_W, AXIS_COUNT };
+
+/* Window `o` has taps at o*stride - before + j*dilation, for j below kernel. What cannot matter has one
+ * value: a single tap has dilation 1, a single window has a stride that steps past the axis, and `after` goes
+ * no further than the last window. */
+struct axis {
+    int64_t size, out;
+    int64_t kernel, stride, dilation;
+    int64_t before, after; /* as the divisor counts them: ceil_mode may reach beyond `after` */
+    bool adaptive;         /* `out` does not divide `size`; the five members above are then 1, 1, 1, 0, 0 */
+};
+
+struct problem {
+    enum poolc_op op;
+    enum poolc_pass pass;
+    enum poolc_dtype dtype;
+    enum poolc_layout layout;
+    enum poolc_indices indices;
+    int rank;
+    struct axis axes[AXIS_COUNT]; /* the last `rank` are the spec's; those before them have size 1 */
+    int64_t channels;
+    int64_t x_channels, y_channels; /* at least `channels` */
+    bool include_pad;               /* true only where padding adds to some window's divisor */
+    int64_t divisor;                /* 0: none */
+    double p;                       /* 2 unless the op is lp */
+    bool nan_unspecified;
+    double clamp_low, clamp_high; /* values of the dtype; -Inf and Inf where there is no bound */
+    double x_scale, y_scale;
+    int x_zero, y_zero;
+    enum poolc_rounding rounding;
+};
+
+/* One of a pass's inputs or outputs. */
+struct tensor {
+    const char *name; /* x, y, dx, dy or indices */
+    enum poolc_dtype dtype;
+    bool pooled;             /* has the axes' `out` sizes rather than their `size` */
+    int64_t buffer_channels; /* above the problem's channels for a slice */
+};
+
+struct signature {
+    int inputs, outputs;
+    struct tensor tensors[POOLC_MAX_TENSORS]; /* inputs, then outputs */
+};
+
+/* Takes the same time whatever the sizes. A refusal's message begins with the key in double quotes. */
+enum poolc_status problem_from_spec(const struct poolc_spec *spec, struct problem *problem,
+                                    struct poolc_error *error);
+
+/* The one spec that stands for all those that give this problem. */
+struct poolc_spec problem_to_spec(const struct problem *problem);
+
+/* Refuses a batch that takes a tensor past the limit on elements. */
+enum poolc_status problem_check_batch(const struct problem *problem, int64_t batch,
+                                      struct poolc_error *error);
+
+void problem_key(const struct problem *problem, char key[POOLC_KEY_SIZE]);
+
+/* Parses the key and checks the spec that it spells. */
+enum poolc_status problem_from_key(const char *key, struct problem *problem, struct poolc_error *error);
+
+/* Writes the problem as one line of a spec file. */
+enum { SPEC_JSON_SIZE = 768 };
+void problem_json(const struct problem *problem, int64_t batch, char json[SPEC_JSON_SIZE]);
+
+struct signature problem_signature(const struct problem *problem);
+
+/* The elements in one channel of one sample, of y if `pooled` and else of x. */
+int64_t problem_plane(const struct problem *problem, bool pooled);
+
+/* The taps of a window, valid or not. An adaptive axis counts as one. */
+int64_t problem_taps(const struct problem *problem);
+
+bool problem_is_adaptive(const struct problem *problem);
+
+/* Of two numbers that are not negative; INT64_MAX if the product is more. */
+int64_t saturating_product(int64_t a, int64_t b);
+
+/* Writes the shape in memory order, batch first, and returns its number of axes. */
+int tensor_shape(const struct problem *problem, const struct tensor *tensor, int64_t batch,
+                 int64_t shape[POOLC_MAX_RANK + 2]);
+
+/* The tensor's own elements, without the gaps of a slice. */
+int64_t tensor_elements(const struct problem *problem, const struct tensor *tensor, int64_t batch);
+
+/* The bytes from the first element to the end of the last, gaps included. */
+int64_t tensor_bytes(const struct problem *problem, const struct tensor *tensor, int64_t batch);
+
+int dtype_size(enum poolc_dtype dtype);
+bool dtype_is_float(enum poolc_dtype dtype);
+const char *dtype_name(enum poolc_dtype dtype);
+
+/* The value of a floating-point dtype that is nearest to `value`, ties to even. */
+double dtype_round(enum poolc_dtype dtype, double value);
+
+/* The bits of the f16 or bf16 value nearest to `value`, ties to even. */
+uint16_t half_from_double(enum poolc_dtype dtype, double value);
+double half_to_double(enum poolc_dtype dtype, uint16_t bits);
+
+/* How spec files and shape keys spell each enum's values. Every list ends with NULL. */
+extern const char *const op_names[], *const pass_names[], *const dtype_names[], *const rounding_names[];
+extern const char *const pad_mode_names[], *const index_type_names[]; /* value 0 has no name: "" */
+extern const char *const layout_names[];                              /* by layout, then rank */
+const char *layout_name(enum poolc_layout layout, int rank);
+
+/* Far above any real struct, and low enough to catch a size that was never set. */
+enum { MAX_STRUCT_SIZE = 4096 };
+
+/* Copies a struct that begins with its size into `own`, as this release defines it. Members that an older
+ * caller lacks become zero; those of a newer caller must be zero. `name` is the struct's, for messages. */
+enum poolc_status struct_import(void *own, size_t own_size, const void *callers, const char *name,
+                                struct poolc_error *error);
+
+/* The reverse, which fails if the caller's struct is too old for a member that is set. */
+enum poolc_status struct_export(void *callers, const void *own, size_t own_size, const char *name,
+                                struct poolc_error *error);
+
+/* Fills `error`, which may be NULL, and returns `status`. `key` may be NULL. */
+__attribute__((format(printf, 4, 5))) enum poolc_status
+error_set(struct poolc_error *error, enum poolc_status status, const char *key, const char *format, ...);
+
+enum poolc_status error_no_memory(struct poolc_error *error);
+
+/* As error_set for POOLC_REFUSED, with the key in double quotes at the start of the message. */
+__attribute__((format(printf, 3, 4))) enum poolc_status
+error_refuse(struct poolc_error *error, const char *key, const char *format, ...);
+
+#endif
