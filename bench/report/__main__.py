@@ -5,13 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import chart, page, results, tables
-from .measure import Setting, measure
+from .measure import ROOT, WORKLOADS, Setting, measure
 from .results import Run
-
-ROOT = Path(__file__).resolve().parents[2]
-WORKLOADS = [
-    ROOT / "specs/workloads" / f"{name}.json" for name in ("inference", "training", "narrow", "held-out")
-]
 
 EPILOG = """PEERS_CONDA names an existing environment with onednn and onnxruntime-cpp, and PEERS_PYTHON
 a Python with torch and onnxruntime; else they are installed under build-tools/. BUILD_DIR is poolc's

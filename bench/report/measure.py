@@ -12,6 +12,12 @@ from pathlib import Path
 
 from .results import Row, Run
 
+ROOT = Path(__file__).resolve().parents[2]
+WORKLOADS = [
+    ROOT / "specs/workloads" / f"{name}.json"
+    for name in ("inference", "training", "narrow", "held-out", "wide")
+]
+
 # oneDNN is first, since it brings the newest C++ library.
 MODULES = ["onednn", "xnnpack", "onnxruntime", "pytorch"]
 

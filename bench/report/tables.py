@@ -128,7 +128,7 @@ def without_empty_columns(table: Table) -> Table:
 
 
 def is_words(title: str) -> bool:
-    return title in ("spec", "workloads", "setting", "faster peer")
+    return title in ("spec", "class", "workloads", "setting", "faster peer")
 
 
 def align(cells: list[str], header: list[str], widths: list[int]) -> str:

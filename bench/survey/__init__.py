@@ -1,0 +1,1 @@
+"""The half of scripts/survey that chooses what to measure and presents the results."""
