@@ -2,7 +2,6 @@
 #include "cli/compile.h"
 #include "cli/commands.h"
 #include "cli/tune.h"
-#include "gen/emit/cuda.h"
 #include "runtime/runtime.h"
 
 #include <jansson.h>
@@ -42,7 +41,7 @@ struct job {
     struct spec_list specs;
     json_t *tuning;
     struct bundle bundle;
-    struct output code, header;
+    struct blob code, header;
     char *paths[2]; /* of those two */
     struct output_file files[2];
 };
@@ -159,7 +158,7 @@ static enum poolc_status make_machine_code(struct job *job, struct poolc_error *
 
 static enum poolc_status write_files(struct job *job, struct poolc_error *error)
 {
-    const struct output *contents[] = {&job->code, &job->header};
+    const struct blob *contents[] = {&job->code, &job->header};
     for (int i = 0; i < 2; i++) {
         job->files[i].content = contents[i]->data;
         job->files[i].size = contents[i]->size;

@@ -1,7 +1,7 @@
 /* poolc explain: what a spec means, and how its kernel will work. */
 #include "cli/commands.h"
 #include "cli/tune.h"
-#include "gen/emit/cuda.h"
+#include "gen/gpu_kernel.h"
 #include "runtime/os/store.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #include "cli/backends/backend.h"
 #include "cli/tune.h"
 #include "device/device.h"
-#include "gen/emit/cuda.h"
+#include "gen/bundle.h"
 
 #include <math.h>
 

@@ -222,7 +222,7 @@ static enum poolc_status measure(const struct bundle *bundle, const struct bundl
                            .max_stack = bundle->max_stack,
                            .build_ir = bundle->build_ir,
                            .table = bundle->table};
-    struct output object = {0};
+    struct blob object = {0};
     enum poolc_status status = compiler(&trial, LLVM_OBJECT, &object, error);
     free(object.data);
     pool_free(&trial.pool);
@@ -263,16 +263,16 @@ static int first_over_limit(const struct bundle *bundle)
 }
 
 enum poolc_status bundle_compile(struct bundle *bundle, bundle_compiler *compiler, enum llvm_format format,
-                                 struct output *output, struct poolc_error *error)
+                                 struct blob *blob, struct poolc_error *error)
 {
-    enum poolc_status status = compiler(bundle, format, output, error);
+    enum poolc_status status = compiler(bundle, format, blob, error);
     if (status != POOLC_OK || first_over_limit(bundle) < 0)
         return status;
 
-    free(output->data);
-    *output = (struct output){0};
+    free(blob->data);
+    *blob = (struct blob){0};
     while (status == POOLC_OK && (bundle->culprit = first_over_limit(bundle)) >= 0)
         for (int v = 0; v < bundle->variant_count && status == POOLC_OK; v++)
             status = fit_stack(bundle, &bundle->functions[bundle->culprit], v, compiler, error);
-    return status == POOLC_OK ? compiler(bundle, format, output, error) : status;
+    return status == POOLC_OK ? compiler(bundle, format, blob, error) : status;
 }

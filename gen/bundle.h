@@ -2,9 +2,7 @@
 #ifndef POOLC_GEN_BUNDLE_H
 #define POOLC_GEN_BUNDLE_H
 
-#include "gen/emit/output.h"
-#include "gen/emit/text.h"
-#include "gen/kernel.h"
+#include "gen/gpu_kernel.h"
 
 /* A kernel's IR is large, so it lives only while a back end translates it. This is what stays. */
 struct bundle_kernel {
@@ -53,20 +51,25 @@ enum poolc_status bundle_build(struct bundle *bundle, struct poolc_error *error)
 void bundle_free(struct bundle *bundle);
 
 /* STEM.c, which stands alone, and STEM.h, which must be made after the code. */
-enum poolc_status bundle_print_c(struct bundle *bundle, struct output *output, struct poolc_error *error);
-enum poolc_status bundle_print_header(struct bundle *bundle, struct output *output,
-                                      struct poolc_error *error);
+enum poolc_status bundle_print_c(struct bundle *bundle, struct blob *blob, struct poolc_error *error);
+enum poolc_status bundle_print_header(struct bundle *bundle, struct blob *blob, struct poolc_error *error);
 
 /* Makes a bundle's machine code and sets its kernels' frames. The generator library exports one. */
-typedef enum poolc_status bundle_compiler(struct bundle *bundle, enum llvm_format format,
-                                          struct output *output, struct poolc_error *error);
+typedef enum poolc_status bundle_compiler(struct bundle *bundle, enum llvm_format format, struct blob *blob,
+                                          struct poolc_error *error);
 POOLC_API bundle_compiler poolc_compile_bundle;
+bundle_compiler llvm_compile_bundle;
 
 /* Calls `compiler`, giving other schedules to kernels that turn out to be over `max_stack`. */
 enum poolc_status bundle_compile(struct bundle *bundle, bundle_compiler *compiler, enum llvm_format format,
-                                 struct output *output, struct poolc_error *error);
+                                 struct blob *blob, struct poolc_error *error);
 
-/* For back ends */
+/* Makes STEM.cu, STEM.ptx or STEM.cubin, and STEM.h, from the members that a bundle's caller sets. It takes
+ * no variants, and a function's first schedule. CUDA_SOURCE needs neither NVRTC nor an architecture. */
+enum poolc_status cuda_compile_bundle(struct bundle *bundle, enum cuda_format format, const char *arch,
+                                      struct blob *code, struct blob *header, struct poolc_error *error);
+
+/* For the files that print a bundle */
 
 /* Plans and lowers a kernel and notes its facts. The caller frees the IR. On failure, sets the culprit and
  * `error`, which must not be NULL. */

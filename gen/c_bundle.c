@@ -41,14 +41,14 @@ static const char *cpu_list(struct bundle *bundle)
     return pool_take(&bundle->pool, &list);
 }
 
-static enum poolc_status finish(const struct bundle *bundle, struct text *text, struct output *output,
+static enum poolc_status finish(const struct bundle *bundle, struct text *text, struct blob *blob,
                                 struct poolc_error *error)
 {
     if (text->failed || bundle->pool.failed) {
         free(text->data);
         return error_set(error, POOLC_NO_MEMORY, NULL, "out of memory while printing C");
     }
-    *output = (struct output){text->data, text->size};
+    *blob = (struct blob){text->data, text->size};
     return POOLC_OK;
 }
 
@@ -87,7 +87,7 @@ static void declare_function(struct text *out, const struct bundle *bundle,
     text_printf(out, ";\n");
 }
 
-enum poolc_status bundle_print_header(struct bundle *bundle, struct output *output, struct poolc_error *error)
+enum poolc_status bundle_print_header(struct bundle *bundle, struct blob *blob, struct poolc_error *error)
 {
     struct text functions = {0};
     for (int i = 0; i < bundle->count; i++)
@@ -98,7 +98,7 @@ enum poolc_status bundle_print_header(struct bundle *bundle, struct output *outp
               (const char *[]){"VERSION", POOLC_VERSION, "CPUS", cpu_list(bundle), "STEM", bundle->identifier,
                                "TABLE", bundle->table, "FUNCTIONS", pool_take(&bundle->pool, &functions),
                                NULL});
-    return finish(bundle, &out, output, error);
+    return finish(bundle, &out, blob, error);
 }
 
 /* The source */
@@ -211,7 +211,7 @@ static enum poolc_status print_variant(struct text *out, struct c_printer *print
 }
 
 /* The kernels are printed first, since the interface above them needs their numbers of work units. */
-enum poolc_status bundle_print_c(struct bundle *bundle, struct output *output, struct poolc_error *error)
+enum poolc_status bundle_print_c(struct bundle *bundle, struct blob *blob, struct poolc_error *error)
 {
     struct text kernels = {0};
     struct c_printer printer = {0};
@@ -227,5 +227,5 @@ enum poolc_status bundle_print_c(struct bundle *bundle, struct output *output, s
     struct text out = {0};
     print_interface(&out, bundle);
     text_join(&out, &kernels);
-    return finish(bundle, &out, output, error);
+    return finish(bundle, &out, blob, error);
 }

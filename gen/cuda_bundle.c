@@ -1,6 +1,6 @@
 /* Ahead-of-time output for a GPU. The batch is known, so each function is exactly one launch. */
+#include "gen/bundle.h"
 #include "gen/emit/c_printer.h"
-#include "gen/emit/cuda.h"
 #include "templates/taken_names.h"
 #include "templates/templates.h"
 
@@ -86,11 +86,10 @@ static enum poolc_status lower_and_print(struct c_printer *printer, const struct
     struct bundle_function *function = &cuda->bundle->functions[index];
     if (cuda_takes_name(function->name))
         return error_refuse(error, "name", "would clash with CUDA's headers; choose another");
-    char key[POOLC_KEY_SIZE];
-    problem_key(function->problem, key);
-    function->key = pool_printf(cuda->pool, "%s", key);
+    struct cuda_function built = {.name = function->name};
+    problem_key(function->problem, built.key);
+    function->key = pool_printf(cuda->pool, "%s", built.key);
 
-    struct cuda_function built = {.name = function->name, .problem = function->problem};
     struct gpu_request request = {function->problem, function->schedules[0], function->batch};
     enum poolc_status status = gpu_kernel_build(&request, &built.kernel, error);
     if (status == POOLC_OK)
@@ -114,7 +113,7 @@ static enum poolc_status print_kernels(struct text *out, const struct cuda_bundl
 }
 
 enum poolc_status cuda_compile_bundle(struct bundle *bundle, enum cuda_format format, const char *arch,
-                                      struct output *code, struct output *header, struct poolc_error *error)
+                                      struct blob *code, struct blob *header, struct poolc_error *error)
 {
     struct cuda_bundle cuda = {.bundle = bundle, .pool = &bundle->pool, .by_driver = format != CUDA_SOURCE};
     if (bundle->count == 0)
@@ -134,9 +133,9 @@ enum poolc_status cuda_compile_bundle(struct bundle *bundle, enum cuda_format fo
             status = error_no_memory(error);
     }
 
-    *header = (struct output){declarations.data, declarations.size};
+    *header = (struct blob){declarations.data, declarations.size};
     if (format == CUDA_SOURCE) {
-        *code = (struct output){source.data, source.size};
+        *code = (struct blob){source.data, source.size};
         return status;
     }
     if (status == POOLC_OK)

@@ -2,20 +2,13 @@
 #ifndef POOLC_GPU_KERNEL_H
 #define POOLC_GPU_KERNEL_H
 
+#include "gen/emit/cuda.h"
 #include "gen/kernel.h"
-#include "problem/cuda_image.h"
 
 struct gpu_request {
     const struct problem *problem;
     const char *schedule; /* in its text form; NULL lets the planner choose */
     int64_t batch;        /* that one launch must take; 0: any, in as many launches as it needs */
-};
-
-struct gpu_kernel {
-    struct ir_kernel *variants[CUDA_VARIANT_COUNT];
-    struct cuda_geometry geometry;
-    bool staggers_loads; /* a thread has too many to hold at once, and little else to hold */
-    struct schedule_report report;
 };
 
 /* Plans and lowers. Fails for want of memory, on a schedule that does not fit the problem, and on a tensor

@@ -42,24 +42,29 @@ static void describe(const struct plan *plan, struct schedule_report *report)
     report->reason = plan_reason(plan);
 }
 
-struct ir_kernel *kernel_build(const struct kernel_request *request, struct schedule_report *report,
-                               struct poolc_error *error)
+/* The one schedule that the request names, or else the planner's, the most promising first. */
+static bool list_schedules(const struct kernel_request *request, const struct nest *nest,
+                           struct choices *choices, struct poolc_error *error)
 {
-    struct plan plan = {.nest = nest_of(request->problem)};
-    struct choices choices = {.count = 1};
+    choices->count = 1;
     if (!request->schedule) {
-        plan_choices(&plan.nest, request->target, scratch_limit(request), &choices);
-    } else if (!schedule_parse(request->schedule, &choices.schedules[0])) {
+        plan_choices(nest, request->target, scratch_limit(request), choices);
+    } else if (!schedule_parse(request->schedule, &choices->schedules[0])) {
         error_set(error, POOLC_BAD_ARGUMENT, NULL, "cannot read the schedule \"%s\"", request->schedule);
-        return NULL;
+        return false;
     }
+    return true;
+}
 
+/* Leaves `plan` complete, with the schedule that was taken. */
+static struct ir_kernel *lower_first_that_fits(const struct kernel_request *request,
+                                               const struct choices *choices, struct plan *plan,
+                                               struct poolc_error *error)
+{
     const char *fault = NULL;
-    for (int i = 0; i < choices.count; i++) {
-        plan.schedule = choices.schedules[i];
-        struct ir_kernel *kernel = try_plan(request, &plan, &fault);
-        if (kernel && report)
-            describe(&plan, report);
+    for (int i = 0; i < choices->count; i++) {
+        plan->schedule = choices->schedules[i];
+        struct ir_kernel *kernel = try_plan(request, plan, &fault);
         if (kernel)
             return kernel;
         if (!fault) {
@@ -69,6 +74,20 @@ struct ir_kernel *kernel_build(const struct kernel_request *request, struct sche
     }
     error_set(error, POOLC_BAD_ARGUMENT, NULL, "the schedule does not fit: %s", fault);
     return NULL;
+}
+
+/* The whole way from a problem to IR. The caller hands that to a back end of gen/emit. */
+struct ir_kernel *kernel_build(const struct kernel_request *request, struct schedule_report *report,
+                               struct poolc_error *error)
+{
+    struct plan plan = {.nest = nest_of(request->problem)};
+    struct choices choices;
+    if (!list_schedules(request, &plan.nest, &choices, error))
+        return NULL;
+    struct ir_kernel *kernel = lower_first_that_fits(request, &choices, &plan, error);
+    if (kernel && report)
+        describe(&plan, report);
+    return kernel;
 }
 
 int kernel_candidates(const struct kernel_request *request, struct schedule_report *candidates, int capacity)

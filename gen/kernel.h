@@ -5,17 +5,13 @@
 #include "gen/ir/ir.h"
 #include "gen/target.h"
 #include "problem/generator.h"
+#include "problem/problem.h"
 
 struct kernel_request {
     const struct problem *problem;
     const struct target *target;
     const char *schedule; /* in its text form; NULL lets the planner choose */
     int64_t max_scratch;  /* bytes of stack for buffers; 0: DEFAULT_MAX_SCRATCH */
-};
-
-struct schedule_report {
-    char text[SCHEDULE_TEXT_SIZE]; /* one line of key=value words */
-    const char *reason;            /* a sentence for people */
 };
 
 /* Plans and lowers. Fails only for want of memory, or on a schedule that does not fit the problem.

@@ -1,4 +1,5 @@
 /* Builds a bundle as one LLVM module: the kernels, the named functions that choose among them, the table. */
+#include "gen/bundle.h"
 #include "gen/emit/llvm.h"
 #include "problem/table.h"
 #include "templates/templates.h"
@@ -188,7 +189,7 @@ static bool assemble(struct assembler *a)
     return add_table(a) && !a->bundle->pool.failed;
 }
 
-enum poolc_status llvm_compile_bundle(struct bundle *bundle, enum llvm_format format, struct output *output,
+enum poolc_status llvm_compile_bundle(struct bundle *bundle, enum llvm_format format, struct blob *blob,
                                       struct poolc_error *error)
 {
     struct assembler a = {.bundle = bundle, .error = error, .is_text = format != LLVM_OBJECT};
@@ -200,7 +201,7 @@ enum poolc_status llvm_compile_bundle(struct bundle *bundle, enum llvm_format fo
         status = bundle->culprit >= 0 ? (enum poolc_status)error->status
                                       : error_set(error, POOLC_FAILED, NULL, "cannot build the LLVM module");
     if (status == POOLC_OK)
-        status = llvm_emit(&a.unit, format, output, error);
+        status = llvm_emit(&a.unit, format, blob, error);
     bundle->measured = status == POOLC_OK && a.unit.on_frame;
     llvm_close(&a.unit);
     return status;

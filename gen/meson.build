@@ -53,7 +53,7 @@ gen_dep = declare_dependency(
 machine_code_dep = declare_dependency(
   link_with: static_library(
     'machine_code',
-    machine_code_sources,
+    llvm.found() ? llvm_sources + files('llvm_bundle.c') : 'llvm_absent.c',
     dependencies: [gen_dep, llvm],
     pic: true,
     gnu_symbol_visibility: 'hidden',

@@ -1,4 +1,5 @@
 #include "problem/cuda_image.h"
+#include "problem/problem.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -6,7 +6,10 @@
 #ifndef POOLC_CUDA_IMAGE_H
 #define POOLC_CUDA_IMAGE_H
 
-#include "problem/problem.h"
+#include "include/poolc.h"
+
+struct problem;
+struct tensor;
 
 enum cuda_variant { CUDA_WIDE, CUDA_NARROW, CUDA_VARIANT_COUNT };
 

@@ -1,7 +1,7 @@
+#include "problem/error.h"
+
 #include <stdarg.h>
 #include <stdio.h>
-
-#include "problem/problem.h"
 
 static void error_classify(struct poolc_error *error, enum poolc_status status, const char *key)
 {

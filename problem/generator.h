@@ -2,13 +2,18 @@
 #ifndef POOLC_GENERATOR_H
 #define POOLC_GENERATOR_H
 
-#include "problem/problem.h"
+#include "problem/error.h"
 
 /* Computes work units [first, last). Sample n owns the units from n * units_per_sample on, and no unit
  * writes another's output. `tensors` holds the inputs, then the outputs. */
 typedef void kernel_function(void *const *tensors, int64_t first, int64_t last);
 
 enum { SCHEDULE_TEXT_SIZE = 256 };
+
+struct schedule_report {
+    char text[SCHEDULE_TEXT_SIZE]; /* one line of key=value words */
+    const char *reason;            /* a sentence for people */
+};
 
 enum { DEFAULT_MAX_SCRATCH = 48 * 1024 };
 

@@ -2,7 +2,7 @@
 #ifndef POOLC_PROBLEM_H
 #define POOLC_PROBLEM_H
 
-#include "include/poolc.h"
+#include "problem/error.h"
 
 #define MAX_ELEMENTS ((int64_t)1 << 40)
 
@@ -122,15 +122,5 @@ enum poolc_status struct_import(void *own, size_t own_size, const void *callers,
 /* The reverse, which fails if the caller's struct is too old for a member that is set. */
 enum poolc_status struct_export(void *callers, const void *own, size_t own_size, const char *name,
                                 struct poolc_error *error);
-
-/* Fills `error`, which may be NULL, and returns `status`. `key` may be NULL. */
-__attribute__((format(printf, 4, 5))) enum poolc_status
-error_set(struct poolc_error *error, enum poolc_status status, const char *key, const char *format, ...);
-
-enum poolc_status error_no_memory(struct poolc_error *error);
-
-/* As error_set for POOLC_REFUSED, with the key in double quotes at the start of the message. */
-__attribute__((format(printf, 3, 4))) enum poolc_status
-error_refuse(struct poolc_error *error, const char *key, const char *format, ...);
 
 #endif

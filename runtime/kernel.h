@@ -3,6 +3,7 @@
 #define POOLC_RUNTIME_KERNEL_H
 
 #include "problem/generator.h"
+#include "problem/problem.h"
 
 struct kernel_kind {
     /* The arguments have been checked, and the batch is not empty. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 static enum poolc_status compile_and_load(struct batch *batch, const struct batch_recipe *recipe,
-                                          const struct runner *runner, const struct output *text,
+                                          const struct runner *runner, const struct blob *text,
                                           struct poolc_error *error)
 {
     char folder[FOLDER_PATH_SIZE], source[FOLDER_FILE_SIZE], library[FOLDER_FILE_SIZE];
@@ -39,7 +39,7 @@ static enum poolc_status build(struct batch *batch, const struct batch_recipe *r
         batch->jobs[batch->count++] = job;
     }
 
-    struct output text = {0};
+    struct blob text = {0};
     enum poolc_status status = recipe->print(runner, batch, &text, error);
     if (status == POOLC_OK)
         status = compile_and_load(batch, recipe, runner, &text, error);

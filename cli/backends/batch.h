@@ -4,7 +4,7 @@
 #define POOLC_CLI_BATCH_H
 
 #include "cli/backends/backend.h"
-#include "gen/emit/output.h"
+#include "gen/emit/blob.h"
 
 enum { BATCH_JOBS = 24, FUNCTION_NAME_SIZE = 16 };
 
@@ -19,7 +19,7 @@ struct batch {
 
 struct batch_recipe {
     const char *source_name;
-    enum poolc_status (*print)(const struct runner *runner, const struct batch *batch, struct output *source,
+    enum poolc_status (*print)(const struct runner *runner, const struct batch *batch, struct blob *source,
                                struct poolc_error *error);
     enum poolc_status (*compile)(const struct runner *runner, char *source, char *library,
                                  struct poolc_error *error);

@@ -1,7 +1,7 @@
 /* The very text that NVRTC would get, built by the C++ compiler and run on the CPU. */
 #include "verify/cuda_host.h"
 #include "cli/backends/batch.h"
-#include "gen/emit/cuda.h"
+#include "gen/gpu_kernel.h"
 #include "templates/templates.h"
 
 #include <dlfcn.h>
@@ -16,7 +16,7 @@ struct simulation {
     const struct operands *operands;
 };
 
-static enum poolc_status print(const struct runner *runner, const struct batch *batch, struct output *source,
+static enum poolc_status print(const struct runner *runner, const struct batch *batch, struct blob *source,
                                struct poolc_error *error)
 {
     struct simulation *simulation = runner->state;
@@ -24,7 +24,8 @@ static enum poolc_status print(const struct runner *runner, const struct batch *
     enum poolc_status status = POOLC_OK;
     for (int i = 0; status == POOLC_OK && i < batch->count; i++) {
         const struct job *job = batch->jobs[i];
-        functions[i] = (struct cuda_function){.name = batch->names[i], .problem = &job->spec->problem};
+        functions[i].name = batch->names[i];
+        problem_key(&job->spec->problem, functions[i].key);
         struct gpu_request request = {.problem = &job->spec->problem,
                                       .schedule = job->schedule[0] ? job->schedule : NULL};
         status = gpu_kernel_build(&request, &functions[i].kernel, error);
@@ -37,7 +38,7 @@ static enum poolc_status print(const struct runner *runner, const struct batch *
     }
     for (int i = 0; i < batch->count; i++)
         gpu_kernel_free(&functions[i].kernel);
-    *source = (struct output){text.data, text.size};
+    *source = (struct blob){text.data, text.size};
     return text.failed ? error_no_memory(error) : status;
 }
 

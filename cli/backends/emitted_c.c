@@ -25,7 +25,7 @@ static void find_rows(struct emitted_c *state, const struct bundle_function *fun
     }
 }
 
-static enum poolc_status print(const struct runner *runner, const struct batch *batch, struct output *source,
+static enum poolc_status print(const struct runner *runner, const struct batch *batch, struct blob *source,
                                struct poolc_error *error)
 {
     struct bundle_function functions[BATCH_JOBS];

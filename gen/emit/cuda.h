@@ -2,15 +2,24 @@
 #ifndef POOLC_EMIT_CUDA_H
 #define POOLC_EMIT_CUDA_H
 
-#include "gen/bundle.h"
-#include "gen/gpu_kernel.h"
+#include "gen/emit/blob.h"
+#include "gen/emit/text.h"
+#include "gen/ir/ir.h"
+#include "problem/cuda_image.h"
 #include "problem/generator.h"
 
 enum cuda_format { CUDA_SOURCE, CUDA_PTX, CUDA_CUBIN };
 
+struct gpu_kernel {
+    struct ir_kernel *variants[CUDA_VARIANT_COUNT];
+    struct cuda_geometry geometry;
+    bool staggers_loads; /* a thread has too many to hold at once, and little else to hold */
+    struct schedule_report report;
+};
+
 struct cuda_function {
-    const char *name; /* NULL for the one kernel of a cached image */
-    const struct problem *problem;
+    const char *name;         /* NULL for the one kernel of a cached image */
+    char key[POOLC_KEY_SIZE]; /* for a comment */
     struct gpu_kernel kernel;
 };
 
@@ -26,14 +35,6 @@ struct c_printer;
 void cuda_print_function(struct c_printer *printer, const struct cuda_function *function);
 void cuda_finish_kernels(struct c_printer *printer, struct text *out);
 
-/* A struct cuda_geometry and a cubin, for the architecture that the request names as its `cpu`. */
-generator_function cuda_compile_image;
-
-/* Makes STEM.cu, STEM.ptx or STEM.cubin, and STEM.h, from the members that a bundle's caller sets. It takes
- * no variants, and a function's first schedule. CUDA_SOURCE needs neither NVRTC nor an architecture. */
-enum poolc_status cuda_compile_bundle(struct bundle *bundle, enum cuda_format format, const char *arch,
-                                      struct output *code, struct output *header, struct poolc_error *error);
-
 /* The number in a name such as sm_90. Returns 0, and says why, if there is none or it is too old. */
 int cuda_arch_number(const char *arch, struct poolc_error *error);
 
@@ -42,6 +43,6 @@ enum { CUDA_PRODUCER_SIZE = sizeof((struct kernel_image *)0)->producer };
 /* Opens NVRTC if need be: $POOLC_NVRTC, else the loader's, else the one that poolc was built with.
  * `producer`, if not NULL, gets its name and version. Any thread may call this. */
 enum poolc_status nvrtc_compile(const char *source, const char *arch, enum cuda_format format,
-                                struct output *output, char *producer, struct poolc_error *error);
+                                struct blob *blob, char *producer, struct poolc_error *error);
 
 #endif

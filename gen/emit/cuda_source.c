@@ -1,4 +1,4 @@
-/* Prints GPU kernels, and compiles one for the cache. */
+/* Prints GPU kernels as CUDA C++. */
 #include "gen/emit/c_printer.h"
 #include "gen/emit/cuda.h"
 #include "templates/templates.h"
@@ -58,10 +58,8 @@ static void print_kernel(struct c_printer *printer, const struct cuda_function *
 
 void cuda_print_function(struct c_printer *printer, const struct cuda_function *function)
 {
-    char key[POOLC_KEY_SIZE];
-    problem_key(function->problem, key);
     printer->dialect = &c_cuda_dialect;
-    text_printf(&printer->code, "\n/* %s\n * %s */\n", key, function->kernel.report.text);
+    text_printf(&printer->code, "\n/* %s\n * %s */\n", function->key, function->kernel.report.text);
     print_kernel(printer, function, CUDA_WIDE);
     text_printf(&printer->code, "\n/* The same, for tensors that are aligned only as an element. */\n");
     print_kernel(printer, function, CUDA_NARROW);
@@ -81,41 +79,4 @@ void cuda_print_kernels(const struct cuda_function *functions, int count, struct
     for (int i = 0; i < count; i++)
         cuda_print_function(&printer, &functions[i]);
     cuda_finish_kernels(&printer, out);
-}
-
-static enum poolc_status pack_image(const struct cuda_geometry *geometry, const struct output *cubin,
-                                    struct kernel_image *image, struct poolc_error *error)
-{
-    image->entry = sizeof *geometry;
-    image->size = image->entry + cubin->size;
-    image->units_per_sample = geometry->units_per_sample;
-    image->bytes = malloc(image->size);
-    if (!image->bytes)
-        return error_no_memory(error);
-    memcpy(image->bytes, geometry, sizeof *geometry);
-    memcpy(image->bytes + image->entry, cubin->data, cubin->size);
-    return POOLC_OK;
-}
-
-enum poolc_status cuda_compile_image(const struct generator_request *request, struct kernel_image *image,
-                                     struct poolc_error *error)
-{
-    struct cuda_function function = {.problem = request->problem};
-    struct gpu_request wanted = {.problem = request->problem, .schedule = request->schedule};
-    enum poolc_status status = gpu_kernel_build(&wanted, &function.kernel, error);
-    if (status != POOLC_OK)
-        return status;
-    struct text source = {0};
-    cuda_print_kernels(&function, 1, &source);
-    gpu_kernel_free(&function.kernel);
-
-    struct output cubin = {0};
-    status = source.failed
-                 ? error_no_memory(error)
-                 : nvrtc_compile(source.data, request->cpu, CUDA_CUBIN, &cubin, image->producer, error);
-    if (status == POOLC_OK && cubin.data)
-        status = pack_image(&function.kernel.geometry, &cubin, image, error);
-    free(source.data);
-    free(cubin.data);
-    return status;
 }

@@ -114,8 +114,7 @@ static enum poolc_status fill_image(const struct linker *linker)
     return status;
 }
 
-enum poolc_status image_link(const struct output *object, struct kernel_image *image,
-                             struct poolc_error *error)
+enum poolc_status image_link(const struct blob *object, struct kernel_image *image, struct poolc_error *error)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)object->data;
     struct linker linker = {

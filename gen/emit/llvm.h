@@ -38,7 +38,7 @@ LLVMTypeRef llvm_kernel_type(struct llvm_unit *unit);
 LLVMValueRef llvm_add_kernel(struct llvm_unit *unit, const char *name, const struct ir_kernel *kernel,
                              const struct target *target);
 
-enum poolc_status llvm_emit(struct llvm_unit *unit, enum llvm_format format, struct output *output,
+enum poolc_status llvm_emit(struct llvm_unit *unit, enum llvm_format format, struct blob *blob,
                             struct poolc_error *error);
 
 #endif

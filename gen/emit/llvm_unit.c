@@ -167,18 +167,17 @@ static enum poolc_status prepare(struct llvm_unit *unit, struct poolc_error *err
     return POOLC_FAILED;
 }
 
-static enum poolc_status copy_out(const char *data, size_t size, struct output *output,
-                                  struct poolc_error *error)
+static enum poolc_status copy_out(const char *data, size_t size, struct blob *blob, struct poolc_error *error)
 {
-    *output = (struct output){.data = malloc(size + 1), .size = size};
-    if (!output->data)
+    *blob = (struct blob){.data = malloc(size + 1), .size = size};
+    if (!blob->data)
         return error_no_memory(error);
-    memcpy(output->data, data, size);
-    output->data[size] = '\0';
+    memcpy(blob->data, data, size);
+    blob->data[size] = '\0';
     return POOLC_OK;
 }
 
-enum poolc_status llvm_emit(struct llvm_unit *unit, enum llvm_format format, struct output *output,
+enum poolc_status llvm_emit(struct llvm_unit *unit, enum llvm_format format, struct blob *blob,
                             struct poolc_error *error)
 {
     enum poolc_status status = prepare(unit, error);
@@ -187,7 +186,7 @@ enum poolc_status llvm_emit(struct llvm_unit *unit, enum llvm_format format, str
 
     if (format == LLVM_TEXT) {
         char *text = LLVMPrintModuleToString(unit->module);
-        status = copy_out(text, strlen(text), output, error);
+        status = copy_out(text, strlen(text), blob, error);
         LLVMDisposeMessage(text);
         return status;
     }
@@ -203,7 +202,7 @@ enum poolc_status llvm_emit(struct llvm_unit *unit, enum llvm_format format, str
     if (unit->fault[0])
         status = error_set(error, POOLC_FAILED, NULL, "LLVM: %s", unit->fault);
     else
-        status = copy_out(LLVMGetBufferStart(code), LLVMGetBufferSize(code), output, error);
+        status = copy_out(LLVMGetBufferStart(code), LLVMGetBufferSize(code), blob, error);
     LLVMDisposeMemoryBuffer(code);
     return status;
 }
@@ -215,7 +214,7 @@ static void keep_frame(void *frame, const char *function, int64_t bytes)
 }
 
 static enum poolc_status compile_object(const struct ir_kernel *kernel, const struct target *target,
-                                        struct output *object, struct poolc_error *error)
+                                        struct blob *object, struct poolc_error *error)
 {
     /* AArch64's small model addresses by page, which would tie an image to its offset in one. */
     LLVMCodeModel model = target->architecture == ARCH_AARCH64 ? LLVMCodeModelTiny : LLVMCodeModelSmall;
@@ -246,7 +245,7 @@ enum poolc_status llvm_compile_image(const struct ir_kernel *kernel, const struc
         return error_set(error, POOLC_UNAVAILABLE, NULL,
                          "kernels for \"%s\" can only be compiled ahead of time", target->name);
 
-    struct output object = {0};
+    struct blob object = {0};
     enum poolc_status status = compile_object(kernel, target, &object, error);
     if (status == POOLC_OK)
         status = image_link(&object, image, error);

@@ -12,16 +12,4 @@ gen_sources += files(
   have_cuda ? 'nvrtc.c' : 'nvrtc_absent.c',
 )
 
-if llvm.found()
-  machine_code_sources = files(
-    'image.c',
-    '../llvm_bundle.c',
-    'llvm_kernel.c',
-    'llvm_memory.c',
-    'llvm_shuffle.c',
-    'llvm_unit.c',
-    'llvm_value.c',
-  )
-else
-  machine_code_sources = files('llvm_absent.c')
-endif
+llvm_sources = files('image.c', 'llvm_kernel.c', 'llvm_memory.c', 'llvm_shuffle.c', 'llvm_unit.c', 'llvm_value.c')

@@ -107,26 +107,25 @@ static enum poolc_status report(const struct nvrtc *nvrtc, nvrtcProgram program,
     return POOLC_FAILED;
 }
 
-static nvrtcResult take_output(const struct nvrtc *nvrtc, nvrtcProgram program, bool ptx,
-                               struct output *output)
+static nvrtcResult take_code(const struct nvrtc *nvrtc, nvrtcProgram program, bool ptx, struct blob *blob)
 {
-    nvrtcResult result = (ptx ? nvrtc->nvrtcGetPTXSize : nvrtc->nvrtcGetCUBINSize)(program, &output->size);
+    nvrtcResult result = (ptx ? nvrtc->nvrtcGetPTXSize : nvrtc->nvrtcGetCUBINSize)(program, &blob->size);
     if (result != NVRTC_SUCCESS)
         return result;
-    output->data = malloc(output->size);
-    if (!output->data)
+    blob->data = malloc(blob->size);
+    if (!blob->data)
         return NVRTC_ERROR_OUT_OF_MEMORY;
-    result = (ptx ? nvrtc->nvrtcGetPTX : nvrtc->nvrtcGetCUBIN)(program, output->data);
-    output->size -= ptx; /* its NUL */
+    result = (ptx ? nvrtc->nvrtcGetPTX : nvrtc->nvrtcGetCUBIN)(program, blob->data);
+    blob->size -= ptx; /* its NUL */
     if (result != NVRTC_SUCCESS) {
-        free(output->data);
-        output->data = NULL;
+        free(blob->data);
+        blob->data = NULL;
     }
     return result;
 }
 
 enum poolc_status nvrtc_compile(const char *source, const char *arch, enum cuda_format format,
-                                struct output *output, char *producer, struct poolc_error *error)
+                                struct blob *blob, char *producer, struct poolc_error *error)
 {
     struct nvrtc nvrtc = {0};
     int number = cuda_arch_number(arch, error);
@@ -153,7 +152,7 @@ enum poolc_status nvrtc_compile(const char *source, const char *arch, enum cuda_
     if (result == NVRTC_SUCCESS)
         result = nvrtc.nvrtcCompileProgram(program, option_count, options);
     if (result == NVRTC_SUCCESS)
-        result = take_output(&nvrtc, program, format == CUDA_PTX, output);
+        result = take_code(&nvrtc, program, format == CUDA_PTX, blob);
     if (result != NVRTC_SUCCESS)
         status = report(&nvrtc, program, result, error);
     if (program)

@@ -2,7 +2,7 @@
 #include "gen/emit/cuda.h"
 
 enum poolc_status nvrtc_compile(const char *source, const char *arch, enum cuda_format format,
-                                struct output *output, char *producer, struct poolc_error *error)
+                                struct blob *blob, char *producer, struct poolc_error *error)
 {
     (void)source, (void)format, (void)output, (void)producer;
     if (!cuda_arch_number(arch, error))

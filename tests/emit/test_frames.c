@@ -27,7 +27,7 @@ static enum poolc_status compile(int64_t *frame, struct poolc_error *error)
     LLVMSetVolatile(LLVMBuildStore(unit.builder, LLVMConstNull(byte), array), true);
     LLVMBuildRetVoid(unit.builder);
 
-    struct output object = {0};
+    struct blob object = {0};
     enum poolc_status status = llvm_emit(&unit, LLVM_OBJECT, &object, error);
     free(object.data);
     llvm_close(&unit);

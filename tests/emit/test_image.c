@@ -18,7 +18,7 @@ START_TEST(what_is_not_flat_is_refused)
 {
     write_text("f.c", unfit[_i].source);
     shell("cc -O1 -fno-pic -fno-asynchronous-unwind-tables -fno-unwind-tables -c f.c");
-    struct output object = {0};
+    struct blob object = {0};
     struct poolc_error error = {0};
     object.data = file_read("f.o", 1 << 20, &object.size, &error);
     struct kernel_image image = {0};

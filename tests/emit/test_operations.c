@@ -1,4 +1,5 @@
 /* Every IR operation through both back ends, for each CPU that this machine can stand in for. */
+#include "gen/bundle.h"
 #include "gen/emit/machine_code.h"
 #include "problem/cpu.h"
 #include "problem/table.h"
@@ -172,7 +173,7 @@ static void write_c(const struct target *target)
                                                 .key = "",
                                                 .kernels = &kernels[i]};
     }
-    struct output source = {0};
+    struct blob source = {0};
     ck_assert_int_eq(bundle_print_c(&bundle, &source, &(struct poolc_error){0}), POOLC_OK);
     FILE *file = fopen("trials.c", "w");
     ck_assert(file && fputs(source.data, file) >= 0 && fclose(file) == 0);

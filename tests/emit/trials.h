@@ -4,6 +4,7 @@
 
 #include "gen/ir/build.h"
 #include "problem/generator.h"
+#include "problem/problem.h"
 
 enum { TRIAL_SCALARS = 10 };
 

@@ -4,6 +4,7 @@
 #define POOLC_TESTS_STAND_IN_H
 
 #include "problem/generator.h"
+#include "problem/problem.h"
 
 /* The library calls its `stand_in_hook`, if set, before each compile, and fails with what it returns. */
 typedef enum poolc_status compile_hook(const struct generator_request *request);

@@ -1,4 +1,5 @@
 /* The LLVM back end of a build without LLVM. */
+#include "gen/bundle.h"
 #include "gen/emit/machine_code.h"
 
 static enum poolc_status unavailable(struct poolc_error *error)
@@ -15,7 +16,7 @@ enum poolc_status llvm_compile_image(const struct ir_kernel *kernel, const struc
     return unavailable(error);
 }
 
-enum poolc_status llvm_compile_bundle(struct bundle *bundle, enum llvm_format format, struct output *output,
+enum poolc_status llvm_compile_bundle(struct bundle *bundle, enum llvm_format format, struct blob *blob,
                                       struct poolc_error *error)
 {
     (void)bundle, (void)format, (void)output;

@@ -1,11 +1,11 @@
 /* What back ends produce. */
-#ifndef POOLC_EMIT_OUTPUT_H
-#define POOLC_EMIT_OUTPUT_H
+#ifndef POOLC_EMIT_BLOB_H
+#define POOLC_EMIT_BLOB_H
 
 #include <stddef.h>
 
 /* The contents of a file. The receiver frees `data`. */
-struct output {
+struct blob {
     char *data;
     size_t size;
 };
