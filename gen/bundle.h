@@ -54,6 +54,10 @@ void bundle_free(struct bundle *bundle);
 enum poolc_status bundle_print_c(struct bundle *bundle, struct blob *blob, struct poolc_error *error);
 enum poolc_status bundle_print_header(struct bundle *bundle, struct blob *blob, struct poolc_error *error);
 
+/* STEM.ir, for the bundle's variants or else for any GPU. The caller frees it even on failure. */
+enum poolc_status bundle_print_ir(struct bundle *bundle, bool for_gpu, struct blob *blob,
+                                  struct poolc_error *error);
+
 /* Makes a bundle's machine code and sets its kernels' frames. The generator library exports one. */
 typedef enum poolc_status bundle_compiler(struct bundle *bundle, enum llvm_format format, struct blob *blob,
                                           struct poolc_error *error);

@@ -31,7 +31,7 @@ cuda_headers = declare_dependency(
   compile_args: have_cuda ? ['-idirafter', cuda_root / 'include', '-DCUDA_ROOT="@0@"'.format(cuda_root)] : [],
 )
 
-gen_sources = files('bundle.c', 'c_bundle.c', 'cuda_bundle.c', 'gpu_kernel.c', 'kernel.c', 'target.c')
+gen_sources = files('bundle.c', 'c_bundle.c', 'cuda_bundle.c', 'gpu_kernel.c', 'ir_bundle.c', 'kernel.c', 'target.c')
 subdir('ir')
 subdir('plan')
 subdir('lower')

@@ -133,6 +133,7 @@ static const struct {
     {"-o out/k", NULL, "--emit is missing"},
     {"--emit exe -o out/k", NULL, "\"exe\""},
     {"--emit c", NULL, "-o is missing"},
+    {"--emit ir -o out/k --arch sm_90 --cpu haswell", NULL, "do not apply"},
     {"--emit c -o out/", NULL, "names a folder"},
     {"--emit obj -o out/k --cpu pentium", NULL, "x86-64-v4"},
     {"--emit obj -o out/k --cpu c99", NULL, "only for --emit c"},
@@ -246,8 +247,28 @@ START_TEST(emitted_c_names_its_parts_and_values)
 }
 END_TEST
 
+START_TEST(ir_is_written_alone_for_a_cpu_or_a_gpu)
+{
+    write_specs();
+    const char *ir = shell("poolc compile a.json b.json --emit ir --cpu x86-64-v3 -o out/k && cat out/k.ir");
+    assert_contains(ir, "; lp f32 ncw channels=1 size=2 kernel=2\n");
+    assert_contains(ir, "    output i64 indices\n");
+    assert_contains(ir, " = sqrt f32");
+    assert_prints("ls out; grep -o '^kernel [a-z0-9_]*' out/k.ir",
+                  "k.ir\nkernel poolc_x86_64_v3_peak\nkernel poolc_x86_64_v3_norm\n");
+    assert_prints(
+        "poolc compile b.json --emit ir --arch sm_90 -o out/k && grep -o '^kernel [a-z0-9_]*' out/k.ir",
+        "kernel poolc_wide_norm\nkernel poolc_narrow_norm\n");
+
+    write_text("notes.ir", "mine");
+    shell_expect(2, "poolc compile b.json --emit ir -o notes");
+    assert_prints("cat notes.ir", "mine");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, ir_is_written_alone_for_a_cpu_or_a_gpu);
     tcase_add_test(tests, emitted_c_names_its_parts_and_values);
     tcase_add_loop_test(tests, outputs_link_into_one_program_in_c_and_cpp, 0, LINKED_FORMATS);
     tcase_add_test(tests, equal_layers_share_their_kernels);
