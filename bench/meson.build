@@ -7,4 +7,4 @@ race_dep = declare_dependency(sources: files('race.c', 'track.c'), dependencies:
 executable('compare', 'compare.c', dependencies: race_dep)
 
 executable('schedules', 'fit/schedules.c', dependencies: [runtime_dep, gen_dep, files_dep, timing_dep])
-executable('probe', 'probe.c', dependencies: [runtime_dep, gen_dep, files_dep, timing_dep])
+probe = executable('probe', 'probe.c', dependencies: [runtime_dep, gen_dep, files_dep, timing_dep])

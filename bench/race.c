@@ -11,12 +11,15 @@
 
 enum { INDEX_TYPES = POOLC_INDICES_TAP + 1, MOST_ENTRANTS = 4 + MOST_PEERS * MOST_MODES };
 
-/* After each stage, peers that are `within` times slower than the best leave the rounds to the rest. The
- * shares are of the time, whose last tenth goes to choosing the limit's loop. */
+/* After each stage, peers that are `within` times slower than the best of their kind leave the rounds to the
+ * rest. The shares are of the time, whose last tenth goes to choosing the limit's loop. */
 static const struct stage {
     double share, within;
     int least_rounds;
 } stages[] = {{0.1, 10, 1}, {0.25, 1.5, 2}, {0.55, INFINITY, 5}};
+
+/* A peer that visits every tap would take many seconds for each call with more. */
+static const int64_t most_tap_visits = 1000000000;
 
 struct own_call {
     const struct poolc_kernel *kernel;
@@ -68,14 +71,21 @@ static const struct track *track_for(struct race *race, const struct problem *pr
     return track;
 }
 
-static void check(struct entrant *entrant, const struct track *track)
+/* A peer whose call outlasts the whole race keeps the time of this one. */
+static void check(const struct race *race, struct entrant *entrant, const struct track *track)
 {
     track_poison(track);
+    double start = clock_seconds();
     entrant->contender.run(entrant->contender.context);
+    double seconds = clock_seconds() - start;
     if (entrant->peer && entrant->peer->collect)
         entrant->peer->collect(entrant->contender.context);
     entrant->accuracy = track_judge(track);
     entrant->retired = entrant->accuracy == ACCURACY_WRONG;
+    if (!entrant->retired && entrant->peer && seconds > race->rules->seconds) {
+        entrant->contender.seconds = seconds;
+        entrant->retired = true;
+    }
 }
 
 static void run_own(void *context)
@@ -104,17 +114,26 @@ static enum poolc_status enter_poolc(struct race *race, const char *name, const 
         .contender = {run_own, &entrant->call, INFINITY, 0},
         .call = {*kernel, track, {.struct_size = sizeof(struct poolc_run_options), .threads = threads}},
     };
-    check(entrant, track);
+    check(race, entrant, track);
     if (entrant->accuracy != ACCURACY_EXACT)
         return error_set(error, POOLC_FAILED, NULL, "the output of \"%s\" differs from the reference", name);
     return POOLC_OK;
+}
+
+static bool is_offered(const struct peer *peer, const struct layer *layer)
+{
+    int64_t visits = layer->batch * layer->channels;
+    for (int axis = 0; axis < LAYER_AXES; axis++)
+        visits = saturating_product(visits, layer->out[axis] * layer->kernel[axis]);
+    return (peer->composes || (layer->op != POOLC_LP && !layer->source)) &&
+           (!peer->every_tap || visits <= most_tap_visits);
 }
 
 static enum poolc_status enter_peer(struct race *race, const struct peer *peer, struct poolc_error *error)
 {
     struct problem problem;
     enum poolc_indices indices = index_type_for(race, peer->indices, &problem);
-    if (indices && indices != peer->indices)
+    if (race->spec->problem.indices && (!indices || indices != peer->indices))
         return POOLC_OK;
     const struct track *track = track_for(race, &problem, error);
     if (!track)
@@ -122,14 +141,15 @@ static enum poolc_status enter_peer(struct race *race, const struct peer *peer, 
     for (int mode = 0; mode < MOST_MODES && peer->modes[mode]; mode++) {
         struct entrant *entrant = &race->entrants[race->count];
         *entrant = (struct entrant){.name = peer->name, .peer = peer, .mode = mode};
-        void *plan = track_layer(track, race->rules->threads, &entrant->layer)
-                         ? peer->prepare(&entrant->layer, mode)
-                         : NULL;
+        void *plan =
+            track_layer(track, race->rules->threads, &entrant->layer) && is_offered(peer, &entrant->layer)
+                ? peer->prepare(&entrant->layer, mode)
+                : NULL;
         if (!plan)
             continue;
         entrant->contender = (struct contender){peer->run, plan, INFINITY, 0};
         race->count++;
-        check(entrant, track);
+        check(race, entrant, track);
     }
     return POOLC_OK;
 }
@@ -204,12 +224,13 @@ static void run_heats(struct race *race, double seconds, int least_rounds)
 
 static void retire_slow_peers(struct race *race, double within)
 {
-    double best = INFINITY;
+    double best[2] = {INFINITY, INFINITY}; /* of the libraries, and of the compilers */
     for (const struct entrant *entrant = race->entrants; entrant < race->entrants + race->count; entrant++)
         if (entrant->peer)
-            best = fmin(best, entrant->contender.seconds);
+            best[entrant->peer->compiler] = fmin(best[entrant->peer->compiler], entrant->contender.seconds);
     for (struct entrant *entrant = race->entrants; entrant < race->entrants + race->count; entrant++)
-        entrant->retired |= entrant->peer && entrant->contender.seconds > within * best;
+        entrant->retired |=
+            entrant->peer && entrant->contender.seconds > within * best[entrant->peer->compiler];
 }
 
 static json_t *results(const struct race *race)

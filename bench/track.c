@@ -52,13 +52,10 @@ void track_free(struct track *track)
 
 static bool is_plain(const struct problem *problem)
 {
-    bool finds_winners_again =
-        problem->pass == POOLC_BACKWARD && problem->op == POOLC_MAX && !problem->indices;
     bool sliced = problem->x_channels > problem->channels || problem->y_channels > problem->channels;
     bool clamped = isfinite(problem->clamp_low) || isfinite(problem->clamp_high);
     bool rescaled = problem->x_scale != problem->y_scale || problem->x_zero || problem->y_zero;
-    return problem->op != POOLC_LP && problem->pass != POOLC_UNPOOL && !finds_winners_again && !sliced &&
-           !clamped && !rescaled && !problem->divisor;
+    return problem->pass != POOLC_UNPOOL && !sliced && !clamped && !rescaled && !problem->divisor;
 }
 
 static void describe_axis(struct layer *layer, int i, const struct axis *axis)
@@ -89,6 +86,7 @@ bool track_layer(const struct track *track, int threads, struct layer *layer)
         .include_pad = problem->include_pad,
         .rank = problem->rank,
         .threads = threads,
+        .p = problem->p,
         .batch = track->operands.batch,
         .channels = problem->channels,
     };
@@ -96,7 +94,8 @@ bool track_layer(const struct track *track, int threads, struct layer *layer)
         describe_axis(layer, i, &problem->axes[i]);
     for (int i = 0; i < track->buffers.count; i++) {
         bool pooled = track->operands.signature.tensors[i].pooled;
-        *(holds_indices(track, i) ? &layer->indices : pooled ? &layer->y : &layer->x) = track->tensors[i];
+        void **unpooled = layer->backward && i < track->buffers.inputs ? &layer->source : &layer->x;
+        *(holds_indices(track, i) ? &layer->indices : pooled ? &layer->y : unpooled) = track->tensors[i];
     }
     return is_plain(problem);
 }

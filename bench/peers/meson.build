@@ -42,3 +42,27 @@ peers = {
 foreach source, needs : peers
   shared_module(source.split('.')[0], source, name_prefix: '', include_directories: root, dependencies: needs)
 endforeach
+
+python = import('python').find_installation(get_option('python'))
+foreach name : ['Halide', 'SciPy', 'OpenCV', 'bottleneck']
+  shared_module(
+    name.to_lower(),
+    'scripted.c',
+    name_prefix: '',
+    include_directories: root,
+    c_args: [
+      '-DPEER_NAME="@0@"'.format(name),
+      '-DPEER_MODULE="@0@"'.format(name.to_lower()),
+      '-DPEER_IS_COMPILER=@0@'.format(name == 'Halide'),
+      '-DPYTHON_PROGRAM="@0@"'.format(get_option('python')),
+      '-DPYTHON_LIBRARY="@0@"'.format(python.get_variable('INSTSONAME')),
+    ],
+    dependencies: declare_dependency(
+      compile_args: ['-isystem', python.get_variable('INCLUDEPY')],
+      link_args: [
+        python.get_variable('LIBDIR') / python.get_variable('INSTSONAME'),
+        '-Wl,-rpath,' + python.get_variable('LIBDIR'),
+      ],
+    ),
+  )
+endforeach

@@ -130,6 +130,7 @@ const struct peer module_peer = {
     .name = "oneDNN",
     .version = version,
     .indices = POOLC_INDICES_TAP,
+    .every_tap = true,
     .modes = {"pooling", "reduction"},
     .prepare = prepare,
     .run = run,

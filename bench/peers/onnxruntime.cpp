@@ -248,6 +248,7 @@ const struct peer module_peer = {
     .version = [] { return api_base() ? api_base()->GetVersionString() : nullptr; },
     .indices = POOLC_INDICES_I64,
     .own_threads = true,
+    .every_tap = true,
     .modes = {"operator", "optimised", "reduction"},
     .prepare = prepare,
     .run = [](void *context) { static_cast<plan *>(context)->run(); },

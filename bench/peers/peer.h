@@ -11,7 +11,7 @@ extern "C" {
 
 enum { DEPTH, HEIGHT, WIDTH, LAYER_AXES };
 
-/* A max or an average, forward or backward, without slices, clamp, divisor or change of scale. */
+/* A forward or a backward pass, without slices, clamp, divisor or change of scale. */
 struct layer {
     enum poolc_op op;
     enum poolc_dtype dtype;
@@ -21,6 +21,7 @@ struct layer {
     bool include_pad; /* true only if that changes a divisor */
     bool overhangs;   /* the last window passes `after`, as ceil_mode allows */
     int rank, threads;
+    double p;
     int64_t batch, channels;
 
     /* The last `rank` axes are the spec's, and those before them have size 1. */
@@ -30,15 +31,19 @@ struct layer {
 
     void *x, *y;   /* dx and dy, if backward */
     void *indices; /* of the peer's own type, or NULL */
+    void *source;  /* x, for a backward pass that reads it, or NULL */
 };
 
-enum { MOST_MODES = 3 };
+enum { MOST_MODES = 16 };
 
 struct peer {
     const char *name;
     const char *(*version)(void);
-    enum poolc_indices indices;
-    bool own_threads; /* rather than OpenMP's */
+    enum poolc_indices indices; /* with none, it is offered no layer that has them */
+    bool own_threads;           /* rather than OpenMP's */
+    bool compiler;              /* and so no rival of the libraries for a place in the final */
+    bool composes;              /* only such a peer is offered lp, and a backward pass that reads x */
+    bool every_tap;             /* its time grows with the window, so it is spared the longest */
 
     /* The ways in which the library can compute a layer. All are timed, and the fastest counts. */
     const char *modes[MOST_MODES];

@@ -2,6 +2,8 @@
 #include "bench/peers/peer.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/ops/_adaptive_avg_pool2d_backward.h>
+#include <ATen/ops/_adaptive_avg_pool3d_backward.h>
 #include <ATen/ops/adaptive_avg_pool2d.h>
 #include <ATen/ops/adaptive_avg_pool3d.h>
 #include <ATen/ops/adaptive_max_pool2d.h>
@@ -13,6 +15,7 @@
 #include <ATen/ops/avg_pool3d_backward.h>
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/max_pool1d.h>
 #include <ATen/ops/max_pool2d.h>
 #include <ATen/ops/max_pool2d_with_indices.h>
@@ -63,7 +66,7 @@ bool gives_outputs(const layer &layer, bool ceil_mode)
 
 struct plan {
     const struct layer &layer;
-    at::Tensor x, y, indices, result;
+    at::Tensor x, y, source, indices, result;
     numbers kernel = spatial(layer, layer.kernel), stride = spatial(layer, layer.stride);
     numbers pad = spatial(layer, layer.before), dilation = spatial(layer, layer.dilation);
     numbers out = spatial(layer, layer.out);
@@ -79,6 +82,42 @@ struct plan {
         }
         auto op = volume ? at::max_pool3d_with_indices_out : at::max_pool2d_with_indices_out;
         return [this, op] { op(y, indices, x, kernel, stride, pad, dilation, ceil_mode); };
+    }
+
+    /* It has no one operator for this, so it finds the winners first. */
+    call max_gradient_from_x()
+    {
+        auto find = volume ? at::max_pool3d_with_indices_out : at::max_pool2d_with_indices_out;
+        return [this, find, maxima = at::empty_like(y), route = max()]() mutable {
+            find(maxima, indices, source, kernel, stride, pad, dilation, ceil_mode);
+            route();
+        };
+    }
+
+    /* From powers and sums, as its own lp_pool does. */
+    at::Tensor norm_of(const at::Tensor &input) const
+    {
+        if (layer.global)
+            return at::linalg_vector_norm(input, layer.p, volume ? numbers{2, 3, 4} : numbers{2, 3}, true);
+        auto sum = volume ? at::avg_pool3d : at::avg_pool2d;
+        return sum(input.abs().pow_(layer.p), kernel, stride, pad, ceil_mode, true, 1).pow_(1 / layer.p);
+    }
+
+    call norm()
+    {
+        if (!layer.backward)
+            return [this] { result = norm_of(x); };
+        auto spread = volume ? at::avg_pool3d_backward_out : at::avg_pool2d_backward_out;
+        return [this, spread] {
+            spread(x, norm_of(source).pow_(1 - layer.p).mul_(y), x, kernel, stride, pad, ceil_mode, true, 1);
+            x.mul_(layer.p == 2 ? source : source.abs().pow_(layer.p - 1).copysign_(source));
+        };
+    }
+
+    call adaptive_gradient()
+    {
+        auto op = volume ? at::_adaptive_avg_pool3d_backward : at::_adaptive_avg_pool2d_backward;
+        return [this, op] { result = op(y, x); };
     }
 
     call average()
@@ -133,12 +172,19 @@ struct plan {
     {
         bool inference = !layer.backward && !layer.indices;
         bool dilated = *std::max_element(dilation.begin(), dilation.end()) > 1;
+        bool is_norm = layer.op == POOLC_LP;
         if (mode == REDUCTION)
-            return inference && layer.global ? reduction() : nullptr;
+            return inference && layer.global && !is_norm ? reduction() : nullptr;
+        if (layer.adaptive && layer.backward)
+            return mode == ALLOCATING && layer.op == POOLC_AVG ? adaptive_gradient() : nullptr;
         if (layer.adaptive)
-            return mode == IN_PLACE && !layer.backward ? adaptive() : nullptr;
-        if (!gives_outputs(layer, ceil_mode) || (layer.op == POOLC_AVG && dilated))
+            return mode == IN_PLACE && !is_norm ? adaptive() : nullptr;
+        if (!gives_outputs(layer, ceil_mode) || (layer.op != POOLC_MAX && dilated))
             return nullptr;
+        if (is_norm)
+            return mode == ALLOCATING ? norm() : nullptr;
+        if (layer.source)
+            return mode == IN_PLACE ? max_gradient_from_x() : nullptr;
         if (mode == IN_PLACE)
             return layer.op == POOLC_MAX ? max() : average();
         if (inference && layer.dtype >= POOLC_I8 && !volume)
@@ -173,6 +219,8 @@ try {
                                         wrap(*layer, layer->y, layer->out, types[layer->dtype])});
     made->indices = layer->indices ? wrap(*layer, layer->indices, layer->out, at::kLong)
                                    : at::empty_like(made->y, at::kLong);
+    if (layer->source)
+        made->source = wrap(*layer, layer->source, layer->size, types[layer->dtype]);
     made->run = made->choose(mode);
     if (!made->run)
         return nullptr;
@@ -187,7 +235,8 @@ void collect(void *context)
     c10::InferenceMode no_autograd;
     plan &made = *static_cast<plan *>(context);
     if (made.result.defined())
-        made.y.copy_(made.result.is_quantized() ? made.result.int_repr() : made.result);
+        (made.layer.backward ? made.x : made.y)
+            .copy_(made.result.is_quantized() ? made.result.int_repr() : made.result);
 }
 
 } // namespace
@@ -196,6 +245,8 @@ const struct peer module_peer = {
     .name = "PyTorch",
     .version = [] { return TORCH_VERSION; },
     .indices = POOLC_INDICES_I64,
+    .composes = true,
+    .every_tap = true,
     .modes = {"in place", "allocating", "reduction"},
     .prepare = prepare,
     .run = run,

@@ -160,6 +160,7 @@ const struct peer module_peer = {
     .version = version,
     .indices = POOLC_INDICES_TAP,
     .own_threads = true,
+    .every_tap = true,
     .modes = {"operator"},
     .prepare = prepare,
     .run = run,

@@ -9,8 +9,9 @@ from .measure import ROOT, WORKLOADS, Setting, measure
 from .results import Run
 
 EPILOG = """PEERS_CONDA names an existing environment with onednn and onnxruntime-cpp, and PEERS_PYTHON
-a Python with torch and onnxruntime; else they are installed under build-tools/. BUILD_DIR is poolc's
-build folder."""
+a Python with torch, onnxruntime, halide, scipy, opencv-python-headless and bottleneck; else they are
+installed under build-tools/. PEERS_HALIDE_CACHE is a folder for Halide's compiled pipelines, and BUILD_DIR
+poolc's build folder."""
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -42,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
         "--cpu",
         default="native",
         metavar="NAME",
-        help="hold poolc, oneDNN and PyTorch to this CPU",
+        help="hold poolc, and every peer that can be held, to this CPU",
     )
     add(
         "--seconds",
@@ -76,7 +77,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--publish",
         action="store_true",
-        help="rewrite the figures and the chart of docs/performance.md",
+        help="rewrite the figures and the chart of docs/performance.md and the README",
     )
     for hidden in ("--program", "--modules"):
         add(hidden, type=Path, required=True, help=argparse.SUPPRESS)
@@ -144,9 +145,11 @@ def publish(runs: list[Run]) -> None:
         raise ValueError("there is nothing to publish, since no peer computes any of these specs")
     if any(run.crowding() for run in runs):
         raise ValueError("not published; time the crowded specs again, and join the results with --from")
-    path = ROOT / "docs/performance.md"
-    results.write_whole(path, page.refresh(path.read_text(encoding="utf-8"), runs))
-    results.write_whole(path.with_suffix(".svg"), chart.draw(page.leading(runs)))
+    parts = {ROOT / "docs/performance.md": page.figures(runs), ROOT / "README.md": page.headline(runs)}
+    files = {path: page.refreshed(path, "scripts/bench", text) for path, text in parts.items()}
+    files[ROOT / "docs/performance.svg"] = chart.draw(page.leading(runs))
+    for path, text in files.items():
+        results.write_whole(path, text)
 
 
 def report(arguments: argparse.Namespace) -> bool:

@@ -1,14 +1,15 @@
-"""The README's chart: a dot for each spec, at poolc's speed over the best peer's."""
+"""The README's chart: a dot for each spec, at poolc's speed over the best library's and over Halide's."""
 
 import math
 from html import escape
 
-from .results import Row, Run
+from .results import HALIDE, Row, Run
 
-WIDTH, LEFT, RIGHT, TOP, LANE, BOTTOM = 800, 130, 690, 84, 64, 52
-RADIUS = 4
+WIDTH, LEFT, RIGHT, TOP, LANE, BOTTOM = 800, 130, 690, 60, 56, 52
+HEADING, RADIUS = 30, 4
 INK, FAINT, GRID = "#1f2328", "#656d76", "#e4e7eb"
 FIRST, LAST = "#0969da", "#d4690f"
+SMALL = f'fill="{FAINT}" font-size="12"'
 
 
 class Scale:
@@ -51,11 +52,11 @@ def lane(run: Run, scale: Scale, middle: float) -> list[str]:
     xs = [scale.x(row.ratio()) for row in rows]
     parts = [
         text(16, middle - 2, run.workloads, 'font-weight="600"'),
-        text(16, middle + 14, f"{len(rows)} layers", f'fill="{FAINT}" font-size="12"'),
+        text(16, middle + 14, f"{len(rows)} layers", SMALL),
         text(
             WIDTH - 16,
             middle + 6,
-            f"{run.ratio():.1f}×",
+            f"{run.ratio():.{1 + (run.ratio() < 2)}f}×",
             'text-anchor="end" font-size="20" font-weight="600"',
         ),
     ]
@@ -69,40 +70,51 @@ def lane(run: Run, scale: Scale, middle: float) -> list[str]:
     ]
 
 
+def panel(runs: list[Run], scale: Scale, top: int) -> list[str]:
+    peers = list(dict.fromkeys(name for run in runs for name in run.entered()))
+    title = (
+        "Halide, with the best of several hand schedules"
+        if HALIDE in peers
+        else f"The best of {', '.join(peers)}"
+    )
+    parts = [text(16, top + 20, title, SMALL)]
+    for power in range(scale.low, scale.high + 1):
+        bottom = top + HEADING + LANE * len(runs)
+        parts.append(upright(scale.x(2.0**power), top + HEADING, bottom, GRID if power else FAINT))
+    for number, run in enumerate(runs):
+        parts += lane(run, scale, top + HEADING + LANE * (number + 0.5))
+    return parts
+
+
 def draw(runs: list[Run]) -> str:
     """The runs have one setting, and each has a row that some peer can compute."""
-    scale = Scale([row.ratio() for run in runs for row in run.contested()])
-    bottom = TOP + LANE * len(runs)
-    height, small = bottom + BOTTOM, f'fill="{FAINT}" font-size="12"'
+    kinds = [[run.against(halide) for run in runs] for halide in (False, True)]
+    panels = [[run for run in kind if run.contested()] for kind in kinds]
+    scale = Scale([row.ratio() for each in panels for run in each for row in run.contested()])
+    bottom, lanes = TOP, []
+    for each in filter(None, panels):
+        lanes += panel(each, scale, bottom)
+        bottom += HEADING + LANE * len(each)
+    height = bottom + BOTTOM
     parts = [
         f'<rect width="{WIDTH}" height="{height}" rx="6" fill="#fff"/>',
         text(
-            16,
-            28,
-            "Speed of poolc over the fastest other library, layer by layer",
-            'font-size="16" font-weight="600"',
+            16, 28, "Speed of poolc over that of others, layer by layer", 'font-size="16" font-weight="600"'
         ),
-        text(
-            16,
-            48,
-            f"Best of {', '.join(runs[0].peers())}. {runs[0].processor}, {runs[0].setting()}.",
-            small,
-        ),
-        text(WIDTH - 16, TOP - 14, "geometric mean", f'text-anchor="end" {small}'),
+        text(16, 48, f"{runs[0].processor}, {runs[0].setting()}", SMALL),
+        text(WIDTH - 16, TOP + 20, "geometric mean", f'text-anchor="end" {SMALL}'),
+        *lanes,
     ]
-    for power in range(scale.low, scale.high + 1):
-        x = scale.x(2.0**power)
-        parts.append(upright(x, TOP - 8, bottom, GRID if power else FAINT))
-        parts.append(text(x, bottom + 16, f"{2.0**power:g}×", f'text-anchor="middle" {small}'))
-    for number, run in enumerate(runs):
-        parts += lane(run, scale, TOP + LANE * (number + 0.5))
+    for power in range(scale.low, scale.high + 1, 1 + (scale.high - scale.low) // 12):
+        label = f"{2**power}×" if power >= 0 else f"1/{2**-power}"
+        parts.append(text(scale.x(2.0**power), bottom + 16, label, f'text-anchor="middle" {SMALL}'))
     for x, colour, label in (
         (LEFT, FIRST, "channels first"),
         (LEFT + 120, LAST, "channels last"),
     ):
         parts += [
             dot(x, height - 16, colour, label),
-            text(x + 10, height - 12, label, small),
+            text(x + 10, height - 12, label, SMALL),
         ]
     font = f'font-family="Helvetica, Arial, sans-serif" font-size="14" fill="{INK}"'
     opening = (

@@ -19,15 +19,25 @@ WORKLOADS = [
 ]
 
 # oneDNN is first, since it brings the newest C++ library.
-MODULES = ["onednn", "xnnpack", "onnxruntime", "pytorch"]
+MODULES = ["onednn", "xnnpack", "onnxruntime", "pytorch", "scipy", "opencv", "bottleneck", "halide"]
 
-# What holds oneDNN and PyTorch to each of poolc's CPUs. The other two peers cannot be held.
+# What holds the peers to each of poolc's CPUs. XNNPACK and ONNX Runtime cannot be held, and SciPy and
+# bottleneck choose no code at run time.
+CEILING_VARIABLES = [
+    "ONEDNN_MAX_CPU_ISA",
+    "ATEN_CPU_CAPABILITY",
+    "OPENCV_IPP",
+    "OPENCV_CPU_DISABLE",
+    "HL_TARGET",
+]
+SSE = ("SSE41", "default", "sse42", "AVX,FP16,AVX2,AVX512-SKX,AVX512-CLX", "x86-64-linux-sse41")
+AVX2 = ("AVX2", "avx2", "avx2", "AVX512-SKX,AVX512-CLX", "x86-64-linux-sse41-avx-avx2-fma-f16c")
 CEILINGS = {
-    "x86-64": ("SSE41", "default"),
-    "x86-64-v2": ("SSE41", "default"),
-    "x86-64-v3": ("AVX2", "avx2"),
-    "haswell": ("AVX2", "avx2"),
-    "x86-64-v4": ("AVX512_CORE", "avx512"),
+    "x86-64": SSE,
+    "x86-64-v2": SSE,
+    "x86-64-v3": AVX2,
+    "haswell": AVX2,
+    "x86-64-v4": ("AVX512_CORE", "avx512", "avx512", "", f"{AVX2[-1]}-avx512-avx512_skylake"),
 }
 
 
@@ -46,9 +56,11 @@ def environment(setting: Setting) -> dict[str, str]:
         "POOLC_CPU": setting.cpu,
         "OMP_NUM_THREADS": str(setting.threads),
         "ORT_DISABLE_TELEMETRY": "1",
+        "HL_TARGET": "host",
+        "PEERS_HALIDE_CACHE": os.environ.get("PEERS_HALIDE_CACHE", str(setting.modules.with_name("halide"))),
     }
     if setting.cpu in CEILINGS:
-        variables["ONEDNN_MAX_CPU_ISA"], variables["ATEN_CPU_CAPABILITY"] = CEILINGS[setting.cpu]
+        variables.update(zip(CEILING_VARIABLES, CEILINGS[setting.cpu], strict=True))
     return {**os.environ, **variables}
 
 

@@ -1,9 +1,11 @@
-"""The generated part of docs/performance.md."""
+"""The generated parts of docs/performance.md and of the README."""
+
+from pathlib import Path
 
 from . import tables
 from .results import Run
 
-START, END = "<!-- scripts/bench --publish writes from here -->", "<!-- to here -->"
+END = "<!-- to here -->"
 
 
 def leading(runs: list[Run]) -> list[Run]:
@@ -33,9 +35,21 @@ def figures(runs: list[Run]) -> str:
     return "\n\n".join(parts)
 
 
-def refresh(page: str, runs: list[Run]) -> str:
-    head, _, rest = page.partition(START)
+def headline(runs: list[Run]) -> str:
+    first = runs[0]
+    sentence = (
+        f"On {first.processor} (`{first.target}`, {first.setting()}) and without tuning: against the fastest "
+        "library on each layer, against Halide\nwith hand schedules, and against a loop that only reads the "
+        "input and writes the output. Each geometric mean has the worst layer beside it."
+    )
+    return f"{sentence}\n\n{tables.markdown(tables.headline(leading(runs)))}"
+
+
+def refreshed(path: Path, script: str, text: str) -> str:
+    """The page, with `text` between the script's marks."""
+    start = f"<!-- {script} --publish writes from here -->"
+    head, _, rest = path.read_text(encoding="utf-8").partition(start)
     _, found, tail = rest.partition(END)
     if not found:
-        raise ValueError(f"the page lacks the marks {START} and {END}")
-    return f"{head}{START}\n\n{figures(runs)}\n\n{END}{tail}"
+        raise ValueError(f"{path} lacks the marks {start} and {END}")
+    return f"{head}{start}\n\n{text}\n\n{END}{tail}"

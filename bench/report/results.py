@@ -8,6 +8,9 @@ from typing import Any
 
 FORMAT = 1
 
+# The one peer that is a compiler. It has ratios of its own, apart from the libraries.
+HALIDE = "Halide"
+
 
 @dataclass
 class Entry:
@@ -43,6 +46,10 @@ class Row:
             if entry.seconds is not None:
                 best[entry.peer] = min(entry.seconds, best.get(entry.peer, entry.seconds))
         return best
+
+    def against(self, halide: bool) -> "Row":
+        """With Halide alone, or with the libraries alone."""
+        return replace(self, peers=[entry for entry in self.peers if (entry.peer == HALIDE) == halide])
 
     def best_peer(self) -> str:
         times = self.times()
@@ -86,6 +93,14 @@ class Run:
 
     def peers(self) -> list[str]:
         return [name for name in self.versions if name != "poolc"]
+
+    def against(self, halide: bool) -> "Run":
+        return replace(self, rows=[row.against(halide) for row in self.rows])
+
+    def entered(self) -> list[str]:
+        """The peers that tried some row."""
+        names = {entry.peer for row in self.rows for entry in row.peers}
+        return [name for name in self.peers() if name in names]
 
     def contested(self) -> list[Row]:
         """The rows that some peer can compute."""

@@ -16,9 +16,10 @@ def row_header(run: Run) -> list[str]:
         "spec",
         "poolc µs",
         *run.peers(),
-        "× best",
+        "× library",
+        "× Halide",
         "of limit",
-        "× best, tap",
+        "× library, tap",
         "compile ms",
     ]
 
@@ -33,13 +34,14 @@ def row_cells(run: Run, row: Row) -> list[str]:
         "wrong" if peer in wrong else "~" * (peer in near) + microseconds(times.get(peer))
         for peer in run.peers()
     ]
-    ratio = f"{row.ratio():.2f}" if times else "-"
-    tap_ratio = f"{row.tap_ratio():.2f}" if times and row.poolc_tap else ""
+    libraries, halide = row.against(halide=False), row.against(halide=True)
+    ratios = [f"{rivals.ratio():.2f}" if rivals.times() else "-" for rivals in (libraries, halide)]
+    tap_ratio = f"{libraries.tap_ratio():.2f}" if libraries.times() and row.poolc_tap else ""
     return [
         row.name,
         microseconds(row.poolc),
         *peers,
-        ratio,
+        *ratios,
         f"{row.share():.0%}",
         tap_ratio,
         f"{row.compile * 1e3:.0f}",
@@ -50,38 +52,34 @@ def rows(run: Run) -> Table:
     return [row_header(run)] + [row_cells(run, row) for row in run.rows]
 
 
+def ratios(run: Run) -> list[str]:
+    """The mean and the worst."""
+    return [f"{run.ratio():.2f}", f"{run.worst().tap_ratio():.2f}"] if run.contested() else ["-", "-"]
+
+
+HEADLINE = ["× best library", "worst", "× Halide", "worst", "of limit", "worst"]
+
+
+def headline_cells(run: Run) -> list[str]:
+    least = min(row.share() for row in run.rows)
+    shares = [f"{share:.{0 if share >= 0.0995 else 1}%}" for share in (run.share(), least)]
+    return [*ratios(run.against(halide=False)), *ratios(run.against(halide=True)), *shares]
+
+
+def headline(runs: list[Run]) -> Table:
+    return [["workloads", *HEADLINE]] + [[run.workloads, *headline_cells(run)] for run in runs]
+
+
 def summary(runs: list[Run]) -> Table:
-    header = [
-        "workloads",
-        "setting",
-        "specs",
-        "× best peer",
-        "of limit",
-        "worst × best",
+    table = [
+        ["workloads", "setting", "specs", *HEADLINE, "least × 1 thread", "compile ms, median", "slowest"]
     ]
-    table = [[*header, "least × 1 thread", "compile ms, median", "slowest"]]
     for run in runs:
-        ratio, worst = (
-            (f"{run.ratio():.2f}", f"{run.worst().tap_ratio():.2f}") if run.contested() else ("-", "-")
-        )
         gain = run.least_gain()
         compiles = [row.compile * 1e3 for row in run.rows]
-        cells = [
-            run.workloads,
-            run.setting(),
-            str(len(run.rows)),
-            ratio,
-            f"{run.share():.0%}",
-            worst,
-        ]
-        table.append(
-            [
-                *cells,
-                f"{gain:.2f}" if gain else "",
-                f"{statistics.median(compiles):.0f}",
-                f"{max(compiles):.0f}",
-            ]
-        )
+        cells = [run.workloads, run.setting(), str(len(run.rows)), *headline_cells(run)]
+        cells += [f"{gain:.2f}" if gain else "", f"{statistics.median(compiles):.0f}", f"{max(compiles):.0f}"]
+        table.append(cells)
     return table
 
 
@@ -105,7 +103,7 @@ def losses(runs: list[Run]) -> Table:
             "of limit",
         ]
     ]
-    for run in runs:
+    for run in (run.against(halide) for run in runs for halide in (False, True)):
         for row in sorted(run.contested(), key=Row.ratio):
             if min(row.ratio(), row.tap_ratio()) < 1:
                 tap = f"{row.tap_ratio():.2f}" if row.poolc_tap else ""
@@ -123,12 +121,12 @@ def losses(runs: list[Run]) -> Table:
 
 
 def without_empty_columns(table: Table) -> Table:
-    columns = [column for column in zip(*table, strict=True) if any(column[1:])]
+    columns = [column for column in zip(*table, strict=True) if set(column[1:]) - {"", "-"}]
     return [list(line) for line in zip(*columns, strict=True)]
 
 
 def is_words(title: str) -> bool:
-    return title in ("spec", "class", "workloads", "setting", "faster peer")
+    return title in ("spec", "class", "measure", "workloads", "setting", "faster peer")
 
 
 def align(cells: list[str], header: list[str], widths: list[int]) -> str:

@@ -7,8 +7,10 @@ from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from report.measure import WORKLOADS
+from report.measure import ROOT, WORKLOADS
+from report.page import refreshed
 from report.results import write_whole
+from report.tables import markdown
 
 from . import shapes
 from .findings import Finding, Findings
@@ -108,38 +110,78 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, default=0, metavar="N", help="of the random specs (default 0)")
     add("--seconds", type=float, default=0.06, metavar="S", help="to time each spec (default 0.06)")
     add("--top", type=int, default=20, metavar="N", help="lines in each list (default 20)")
+    add(
+        "--publish",
+        action="store_true",
+        help="measure nothing, and put each part's last whole run into the docs",
+    )
     add("--program", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args()
     for name in set(arguments.parts) - set(PARTS):
         parser.error(f"{name} is no part; give some of {', '.join(PARTS)}")
     if arguments.top < 1 or (arguments.count is not None and arguments.count < 1):
         parser.error("--count and --top must be at least 1")
+    if arguments.publish and arguments.parts:
+        parser.error("--publish takes no parts")
     if not 0 <= arguments.seconds <= 3600:
         parser.error("--seconds must be from 0 to 3600")
-    if not arguments.program.is_file():
+    if not arguments.publish and not arguments.program.is_file():
         parser.error(f"{arguments.program} is missing; run scripts/build")
     return arguments
+
+
+def measure_parts(arguments: argparse.Namespace, folder: Path) -> bool:
+    probe = Probe(arguments.program, arguments.cpu, arguments.seconds)
+    survey = Survey(probe, arguments.seed, arguments.count, arguments.name)
+    measured = False
+    for name in arguments.parts or PARTS:
+        earlier_failures = probe.failures
+        results = [findings for findings in PARTS[name](survey) if findings.members]
+        if not results:
+            continue
+        measured = True
+        whole = (survey.seed, survey.count, survey.pattern, probe.failures) == (
+            0,
+            None,
+            "*",
+            earlier_failures,
+        )
+        path = folder / ("whole" if whole else "partial") / f"{name}.{arguments.cpu}.json"
+        document = [{"overall": findings.overall(), **asdict(findings)} for findings in results]
+        write_whole(path, json.dumps(document, indent=1) + "\n")
+        print(*(findings.text(arguments.top) for findings in results), sep="\n")
+        print(f"Every figure is in {path}\n", flush=True)
+    if not measured:
+        raise ValueError(f'no spec named "{arguments.name}" was measured')
+    return not probe.failures
+
+
+def publish(folder: Path) -> None:
+    table = [["measure", "setting", "specs", "mean", "median", "worst"]]
+    for name in PARTS:
+        for path in sorted((folder / "whole").glob(f"{name}.*.json")):
+            for findings in json.loads(path.read_bytes()):
+                title, *figures = findings["overall"]
+                table.append([title, path.stem.partition(".")[2], *figures])
+    if len(table) == 1:
+        raise ValueError("there is nothing to publish, since no part has been measured whole")
+    path = ROOT / "docs/performance.md"
+    write_whole(path, refreshed(path, "scripts/survey", markdown(table)))
 
 
 def main() -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = parse_arguments()
-    probe = Probe(arguments.program, arguments.cpu, arguments.seconds)
-    survey = Survey(probe, arguments.seed, arguments.count, arguments.name)
-    measured = False
-    for name in arguments.parts or PARTS:
-        results = [findings for findings in PARTS[name](survey) if findings.members]
-        for findings in results:
-            print(findings.text(arguments.top), flush=True)
-        if results:
-            measured = True
-            path = arguments.program.with_name("survey") / f"{name}-{arguments.cpu}.json"
-            write_whole(path, json.dumps([asdict(findings) for findings in results], indent=1) + "\n")
-            print(f"Every figure is in {path}\n")
-    if not measured:
-        print(f'scripts/survey: no spec named "{arguments.name}" was measured', file=sys.stderr)
-    return 0 if measured and not probe.failures else 1
+    folder = arguments.program.with_name("survey")
+    try:
+        if not arguments.publish:
+            return 0 if measure_parts(arguments, folder) else 1
+        publish(folder)
+    except (OSError, ValueError) as error:
+        print(f"scripts/survey: {error}", file=sys.stderr)
+        return 1
+    return 0
 
 
 if __name__ == "__main__":

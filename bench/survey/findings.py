@@ -47,6 +47,9 @@ class Findings:
         names = sorted(groups, key=lambda name: -self.badness(mean(groups[name])))
         return [self.cells(name, groups[name]) for name in names[:most]]
 
+    def overall(self) -> list[str]:
+        return self.cells(self.title, self.members)
+
     def text(self, most: int) -> str:
         table = [["class", "specs", "mean", "median", "worst"], self.cells("all", self.members)]
         for traits in self.groupings:

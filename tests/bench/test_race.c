@@ -55,6 +55,8 @@ static const struct {
     {SPEC("\"op\": \"max\""), {"exact", "wrong", "exact"}},
     {SPEC("\"op\": \"max\", \"indices\": true"), {"exact", "wrong", "wrong"}},
     {SPEC("\"op\": \"avg\""), {"exact", "wrong", "near"}},
+    {"{\"op\": \"lp\", \"input\": [2, 3, 40], \"kernel\": 4}", {NULL}},
+    {"{\"op\": \"max\", \"pass\": \"backward\", \"input\": [2, 3, 40], \"kernel\": 4}", {NULL}},
     {SPEC("\"op\": \"avg\", \"divisor\": 3"), {NULL}},
     {SPEC("\"op\": \"max\", \"clamp\": [0, 6]"), {NULL}},
 };
@@ -84,7 +86,26 @@ START_TEST(a_peer_is_timed_only_where_its_output_is_right)
 }
 END_TEST
 
+START_TEST(a_peer_without_indices_is_offered_no_layer_that_has_them)
+{
+    static const char spec[] = SPEC("\"op\": \"max\", \"indices\": true");
+    struct spec_list list = {0};
+    struct poolc_error error;
+    ck_assert_int_eq(spec_list_parse(&list, "test", spec, strlen(spec), &error), POOLC_OK);
+    struct peer values_only = stand_in;
+    values_only.indices = POOLC_NO_INDICES;
+    struct race_rules rules = {poolc_open(NULL, &error), {&values_only}, .peer_count = 1, .threads = 1};
+    json_t *row = race_run(&rules, list.specs, &error);
+    ck_assert_msg(row, "%s", error.message);
+    ck_assert_uint_eq(json_array_size(json_object_get(row, "peers")), 0);
+    json_decref(row);
+    poolc_close(rules.runtime);
+    spec_list_free(&list);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     add_table_test(tests, a_peer_is_timed_only_where_its_output_is_right, races);
+    tcase_add_test(tests, a_peer_without_indices_is_offered_no_layer_that_has_them);
 }

@@ -4,17 +4,17 @@
 #define RESULTS "\"$SOURCE/tests/bench/results.json\""
 #define COPY_TREE                                                                                            \
     "mkdir bench docs && cp -r \"$SOURCE/scripts\" . && cp -r \"$SOURCE/bench/report\" bench && cp "         \
-    "\"$SOURCE/docs/performance.md\" docs"
+    "\"$SOURCE/docs/performance.md\" docs && cp \"$SOURCE/README.md\" ."
 #define BENCH "PYTHONDONTWRITEBYTECODE=1 \"$SOURCE/scripts/bench\" "
 
-START_TEST(ratios_are_against_the_best_mode_of_the_best_peer)
+START_TEST(ratios_are_against_the_best_mode_of_the_best_library_and_of_halide)
 {
     const char *text = shell(BENCH "--from " RESULTS " | tr -s ' '");
-    assert_contains(text, "\nahead 1.0 ~18.0 wrong 18.00 80% 10\n");
-    assert_contains(text, "\nbehind 4.0 8.0 2.0 0.50 20% 0.80 20\n");
-    assert_contains(text, "\nalone 2.0 - - - 40% 90\n");
-    assert_contains(text, "\nmade-up 1 thread 3 3.00 40% 0.80 20 90\n");
-    assert_contains(text, "\nmade-up 1 thread 6.0 (2) 0.5 (1)\n");
+    assert_contains(text, "\nahead 1.0 ~18.0 wrong 0.9 18.00 0.90 80% 10\n");
+    assert_contains(text, "\nbehind 4.0 8.0 2.0 - 0.50 - 20% 0.80 20\n");
+    assert_contains(text, "\nalone 2.0 - - - - - 40% 90\n");
+    assert_contains(text, "\nmade-up 1 thread 3 3.00 0.80 0.90 0.90 40% 20% 20 90\n");
+    assert_contains(text, "\nmade-up 1 thread 6.0 (2) 0.5 (1) 0.9 (1)\n");
 }
 END_TEST
 
@@ -30,6 +30,8 @@ START_TEST(publishing_rewrites_the_figures_alone)
 {
     shell(COPY_TREE " && scripts/bench --from " RESULTS " --publish");
     assert_contains(shell("cat docs/performance.md"), "| behind | 1 thread | Tortoise | 0.50 | 0.80 | 20% |");
+    assert_contains(shell("cat docs/performance.md"), "| ahead | 1 thread | Halide | 0.90 |  | 80% |");
+    assert_contains(shell("cat README.md"), "| made-up | 3.00 | 0.80 | 0.90 | 0.90 | 40% | 20% |");
     shell("prose() { sed '/^<!-- scripts/,/^<!-- to here/d' \"$1/docs/performance.md\"; }; "
           "[ \"$(prose .)\" = \"$(prose \"$SOURCE\")\" ]");
     assert_contains(
@@ -57,7 +59,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, ratios_are_against_the_best_mode_of_the_best_peer);
+    tcase_add_test(tests, ratios_are_against_the_best_mode_of_the_best_library_and_of_halide);
     tcase_add_test(tests, a_later_piece_replaces_an_earlier_one);
     tcase_add_test(tests, publishing_rewrites_the_figures_alone);
     tcase_add_test(tests, a_crowded_run_is_not_published);

@@ -1,0 +1,1 @@
+"""Peers that are written in Python. Each module has a VERSION and a function that yields its `plans`."""
