@@ -6,14 +6,11 @@ import json
 import os
 import re
 import signal
-import stat
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .importers._imported import Imported
+from ._output import is_stream
 
 
 def _dimension(text: str) -> tuple[str, int]:
@@ -63,21 +60,6 @@ def _fail(status: int, message: str) -> int:
     return status
 
 
-def _descriptor(path: Path) -> int | None:
-    """The open descriptor that `path` stands for, whose file must not be renamed over."""
-    if not path.exists():
-        return None
-    for standard in 1, 2:
-        with contextlib.suppress(OSError):
-            if os.path.samestat(path.stat(), os.fstat(standard)):
-                return standard
-    while path.is_symlink():
-        if path.parent.resolve() == Path("/proc/self/fd").resolve():
-            return int(path.name)
-        path = path.parent / path.readlink()
-    return None
-
-
 def _may_replace(path: Path) -> bool:
     """Whether the file is empty, a .json file without a spec, or an import that nobody has added to."""
     text = path.read_bytes()
@@ -95,7 +77,7 @@ def _check_output(output: Path, model: Path) -> None:
     resolved = Path(os.path.realpath(output))  # it may be spelled through a folder that is yet to be made
     if any(path.exists() and path.samefile(model) for path in (output, resolved)):
         raise ValueError("the output would overwrite the model")
-    if resolved.is_file() and _descriptor(output) is None and not _may_replace(resolved):
+    if resolved.is_file() and not is_stream(output) and not _may_replace(resolved):
         raise ValueError(
             f"will not replace {output}, which is not an earlier import; choose another output or remove it"
         )
@@ -117,32 +99,11 @@ def _interrupts_held() -> Iterator[None]:
             signal.raise_signal(arrived[0])
 
 
-def _write(imported: "Imported", output: Path) -> None:
-    descriptor = _descriptor(output)
-    if descriptor is not None:
-        with open(descriptor, "w", closefd=False) as stream:
-            stream.write(imported.to_json())
-        return
-    try:
-        old = output.stat()
-    except FileNotFoundError:
-        old = None
-    if old and not stat.S_ISREG(old.st_mode):
-        imported.write(output)  # a pipe may wait for its reader, and Ctrl-C must end that
-        return
-    with _interrupts_held():
-        if old:
-            os.umask(0o077)  # the new file is private until it has the mode of the old
-        imported.write(output)
-        if old:
-            with contextlib.suppress(PermissionError):
-                os.chown(output, old.st_uid, old.st_gid)
-            output.chmod(stat.S_IMODE(old.st_mode))
-
-
 def _import(arguments: list[str]) -> int:
     from .importers import from_onnx
 
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C needs no traceback.
     options = _import_parser().parse_args(arguments)
     try:
         if options.output:
@@ -161,7 +122,9 @@ def _import(arguments: list[str]) -> int:
         print(imported.to_json(), end="")
         return 0
     try:
-        _write(imported, options.output)
+        # A pipe may wait for its reader, and Ctrl-C must end that.
+        with contextlib.nullcontext() if is_stream(options.output) else _interrupts_held():
+            imported.write(options.output)
     except OSError as error:
         return _fail(1, f"cannot write {options.output}: {error.strerror}")
     print(f"{options.output}: {len(imported.specs)} specs for {len(imported.names)} layers", file=sys.stderr)

@@ -1,12 +1,16 @@
-"""What `python -m poolc import -o` may replace, and how."""
+"""What `python -m poolc import -o` and `Imported.write` may replace, and how."""
 
 import os
+import resource
 import subprocess
 import sys
+from functools import partial
 
 import onnx
 import pytest
 from onnx import helper
+
+from poolc.importers import from_onnx
 
 
 @pytest.fixture(autouse=True)
@@ -45,3 +49,20 @@ def test_standard_output_is_written_through(tmp_path):
     with (tmp_path / "log").open("a") as log:
         assert import_to("stdout", stdout=log) == 0
     assert (tmp_path / "log").read_text().startswith("earlier\n[\n")
+
+
+def test_writing_from_python_follows_a_link_and_keeps_the_mode(tmp_path):
+    (tmp_path / "private.json").touch(0o600)
+    (tmp_path / "link.json").symlink_to("private.json")
+    imported = from_onnx("model.onnx")
+    imported.write("link.json")
+    assert (tmp_path / "private.json").read_text() == imported.to_json()
+    assert (tmp_path / "private.json").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_failed_write_keeps_the_old_file_and_leaves_no_draft(tmp_path):
+    (tmp_path / "specs.json").write_text("[]\n")
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (8, 8))
+    assert import_to("specs.json", preexec_fn=limit, stderr=subprocess.PIPE) == 1
+    assert (tmp_path / "specs.json").read_text() == "[]\n"
+    assert sorted(os.listdir()) == ["model.onnx", "specs.json"]

@@ -2,11 +2,11 @@
 
 import os
 import re
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from .. import _core
+from .._output import write_output
 from .._spec import Spec, describe, to_json
 
 _LONGEST_STEM = 100  # leaves room for a prefix and a number within the limit on names
@@ -49,14 +49,5 @@ class Imported:
         return "[\n" + ",\n".join(f"  {to_json(spec)}" for spec in self.specs) + "\n]\n"
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Writes a spec file whole or not at all, making its folder if need be."""
-        path = Path(path)
-        if path.exists() and not path.is_file():  # a device or a pipe, which must stay one
-            path.write_text(self.to_json())
-            return
-        path = path.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as aside:
-            draft = Path(aside, path.name)
-            draft.write_text(self.to_json())
-            draft.replace(path)
+        """Writes a spec file whole or not at all. Missing folders are made, and a file keeps its mode."""
+        write_output(Path(path), self.to_json())
