@@ -18,6 +18,7 @@ from torch._C import (
 )
 from torch._C._dynamo import eval_frame
 from torch.autograd import forward_ad, profiler
+from torch.autograd.graph import disable_saved_tensors_hooks
 from torch.compiler import is_compiling
 from torch.overrides import has_torch_function_unary
 
@@ -88,8 +89,11 @@ def may_be_checkpointed() -> bool:
     """A checkpoint sets hooks on saved tensors, or if it is reentrant, replays within a backward pass."""
     if is_compiling():
         return False
-    hooks = torch._C._autograd._top_saved_tensors_default_hooks(True)
-    return hooks is not None or torch._C._current_graph_task_id() >= 0
+    try:
+        with disable_saved_tensors_hooks(""):  # This fails if any are set.
+            return torch._C._current_graph_task_id() >= 0
+    except RuntimeError:
+        return True
 
 
 def needs_gradient(x: Tensor) -> bool:
