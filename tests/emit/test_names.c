@@ -61,6 +61,7 @@ static const struct {
     {"uint", "--emit c", 2},
     {"M_PI", "--emit c", 2},
     {"optind", "--emit c", 2},
+    {"loc1", "--emit c", 0},
     {"max", "--emit c", 0},
     {"max", "--emit cuda", 2},
     {"cudaMalloc", "--emit cuda", 2},
