@@ -76,6 +76,30 @@ START_TEST(just_in_time_from_c)
                   "corners 0 -29 -928 -957, from the cache\n");
 }
 
+/* The tutorial's first two steps are installing and writing the specs. */
+static const struct {
+    const char *page, *from, *output;
+} worked_paths[] = {
+    {"tutorial.md", "3. Check", "2 passed, 0 failed\n7 7 0\n7 7 0\n"},
+    {"c-api.md", "The C API", "6 8 14 16\n"},
+};
+
+START_TEST(the_manual_can_be_followed_word_for_word)
+{
+    write_text("pools.json",
+               "[{\"name\": \"maxpool\", \"op\": \"max\", \"input\": [1, 64, 112, 112], \"kernel\": 3,"
+               "  \"stride\": 2, \"pad\": 1},"
+               " {\"name\": \"avgpool\", \"op\": \"avg\", \"input\": [1, 512, 7, 7], \"adaptive\": 1}]");
+    write_text("blocks.awk", "/Save this as `/ { name = $(NF - 1) }\n"
+                             "/^```$/ { file = \"\" }\n"
+                             "file { print >file }\n"
+                             "/^```c$/ { file = name; name = \"\" }\n"
+                             "/^```sh$/ { file = \"steps.sh\" }\n");
+    shell_expectf(0, "sed -n '/# %s/,$p' \"$SOURCE/docs/%s\" | awk -F '`' -f blocks.awk",
+                  worked_paths[_i].from, worked_paths[_i].page);
+    assert_prints(INSTALLED "sh -e steps.sh", worked_paths[_i].output);
+}
+
 START_TEST(unpooling_from_java)
 {
     assert_prints("java -cp /usr/share/java/jna.jar -Djna.library.path=moved/" LIBDIR
@@ -95,8 +119,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_static_program_gets_an_error_or_a_cached_kernel);
     tcase_add_test(tests, ahead_of_time_with_meson);
     tcase_add_test(tests, just_in_time_from_c);
+    add_table_test(tests, the_manual_can_be_followed_word_for_word, worked_paths);
     tcase_add_test(tests, unpooling_from_java);
 #else
-    skip_tests(4, "examples with objects or the JIT need LLVM");
+    skip_tests(6, "examples with objects or the JIT need LLVM");
 #endif
 }
