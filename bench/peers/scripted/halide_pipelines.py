@@ -32,13 +32,26 @@ class Recipe:
     vectors: int = 1  # that are worked on side by side
     rows: int = 1  # of outputs in a tile or a strip
     columns: int = 1  # of outputs in a tile
+    together: int = 1  # rows of a strip that are reduced downwards in one go
 
     def name(self) -> str:
-        return f"{self.family} {self.vectors}x{self.lanes}, {self.rows}x{self.columns}"
+        return f"{self.family} {self.vectors}x{self.lanes}, {self.rows}x{self.columns}/{self.together}"
+
+
+def compares_bits(shape: Shape) -> bool:
+    """Halide would narrow a max of widened halves again, and then emulate it a hundred times more slowly."""
+    return shape.is_max and shape.dtype in ("f16", "bf16")
+
+
+def reordered(bits: hl.Expr) -> hl.Expr:
+    """Turns the bits of halves into integers of the same order, and back."""
+    return bits ^ ((bits >> 15) & 0x7FFF)
 
 
 def accumulator(shape: Shape) -> hl.Type:
     stored = STORED[shape.dtype]
+    if compares_bits(shape):
+        return hl.Int(16)
     if shape.dtype in ("i8", "u8"):
         return stored.with_bits(8 if shape.is_max else 16 if shape.taps < 256 else 32)
     return hl.Float(max(32, stored.bits()))
@@ -49,15 +62,18 @@ class Pipeline:
         self.recipe, self.shape = recipe, recipe.shape
         self.depth, self.height, self.width = self.shape.axes
         self.type = accumulator(self.shape)
+        self.stored = self.type if compares_bits(self.shape) else STORED[self.shape.dtype]
         lowest = hl.f32(-math.inf) if self.type.is_float() else self.type.min()
         self.neutral = hl.cast(self.type, lowest if self.shape.is_max else 0)
 
         # The source's first dimension runs over a row's pixels and their channels.
-        self.source, self.output = hl.ImageParam(STORED[self.shape.dtype], 4), hl.Func("output")
+        self.source, self.output = hl.ImageParam(self.stored, 4), hl.Func("output")
         sizes = [self.width.size * self.shape.inner, self.height.size, self.depth.size, self.shape.outer]
         make_dense(self.source, sizes)
 
     def load(self, *place: hl.Expr) -> hl.Expr:
+        if compares_bits(self.shape):
+            return reordered(self.source[place])
         if self.shape.dtype == "bf16":
             return hl.reinterpret(self.type, hl.u32(self.source[place]) << 16)
         return hl.cast(self.type, self.source[place])
@@ -116,10 +132,12 @@ class Pipeline:
 
     def finish(self, reduced: hl.Expr) -> hl.Func:
         value = reduced if self.shape.is_max else self.average(reduced)
-        if self.shape.dtype == "bf16":
+        if compares_bits(self.shape):
+            value = reordered(value)
+        elif self.shape.dtype == "bf16":
             bits = hl.reinterpret(hl.UInt(32), value)
-            value = (bits if self.shape.is_max else bits + ((bits >> 16) & 1) + 0x7FFF) >> 16
-        self.output[c, x, y, z, n] = hl.cast(STORED[self.shape.dtype], value)
+            value = (bits + ((bits >> 16) & 1) + 0x7FFF) >> 16
+        self.output[c, x, y, z, n] = hl.cast(self.stored, value)
         outs = [axis.out for axis in reversed(self.shape.axes)]
         make_dense(self.output.output_buffer(), [self.shape.inner, *outs, self.shape.outer])
         return self.output
@@ -171,15 +189,17 @@ class Pipeline:
         for start in [-margin, length] if margin else []:
             edge = hl.RDom([(start, margin)])
             columns[edge.x, y, z, n] = self.neutral
-            columns.update(columns.num_update_definitions() - 1).vectorize(edge.x)
+            fill = columns.update(columns.num_update_definitions() - 1)
+            fill.vectorize(edge.x).unroll(y, self.recipe.together)
 
         # The last vector overlaps the one before it, and stores the same values again.
         vectors = hl.RDom([(0, lanes), (0, math.ceil(length / lanes))])
         place = hl.min(vectors.y * lanes, length - lanes) + vectors.x
         columns[place, y, z, n] = self.down(place)
-        together = max(rows for rows in range(1, UNROLLED_PIXELS) if self.recipe.rows % rows == 0)
         body = columns.update(columns.num_update_definitions() - 1).allow_race_conditions()
-        body.split(y, y, row, together).reorder(vectors.x, row, vectors.y, y).vectorize(vectors.x).unroll(row)
+        body.split(y, y, row, self.recipe.together).reorder(vectors.x, row, vectors.y, y).vectorize(
+            vectors.x
+        ).unroll(row)
         if length <= UNROLLED_ROW:
             body.unroll(vectors.y)
 

@@ -61,8 +61,12 @@ def along_rows(shape: Shape, lanes: int) -> Iterator[Recipe]:
     _, height, width = shape.axes
     for rows in [] if width.padded else [1, 4]:
         yield Recipe(shape, "row_tiles", lanes, rows=min(rows, height.out))
-    for rows in [4, 32] if width.padded or shape.taps > width.kernel else []:
-        yield Recipe(shape, "row_strips", lanes, rows=min(rows, height.out))
+    if not width.padded and shape.taps == width.kernel:
+        return
+    for rows, most in [(4, 4), (32, 8), (32, 19)] if height.kernel > 1 else [(1, 1), (4, 4)]:
+        strip = min(rows, height.out)
+        together = max(number for number in range(1, most + 1) if strip % number == 0)
+        yield Recipe(shape, "row_strips", lanes, rows=strip, together=together)
 
 
 def runs(shape: Shape, lanes: int) -> Iterator[Recipe]:
