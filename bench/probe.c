@@ -197,7 +197,7 @@ static struct timing_buffers *add_special_buffers(struct heat *heat, const struc
         if (random_between(&random, 1, RARITY) == 1)
             array_set(&array, i, rare);
         else if (random_percent(&random, masked_percent))
-            array_set(&array, i, dtype_lowest(dtype));
+            array_set(&array, i, dtypes[dtype].lowest);
     }
     return buffers;
 }

@@ -121,7 +121,7 @@ static void write_element(FILE *stream, const struct array *array, int64_t i)
     else if (value == 0 && signbit(value))
         fputs("-0.0", stream);
     else
-        fprintf(stream, "%.*g", dtype_digits(array->dtype), value);
+        fprintf(stream, "%.*g", dtypes[array->dtype].digits, value);
 }
 
 void case_write_array(FILE *stream, const struct array *array)

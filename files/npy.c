@@ -15,14 +15,6 @@ enum {
 
 static const char magic[] = "\x93NUMPY";
 
-/* By dtype. NumPy has no bfloat16, so its bits travel as uint16. */
-static const struct {
-    const char *code, *name;
-} types[] = {
-    {"f4", "float32"}, {"f8", "float64"}, {"f2", "float16"}, {"u2", "uint16"},
-    {"i1", "int8"},    {"u1", "uint8"},   {"i4", "int32"},   {"i8", "int64"},
-};
-
 /* The header is a Python dictionary. Each take_ function moves `at` past what it reads. */
 
 static bool take(const char **at, const char *token)
@@ -132,18 +124,24 @@ static const char *type_code(const struct npy_header *header)
     return header->type + (strchr("<>|=", header->type[0]) != NULL);
 }
 
+static const char *numpy_name(const char *code, const char *unknown)
+{
+    for (int i = 0; i < DTYPE_COUNT; i++)
+        if (strcmp(code, dtypes[i].numpy_code) == 0)
+            return i == POOLC_BF16 ? "uint16" : dtypes[i].long_name;
+    return unknown;
+}
+
 static enum poolc_status check_header(const char *path, const struct npy_header *header,
                                       const struct operands *operands, int tensor, struct poolc_error *error)
 {
     const struct tensor *wanted = &operands->signature.tensors[tensor];
-    const char *code = type_code(header), *found = header->type;
-    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
-        if (strcmp(code, types[i].code) == 0)
-            found = types[i].name;
+    const char *code = type_code(header), *needed = dtypes[wanted->dtype].numpy_code;
     bool raw_bf16 = wanted->dtype == POOLC_BF16 && strcmp(code, "V2") == 0; /* as ml_dtypes saves it */
-    if (strcmp(code, types[wanted->dtype].code) != 0 && !raw_bf16)
+    if (strcmp(code, needed) != 0 && !raw_bf16)
         return error_set(error, POOLC_BAD_ARGUMENT, NULL, "%s: has the dtype %s, but %s is %s and needs %s",
-                         path, found, wanted->name, dtype_name(wanted->dtype), types[wanted->dtype].name);
+                         path, numpy_name(code, header->type), wanted->name, dtype_name(wanted->dtype),
+                         numpy_name(needed, needed));
 
     int64_t shape[POOLC_MAX_RANK + 2];
     int axes = tensor_shape(operands->problem, wanted, operands->batch, shape);
@@ -225,7 +223,7 @@ void npy_write(FILE *stream, const struct operands *operands, int tensor)
 
     fprintf(stream, "%s%c%c%c%c", magic, 1, 0, HEADER_SIZE, 0);
     int length = fprintf(stream, "{'descr': '%c%s', 'fortran_order': False, 'shape': %s, }",
-                         dtype_size(array->dtype) == 1 ? '|' : NATIVE, types[array->dtype].code,
+                         dtype_size(array->dtype) == 1 ? '|' : NATIVE, dtypes[array->dtype].numpy_code,
                          shape_text(shape, axes, text));
     fprintf(stream, "%*s", HEADER_SIZE - length, "\n");
     fwrite(array->data, 1, array_bytes(array), stream);

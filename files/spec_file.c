@@ -48,7 +48,7 @@ static void derive_name(struct named_spec *spec)
     problem_key(problem, key);
     unsigned long long hash = XXH64(key, strlen(key), spec->batch) >> 16;
     snprintf(spec->name, sizeof spec->name, "%s%dd_%s_%s_%012llx", op_names[problem->op], problem->rank,
-             pass_names[problem->pass], dtype_names[problem->dtype], hash);
+             pass_names[problem->pass], dtype_name(problem->dtype), hash);
     spec->name_derived = true;
 }
 

@@ -3,12 +3,10 @@
 #define POOLC_FILES_SPEC_KEYS_H
 
 #include "files/json_text.h"
+#include "problem/keys.h"
 
-/* Each list ends with NULL. */
-extern const char *const spec_key_names[], *const quant_key_names[], *const nan_names[];
-
-/* The place of `word` among the first `count` of `words`, in any case and by its other spellings, or -1. */
-int find_word(const char *const *words, int count, const char *word);
+/* The value that `word` gives the key, in any case and by its other spellings, or -1. */
+int find_word(const struct spec_key *key, const char *word);
 
 /* Refuses a key of `object` that is not in `names`, suggesting what it may mean. `owner` is the spec key that
  * holds the object, or NULL for a spec itself. */

@@ -5,24 +5,14 @@
 #include <string.h>
 #include <strings.h>
 
-const char *const spec_key_names[] = {
-    "name",  "op",       "pass",       "input",       "layout",  "dtype", "kernel",  "adaptive",   "stride",
-    "pad",   "dilation", "ceil_mode",  "include_pad", "divisor", "p",     "indices", "index_type", "nan",
-    "clamp", "quant",    "x_channels", "y_channels",  "cases",   "error", "note",    "$schema",    NULL,
-};
-const char *const quant_key_names[] = {"x_scale", "x_zero", "y_scale", "y_zero", "rounding", NULL};
-const char *const nan_names[] = {"propagate", "unspecified", NULL};
-
 struct synonym {
     const char *theirs, *ours;
 };
 
 /* These mean exactly the same, so they are accepted. */
 static const struct synonym other_spellings[] = {
-    {"float32", "f32"}, {"float", "f32"},   {"fp32", "f32"},  {"float64", "f64"}, {"double", "f64"},
-    {"fp64", "f64"},    {"float16", "f16"}, {"half", "f16"},  {"fp16", "f16"},    {"bfloat16", "bf16"},
-    {"int8", "i8"},     {"uint8", "u8"},    {"int32", "i32"}, {"int64", "i64"},   {"ncl", "ncw"},
-    {"nlc", "nwc"},     {"average", "avg"}, {NULL, NULL},
+    {"float", "f32"}, {"fp32", "f32"}, {"double", "f64"}, {"fp64", "f64"},    {"half", "f16"},
+    {"fp16", "f16"},  {"ncl", "ncw"},  {"nlc", "nwc"},    {"average", "avg"}, {NULL, NULL},
 };
 
 /* These may come with other defaults or another order, so they are only suggested. */
@@ -53,11 +43,13 @@ static const char *translate(const struct synonym *synonyms, const char *word)
     return word;
 }
 
-int find_word(const char *const *words, int count, const char *word)
+int find_word(const struct spec_key *key, const char *word)
 {
     word = translate(other_spellings, word);
-    for (int i = 0; i < count; i++)
-        if (*word && strcasecmp(words[i], word) == 0)
+    for (int i = 0; i < DTYPE_COUNT; i++)
+        word = strcasecmp(dtypes[i].long_name, word) == 0 ? dtypes[i].name : word;
+    for (int i = 0; key_word(key, i); i++)
+        if (*word && key_takes_word(key, i) && strcasecmp(key_word(key, i), word) == 0)
             return i;
     return -1;
 }

@@ -8,20 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *element_type(enum poolc_dtype dtype)
-{
-    static const char *const types[] = {
-        [POOLC_F32] = "float", [POOLC_F64] = "double", [POOLC_F16] = "uint16_t", [POOLC_BF16] = "uint16_t",
-        [POOLC_I8] = "int8_t", [POOLC_U8] = "uint8_t", [POOLC_I32] = "int32_t",  [POOLC_I64] = "int64_t"};
-    return types[dtype];
-}
-
 void bundle_print_parameters(struct text *out, const struct bundle_function *function)
 {
     struct signature signature = problem_signature(function->problem);
     for (int i = 0; i < signature.inputs + signature.outputs; i++)
         text_printf(out, "%s%s%s *%s", i ? ", " : "", i < signature.inputs ? "const " : "",
-                    element_type(signature.tensors[i].dtype), signature.tensors[i].name);
+                    dtypes[signature.tensors[i].dtype].c_type, signature.tensors[i].name);
 }
 
 static void print_signature(struct text *out, const struct bundle_function *function)

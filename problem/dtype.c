@@ -1,3 +1,5 @@
+/* The table of element types, and rounding to them. */
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -5,22 +7,32 @@
 
 enum { DOUBLE_FRACTION_BITS = 52, DOUBLE_BIAS = 1023, HALF_SIGN = 0x8000 };
 
-const char *const dtype_names[] = {"f32", "f64", "f16", "bf16", "i8", "u8", "i32", "i64", NULL};
+/* NumPy has no bfloat16, so its bits travel as uint16. */
+const struct dtype_facts dtypes[DTYPE_COUNT] = {
+    [POOLC_F32] = {"f32", "float32", "float", "f4", 4, 9, DTYPE_FLOAT | DTYPE_POOLED, -FLT_MAX, FLT_MAX},
+    [POOLC_F64] = {"f64", "float64", "double", "f8", 8, 17, DTYPE_FLOAT | DTYPE_POOLED, -DBL_MAX, DBL_MAX},
+    [POOLC_F16] = {"f16", "float16", "uint16_t", "f2", 2, 5, DTYPE_FLOAT | DTYPE_POOLED, -65504, 65504},
+    [POOLC_BF16] = {"bf16", "bfloat16", "uint16_t", "u2", 2, 4, DTYPE_FLOAT | DTYPE_POOLED, -0x1.fep127,
+                    0x1.fep127},
+    [POOLC_I8] = {"i8", "int8", "int8_t", "i1", 1, 3, DTYPE_POOLED, INT8_MIN, INT8_MAX},
+    [POOLC_U8] = {"u8", "uint8", "uint8_t", "u1", 1, 3, DTYPE_POOLED, 0, UINT8_MAX},
+    [POOLC_I32] = {"i32", "int32", "int32_t", "i4", 4, 10, 0, INT32_MIN, INT32_MAX},
+    [POOLC_I64] = {"i64", "int64", "int64_t", "i8", 8, 19, 0, -0x1p63, 0x1p63},
+};
 
 int dtype_size(enum poolc_dtype dtype)
 {
-    static const unsigned char sizes[] = {4, 8, 2, 2, 1, 1, 4, 8};
-    return sizes[dtype];
+    return dtypes[dtype].size;
 }
 
 bool dtype_is_float(enum poolc_dtype dtype)
 {
-    return dtype <= POOLC_BF16;
+    return dtypes[dtype].flags & DTYPE_FLOAT;
 }
 
 const char *dtype_name(enum poolc_dtype dtype)
 {
-    return dtype_names[dtype];
+    return dtypes[dtype].name;
 }
 
 double dtype_round(enum poolc_dtype dtype, double value)

@@ -3,60 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "problem/problem.h"
+#include "problem/keys.h"
 
 #define BLANKS " \t\r\n"
 
-enum field_kind { BARE_NAME, NAME, FLAG, INTEGER, REAL, SIZES, LIST, KERNEL, PAD, CLAMP };
-
-struct field {
-    const char *key;
-    enum field_kind kind;
-    unsigned offset;
-    const char *const *names; /* of a FLAG: the one that clears it, then the one that sets it */
-};
-
-static const char *const false_true[] = {"false", "true", NULL};
-static const char *const true_false[] = {"true", "false", NULL};
-static const char *const nan_names[] = {"propagate", "unspecified", NULL};
-
-#define AT(member) offsetof(struct poolc_spec, member)
-
-/* Values are read in this order, so the rank is known before any other list. */
-enum { FIELD_OP, FIELD_LAYOUT, FIELD_CHANNELS, FIELD_SIZE };
-static const struct field fields[] = {
-    [FIELD_OP] = {"op", BARE_NAME, AT(op), op_names},
-    [FIELD_LAYOUT] = {"layout", BARE_NAME, AT(layout), layout_names},
-    [FIELD_CHANNELS] = {"channels", INTEGER, AT(channels), NULL},
-    [FIELD_SIZE] = {"size", SIZES, AT(size), NULL},
-    {"pass", BARE_NAME, AT(pass), pass_names},
-    {"dtype", BARE_NAME, AT(dtype), dtype_names},
-    {"kernel", KERNEL, AT(kernel), NULL},
-    {"adaptive", LIST, AT(adaptive), NULL},
-    {"stride", LIST, AT(stride), NULL},
-    {"pad", PAD, AT(pad_mode), pad_mode_names},
-    {"dilation", LIST, AT(dilation), NULL},
-    {"ceil_mode", FLAG, AT(ceil_mode), false_true},
-    {"include_pad", FLAG, AT(exclude_pad), true_false},
-    {"divisor", INTEGER, AT(divisor), NULL},
-    {"p", REAL, AT(p), NULL},
-    {"indices", NAME, AT(indices), index_type_names},
-    {"nan", FLAG, AT(nan_unspecified), nan_names},
-    {"clamp", CLAMP, AT(clamp_low), NULL},
-    {"rounding", NAME, AT(rounding), rounding_names},
-    {"x_scale", REAL, AT(x_scale), NULL},
-    {"x_zero", INTEGER, AT(x_zero), NULL},
-    {"y_scale", REAL, AT(y_scale), NULL},
-    {"y_zero", INTEGER, AT(y_zero), NULL},
-    {"x_channels", INTEGER, AT(x_channels), NULL},
-    {"y_channels", INTEGER, AT(y_channels), NULL},
-};
-enum { FIELD_COUNT = sizeof fields / sizeof *fields };
-
-static int find_name(const char *const *names, const char *word)
+static int find_word(const struct spec_key *key, const char *word)
 {
-    for (int i = 0; names[i]; i++)
-        if (*word && strcmp(names[i], word) == 0)
+    for (int i = 0; key_word(key, i); i++)
+        if (*word && strcmp(key_word(key, i), word) == 0)
             return i;
     return -1;
 }
@@ -127,81 +81,83 @@ static bool read_clamp(const char *text, struct poolc_spec *spec)
 }
 
 /* A zero in the struct asks for the default, so a zero that is written out must not get there. */
-static bool read_value(const struct field *field, const char *text, struct poolc_spec *spec)
+static bool read_value(const struct spec_key *key, const char *text, struct poolc_spec *spec)
 {
-    void *member = (char *)spec + field->offset;
-    int name = field->names ? find_name(field->names, text) : -1;
-    switch (field->kind) {
-    case BARE_NAME:
-    case NAME:
-        *(int32_t *)member = name;
-        return name >= 0;
-    case FLAG:
-        *(bool *)member = name == 1;
-        return name >= 0;
-    case INTEGER:
-        return read_integer(&text, member) && !*text &&
-               (*(int32_t *)member || member == &spec->x_zero || member == &spec->y_zero);
-    case REAL:
-        return read_real(&text, member) && !*text && *(double *)member != 0;
-    case SIZES:
+    void *member = (char *)spec + key->offset;
+    int word = find_word(key, text);
+    switch (key->kind) {
+    case KEY_INTEGER:
+    case KEY_NONZERO:
+    case KEY_COUNT:
+        return read_integer(&text, member) && !*text && (key->kind == KEY_INTEGER || key_is_set(key, spec));
+    case KEY_REAL:
+        return read_real(&text, member) && !*text && key_is_set(key, spec);
+    case KEY_SIZE:
         spec->rank = read_list(text, member, NULL);
         return spec->rank > 0;
-    case LIST:
+    case KEY_AXES:
         return read_per_axis(text, spec->rank, member, NULL);
-    case KERNEL:
+    case KEY_KERNEL:
         spec->global = strcmp(text, "global") == 0;
         return spec->global || read_per_axis(text, spec->rank, member, NULL);
-    case PAD:
-        spec->pad_mode = name > 0 ? name : POOLC_PAD_EXPLICIT;
-        return name > 0 || read_per_axis(text, spec->rank, spec->pad_before, spec->pad_after);
-    case CLAMP:
+    case KEY_PAD:
+        spec->pad_mode = word > 0 ? word : POOLC_PAD_EXPLICIT;
+        return word > 0 || read_per_axis(text, spec->rank, spec->pad_before, spec->pad_after);
+    case KEY_CLAMP:
         return read_clamp(text, spec);
+    default:
+        key_set(key, spec, 0, word < 0 ? 0 : word);
+        return word >= 0;
     }
-    return false;
 }
 
-static int find_field(const char *word, bool bare)
+static const struct spec_key *find_key(const char *word, bool bare)
 {
-    for (int i = 0; i < FIELD_COUNT; i++)
-        if (bare ? fields[i].kind == BARE_NAME && find_name(fields[i].names, word) >= 0
-                 : strcmp(fields[i].key, word) == 0)
-            return i;
-    return -1;
+    EACH_KEY (key)
+        if (bare ? key->flags & KEY_BARE && find_word(key, word) >= 0
+                 : !(key->flags & KEY_ONLY_IN_FILES) && strcmp(key->name, word) == 0)
+            return key;
+    return NULL;
 }
 
-static enum poolc_status split_words(char *text, const char *values[FIELD_COUNT], struct poolc_error *error)
+static enum poolc_status split_words(char *text, const char *values[MOST_SPEC_KEYS],
+                                     struct poolc_error *error)
 {
     char *rest;
     for (char *word = strtok_r(text, BLANKS, &rest); word; word = strtok_r(NULL, BLANKS, &rest)) {
         char *equals = strchr(word, '=');
         if (equals)
             *equals = '\0';
-        int field = find_field(word, !equals);
-        if (field < 0)
+        const struct spec_key *key = find_key(word, !equals);
+        if (!key)
             return error_refuse(error, word, "is not a word of a shape key");
-        if (values[field])
-            return error_refuse(error, fields[field].key, "stands twice in the shape key");
-        values[field] = equals ? equals + 1 : word;
+        if (values[key - spec_keys])
+            return error_refuse(error, key->name, "stands twice in the shape key");
+        values[key - spec_keys] = equals ? equals + 1 : word;
     }
     return POOLC_OK;
 }
 
-static enum poolc_status read_values(const char *const values[FIELD_COUNT], struct poolc_spec *spec,
+/* In the table's order, so the rank is known before any other list. */
+static enum poolc_status read_values(const char *const values[MOST_SPEC_KEYS], struct poolc_spec *spec,
                                      struct poolc_error *error)
 {
-    for (int i = 0; i < FIELD_COUNT; i++) {
-        if (!values[i] && (i == FIELD_OP || i == FIELD_CHANNELS || i == FIELD_SIZE))
-            return error_refuse(error, fields[i].key, "is missing from the shape key");
-        if (values[i] && !read_value(&fields[i], values[i], spec))
-            return error_refuse(error, fields[i].key, "cannot be \"%s\" in this shape key", values[i]);
+    const char *layout = NULL;
+    EACH_KEY (key) {
+        const char *value = values[key - spec_keys];
+        if (!value && key->flags & KEY_REQUIRED && !(key->flags & KEY_ONLY_IN_FILES))
+            return error_refuse(error, key->name, "is missing from the shape key");
+        if (value && !read_value(key, value, spec))
+            return error_refuse(error, key->name, "cannot be \"%s\" in this shape key", value);
+        layout = key->kind == KEY_LAYOUT ? value : layout;
     }
 
+    /* A layout's word tells a rank too. */
     int named_rank = spec->layout % POOLC_MAX_RANK + 1;
     spec->layout /= POOLC_MAX_RANK;
-    if (values[FIELD_LAYOUT] && named_rank != spec->rank)
-        return error_refuse(error, "layout", "%s has %d spatial axes, but the size has %d",
-                            values[FIELD_LAYOUT], named_rank, spec->rank);
+    if (layout && named_rank != spec->rank)
+        return error_refuse(error, "layout", "%s has %d spatial axes, but the size has %d", layout,
+                            named_rank, spec->rank);
     return POOLC_OK;
 }
 
@@ -216,7 +172,7 @@ enum poolc_status poolc_parse_key(const char *key, struct poolc_spec *spec, stru
                          POOLC_KEY_SIZE - 1);
     memcpy(text, key, length + 1);
 
-    const char *values[FIELD_COUNT] = {0};
+    const char *values[MOST_SPEC_KEYS] = {0};
     struct poolc_spec own = {.struct_size = sizeof own};
     enum poolc_status status = split_words(text, values, error);
     if (status == POOLC_OK)

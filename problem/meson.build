@@ -8,6 +8,7 @@ problem_sources = files(
   'dtype.c',
   'error.c',
   'key_parser.c',
+  'keys.c',
   'problem.c',
   'sized_struct.c',
   'spec_text.c',

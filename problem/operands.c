@@ -1,6 +1,5 @@
 #include "problem/operands.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,26 +55,6 @@ void array_set(const struct array *array, int64_t i, double value)
 size_t array_bytes(const struct array *array)
 {
     return (size_t)array->count * dtype_size(array->dtype);
-}
-
-double dtype_highest(enum poolc_dtype dtype)
-{
-    static const double highest[] = {FLT_MAX,  DBL_MAX,   65504,     0x1.fep127,
-                                     INT8_MAX, UINT8_MAX, INT32_MAX, 0x1p63};
-    return highest[dtype];
-}
-
-double dtype_lowest(enum poolc_dtype dtype)
-{
-    if (dtype == POOLC_U8)
-        return 0;
-    return -dtype_highest(dtype) - !dtype_is_float(dtype);
-}
-
-int dtype_digits(enum poolc_dtype dtype)
-{
-    static const int digits[] = {9, 17, 5, 4, 3, 3, 10, 19};
-    return digits[dtype];
 }
 
 enum poolc_status operands_create(struct operands *operands, const struct problem *problem, int64_t batch,

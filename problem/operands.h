@@ -18,13 +18,6 @@ void array_set_integer(const struct array *array, int64_t i, int64_t value);
 
 size_t array_bytes(const struct array *array);
 
-/* The largest and the lowest finite value. */
-double dtype_highest(enum poolc_dtype dtype);
-double dtype_lowest(enum poolc_dtype dtype);
-
-/* Enough significant digits to tell any two values of the dtype apart. */
-int dtype_digits(enum poolc_dtype dtype);
-
 struct operands {
     const struct problem *problem;
     int64_t batch;

@@ -7,33 +7,11 @@
 #include <sys/param.h>
 
 #include "problem/axis.h"
+#include "problem/keys.h"
 
 enum { MAX_TAP_INDICES = 256 };
 
 typedef enum poolc_status spec_check(const struct poolc_spec *spec, struct poolc_error *error);
-
-static enum poolc_status check_enums(const struct poolc_spec *spec, struct poolc_error *error)
-{
-    const struct {
-        const char *key;
-        int32_t value, last;
-    } enums[] = {
-        {"op", spec->op, POOLC_LP},
-        {"pass", spec->pass, POOLC_UNPOOL},
-        {"dtype", spec->dtype, POOLC_U8},
-        {"layout", spec->layout, POOLC_CHANNELS_LAST},
-        {"pad", spec->pad_mode, POOLC_PAD_VALID},
-        {"index_type", spec->indices, POOLC_INDICES_TAP},
-        {"quant", spec->rounding, POOLC_ROUND_TFLITE},
-    };
-    for (size_t i = 0; i < sizeof enums / sizeof *enums; i++)
-        if (enums[i].value < 0 || enums[i].value > enums[i].last)
-            return error_refuse(error, enums[i].key, "is %d, which is not one of its values", enums[i].value);
-    if (spec->reserved[0] || spec->reserved[1])
-        return error_set(error, POOLC_BAD_ARGUMENT, NULL,
-                         "the reserved bytes of the poolc_spec must be zero");
-    return POOLC_OK;
-}
 
 static enum poolc_status check_input(const struct poolc_spec *spec, struct poolc_error *error)
 {
@@ -47,117 +25,71 @@ static enum poolc_status check_input(const struct poolc_spec *spec, struct poolc
     return POOLC_OK;
 }
 
-static bool is_given(const struct poolc_spec *spec, const int32_t values[POOLC_MAX_RANK])
+static enum poolc_status check_axes(const struct spec_key *key, const struct poolc_spec *spec,
+                                    struct poolc_error *error)
+{
+    bool needs_all = key->flags & KEY_ALL_OR_NONE && key_is_set(key, spec) && !spec->global;
+    for (int i = 0; i < spec->rank; i++)
+        if (key_get(key, spec, i) < needs_all)
+            return error_refuse(error, key->name, "has %.0f; each must be at least 1", key_get(key, spec, i));
+    return POOLC_OK;
+}
+
+static enum poolc_status check_value(const struct spec_key *key, const struct poolc_spec *spec,
+                                     struct poolc_error *error)
+{
+    double value = key_get(key, spec, 0);
+    const char *fault = NULL;
+    if (key->kind == KEY_AXES || key->kind == KEY_KERNEL)
+        return check_axes(key, spec, error);
+    if (key->kind == KEY_REAL && !(isfinite(value) && value >= 0))
+        fault = "; it must be positive and finite";
+    else if (key->kind == KEY_COUNT && value < 0)
+        fault = "; it must be at least 1";
+    else if (key->kind != KEY_REAL && value == INT32_MIN)
+        fault = ", above 2^31-1 in magnitude";
+    else if (key->kind == KEY_LAYOUT
+                 ? value < 0 || value > POOLC_CHANNELS_LAST
+                 : key_word(key, 0) && key->kind != KEY_INDICES && !key_takes_word(key, (int)value))
+        fault = ", which is not one of its values";
+    return fault ? error_refuse(error, key_culprit(key), "has the value %.10g%s", value, fault) : POOLC_OK;
+}
+
+static enum poolc_status check_keys(const struct poolc_spec *spec, struct poolc_error *error)
+{
+    if (spec->reserved[0] || spec->reserved[1])
+        return error_set(error, POOLC_BAD_ARGUMENT, NULL,
+                         "the reserved bytes of the poolc_spec must be zero");
+    EACH_KEY (key)
+        if (check_value(key, spec, error) != POOLC_OK)
+            return POOLC_REFUSED;
+    return keys_check_fit(spec, 0, error);
+}
+
+static enum poolc_status check_pads(const struct poolc_spec *spec, struct poolc_error *error)
 {
     for (int i = 0; i < spec->rank; i++)
-        if (values[i])
-            return true;
-    return false;
-}
-
-static bool has_pad_numbers(const struct poolc_spec *spec)
-{
-    return is_given(spec, spec->pad_before) || is_given(spec, spec->pad_after);
-}
-
-static bool has_quant(const struct poolc_spec *spec)
-{
-    return spec->x_scale != 0 || spec->y_scale != 0 || spec->x_zero || spec->y_zero || spec->rounding;
-}
-
-static enum poolc_status check_keys_apply(const struct poolc_spec *spec, struct poolc_error *error)
-{
-    bool is_max = spec->op == POOLC_MAX, is_avg = spec->op == POOLC_AVG;
-    bool integers = !dtype_is_float(spec->dtype), forward = spec->pass == POOLC_FORWARD;
-    bool adaptive = is_given(spec, spec->adaptive), sliding = !adaptive && !spec->global;
-    const char *not_sliding = adaptive ? "cannot go with an adaptive size" : "cannot go with a global kernel";
-    const struct {
-        const char *key;
-        bool given, applies;
-        const char *complaint;
-    } rules[] = {
-        {"pass", spec->pass == POOLC_UNPOOL, is_max, "can be unpool only for max"},
-        {"dtype", integers, spec->op != POOLC_LP, "must be a floating-point type for lp"},
-        {"dtype", integers, spec->pass != POOLC_BACKWARD,
-         "must be a floating-point type for a backward pass"},
-        {"include_pad", spec->exclude_pad, is_avg, "applies only to avg"},
-        {"divisor", spec->divisor != 0, is_avg, "applies only to avg"},
-        {"p", spec->p != 0, spec->op == POOLC_LP, "applies only to lp"},
-        {"indices", spec->indices != POOLC_NO_INDICES, is_max, "applies only to max"},
-        {"quant", has_quant(spec), is_avg && integers, "applies only to avg on i8 and u8"},
-        {"clamp", spec->has_clamp_low || spec->has_clamp_high, forward, "applies only to the forward pass"},
-        {"x_channels", spec->x_channels != 0, forward, "applies only to the forward pass"},
-        {"y_channels", spec->y_channels != 0, forward, "applies only to the forward pass"},
-        {"kernel", spec->global, !adaptive, not_sliding},
-        {"kernel", is_given(spec, spec->kernel), sliding, not_sliding},
-        {"stride", is_given(spec, spec->stride), sliding, not_sliding},
-        {"pad", has_pad_numbers(spec) || spec->pad_mode != POOLC_PAD_EXPLICIT, sliding, not_sliding},
-        {"dilation", is_given(spec, spec->dilation), sliding, not_sliding},
-        {"ceil_mode", spec->ceil_mode, sliding, not_sliding},
-        {"pad", has_pad_numbers(spec), spec->pad_mode == POOLC_PAD_EXPLICIT, "has both numbers and a mode"},
-        {"ceil_mode", spec->ceil_mode, spec->pad_mode != POOLC_PAD_VALID,
-         "cannot go with valid padding, where other systems disagree on its meaning; give a pad of 0"},
-        {"kernel", sliding, is_given(spec, spec->kernel), "is missing or 0; give a size of at least 1"},
-    };
-    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
-        if (rules[i].given && !rules[i].applies)
-            return error_refuse(error, rules[i].key, "%s", rules[i].complaint);
+        if (spec->pad_before[i] < 0 || spec->pad_after[i] < 0)
+            return error_refuse(error, "pad", "has %d; each must be at least 0",
+                                MIN(spec->pad_before[i], spec->pad_after[i]));
     return POOLC_OK;
 }
 
-static enum poolc_status check_window(const struct poolc_spec *spec, struct poolc_error *error)
+static enum poolc_status check_slices(const struct poolc_spec *spec, struct poolc_error *error)
 {
-    const struct {
-        const char *key;
-        const int32_t *values;
-        int32_t least;
-        bool zero_is_default;
-    } lists[] = {
-        {"adaptive", spec->adaptive, 1, !is_given(spec, spec->adaptive)},
-        {"kernel", spec->kernel, 1, !is_given(spec, spec->kernel)},
-        {"stride", spec->stride, 1, true},
-        {"dilation", spec->dilation, 1, true},
-        {"pad", spec->pad_before, 0, true},
-        {"pad", spec->pad_after, 0, true},
-    };
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
-        for (const int32_t *value = lists[i].values; value < lists[i].values + spec->rank; value++)
-            if (*value < lists[i].least && !(*value == 0 && lists[i].zero_is_default))
-                return error_refuse(error, lists[i].key, "has %d; each must be at least %d", *value,
-                                    lists[i].least);
+    const int32_t buffers[] = {spec->x_channels, spec->y_channels};
+    for (int i = 0; i < 2; i++)
+        if (buffers[i] && buffers[i] < spec->channels)
+            return error_refuse(error, i ? "y_channels" : "x_channels", "is %d, below the tensor's own %d",
+                                buffers[i], spec->channels);
     return POOLC_OK;
-}
-
-static enum poolc_status check_scalars(const struct poolc_spec *spec, struct poolc_error *error)
-{
-    if (spec->divisor == INT32_MIN)
-        return error_refuse(error, "divisor", "is above 2^31-1 in magnitude");
-    if (!isfinite(spec->p) || spec->p < 0)
-        return error_refuse(error, "p", "is %g; it must be positive and finite", spec->p);
-    if (spec->x_channels && spec->x_channels < spec->channels)
-        return error_refuse(error, "x_channels", "is %d, below the tensor's own %d", spec->x_channels,
-                            spec->channels);
-    if (spec->y_channels && spec->y_channels < spec->channels)
-        return error_refuse(error, "y_channels", "is %d, below the tensor's own %d", spec->y_channels,
-                            spec->channels);
-    return POOLC_OK;
-}
-
-static double lowest_value(enum poolc_dtype dtype)
-{
-    return dtype_is_float(dtype) ? -INFINITY : dtype == POOLC_I8 ? INT8_MIN : 0.0;
-}
-
-static double highest_value(enum poolc_dtype dtype)
-{
-    return dtype_is_float(dtype) ? INFINITY : dtype == POOLC_I8 ? INT8_MAX : (double)UINT8_MAX;
 }
 
 static bool is_finite_value(enum poolc_dtype dtype, double value)
 {
     if (dtype_is_float(dtype))
         return isfinite(value);
-    return value >= lowest_value(dtype) && value <= highest_value(dtype) && value == (int)value;
+    return value >= dtypes[dtype].lowest && value <= dtypes[dtype].highest && value == (int)value;
 }
 
 static enum poolc_status check_clamp(const struct poolc_spec *spec, struct poolc_error *error)
@@ -215,7 +147,7 @@ static enum poolc_status check_sizes(const struct poolc_spec *spec, const struct
     if (problem->indices == POOLC_INDICES_I32 && problem_plane(problem, false) > INT32_MAX)
         return error_refuse(error, "index_type", "i32 is too narrow for a plane of %" PRId64 " elements",
                             problem_plane(problem, false));
-    if (problem->indices == POOLC_INDICES_TAP && is_given(spec, spec->adaptive))
+    if (problem->indices == POOLC_INDICES_TAP && axes_are_set(spec, spec->adaptive))
         return error_refuse(error, "index_type", "tap cannot go with an adaptive size");
     if (problem->indices == POOLC_INDICES_TAP && taps > MAX_TAP_INDICES)
         return error_refuse(error, "index_type", "tap needs a window of at most %d taps; this has %" PRId64,
@@ -223,10 +155,11 @@ static enum poolc_status check_sizes(const struct poolc_spec *spec, const struct
     return POOLC_OK;
 }
 
-/* A bound at the end of the dtype's range holds nothing back, and becomes `none`. */
+/* A bound at the end of an integer type's range holds nothing back, and becomes `none`. */
 static double canonical_bound(enum poolc_dtype dtype, bool given, double bound, double none)
 {
-    if (!given || bound == (none < 0 ? lowest_value(dtype) : highest_value(dtype)))
+    if (!given ||
+        (!dtype_is_float(dtype) && bound == (none < 0 ? dtypes[dtype].lowest : dtypes[dtype].highest)))
         return none;
     double value = dtype_is_float(dtype) ? dtype_round(dtype, bound) : bound;
     return value == 0 ? 0 : value;
@@ -257,6 +190,7 @@ static struct problem fill_defaults(const struct poolc_spec *spec)
         .x_zero = spec->x_zero,
         .y_zero = spec->y_zero,
         .rounding = spec->rounding,
+        .spec = *spec,
     };
 }
 
@@ -281,8 +215,8 @@ static void canonicalize_padding(struct problem *problem)
 enum poolc_status problem_from_spec(const struct poolc_spec *spec, struct problem *problem,
                                     struct poolc_error *error)
 {
-    static spec_check *const checks[] = {check_enums,   check_input, check_keys_apply, check_window,
-                                         check_scalars, check_clamp, check_quant};
+    static spec_check *const checks[] = {check_input,  check_keys,  check_pads,
+                                         check_slices, check_clamp, check_quant};
     struct poolc_spec own;
     enum poolc_status status = struct_import(&own, sizeof own, spec, "poolc_spec", error);
     for (size_t i = 0; status == POOLC_OK && i < sizeof checks / sizeof *checks; i++)
@@ -310,20 +244,25 @@ static enum poolc_pad_mode pad_mode_of(const struct problem *problem)
     return !huge ? POOLC_PAD_EXPLICIT : lower ? POOLC_PAD_SAME_LOWER : POOLC_PAD_SAME_UPPER;
 }
 
-static void axis_to_spec(const struct axis *axis, bool adaptive, struct poolc_spec *spec, int i)
+/* Sets every entry of the window's arrays, also those past the rank. */
+static void window_to_spec(const struct problem *problem, struct poolc_spec *spec)
 {
-    spec->size[i] = (int32_t)axis->size;
-    if (adaptive) {
-        spec->adaptive[i] = (int32_t)axis->out;
-        return;
-    }
-    spec->kernel[i] = (int32_t)axis->kernel;
-    spec->stride[i] = (int32_t)axis->stride;
-    spec->dilation[i] = (int32_t)axis->dilation;
-    spec->ceil_mode = spec->ceil_mode || axis_reach(axis) > axis->after;
-    if (spec->pad_mode == POOLC_PAD_EXPLICIT) {
-        spec->pad_before[i] = (int32_t)axis->before;
-        spec->pad_after[i] = (int32_t)axis->after;
+    bool adaptive = problem_is_adaptive(problem);
+    spec->pad_mode = (int32_t)pad_mode_of(problem);
+    spec->global = spec->ceil_mode = false;
+    for (int i = 0; i < POOLC_MAX_RANK; i++) {
+        const struct axis none = {0};
+        const struct axis *axis = i < problem->rank ? &problem->axes[AXIS_COUNT - problem->rank + i] : &none;
+        const struct axis *window = adaptive ? &none : axis;
+        const struct axis *pads = spec->pad_mode == POOLC_PAD_EXPLICIT ? window : &none;
+        spec->size[i] = (int32_t)axis->size;
+        spec->adaptive[i] = adaptive ? (int32_t)axis->out : 0;
+        spec->kernel[i] = (int32_t)window->kernel;
+        spec->stride[i] = (int32_t)window->stride;
+        spec->dilation[i] = (int32_t)window->dilation;
+        spec->pad_before[i] = (int32_t)pads->before;
+        spec->pad_after[i] = (int32_t)pads->after;
+        spec->ceil_mode |= window != &none && axis_reach(window) > window->after;
     }
 }
 
@@ -333,42 +272,23 @@ static double finite_bound(bool given, double bound)
     return given ? MIN(MAX(bound, -DBL_MAX), DBL_MAX) : 0;
 }
 
-static double unless_default(double value, double fallback)
-{
-    return value != fallback ? value : 0;
-}
-
 struct poolc_spec problem_to_spec(const struct problem *problem)
 {
-    bool has_low = problem->clamp_low != -INFINITY, has_high = problem->clamp_high != INFINITY;
+    struct poolc_spec spec = problem->spec;
+    window_to_spec(problem, &spec);
     bool counts_valid_taps = problem->op == POOLC_AVG && !problem->include_pad && !problem->divisor;
-    struct poolc_spec spec = {
-        .struct_size = sizeof spec,
-        .op = (int32_t)problem->op,
-        .pass = (int32_t)problem->pass,
-        .dtype = (int32_t)problem->dtype,
-        .layout = (int32_t)problem->layout,
-        .rank = problem->rank,
-        .pad_mode = (int32_t)pad_mode_of(problem),
-        .indices = (int32_t)problem->indices,
-        .channels = (int32_t)problem->channels,
-        .divisor = (int32_t)problem->divisor,
-        .x_channels = problem->x_channels > problem->channels ? (int32_t)problem->x_channels : 0,
-        .y_channels = problem->y_channels > problem->channels ? (int32_t)problem->y_channels : 0,
-        .x_zero = problem->x_zero,
-        .y_zero = problem->y_zero,
-        .rounding = (int32_t)problem->rounding,
-        .exclude_pad = counts_valid_taps && (is_padded(problem) || problem->rounding == POOLC_ROUND_TFLITE),
-        .nan_unspecified = problem->nan_unspecified,
-        .has_clamp_low = has_low,
-        .has_clamp_high = has_high,
-        .clamp_low = finite_bound(has_low, problem->clamp_low),
-        .clamp_high = finite_bound(has_high, problem->clamp_high),
-        .p = unless_default(problem->p, 2),
-        .x_scale = unless_default(problem->x_scale, 1),
-        .y_scale = unless_default(problem->y_scale, 1),
-    };
-    for (int i = 0; i < problem->rank; i++)
-        axis_to_spec(&problem->axes[AXIS_COUNT - problem->rank + i], problem_is_adaptive(problem), &spec, i);
+    spec.exclude_pad = counts_valid_taps && (is_padded(problem) || problem->rounding == POOLC_ROUND_TFLITE);
+    spec.pass = (int32_t)problem->pass;
+    spec.indices = (int32_t)problem->indices;
+    spec.nan_unspecified = problem->nan_unspecified;
+    spec.has_clamp_low = problem->clamp_low != -INFINITY;
+    spec.has_clamp_high = problem->clamp_high != INFINITY;
+    spec.clamp_low = finite_bound(spec.has_clamp_low, problem->clamp_low);
+    spec.clamp_high = finite_bound(spec.has_clamp_high, problem->clamp_high);
+    spec.x_channels = problem->x_channels > problem->channels ? (int32_t)problem->x_channels : 0;
+    spec.y_channels = problem->y_channels > problem->channels ? (int32_t)problem->y_channels : 0;
+    EACH_KEY (key)
+        if (key->kind != KEY_AXES && key_get(key, &spec, 0) == key->fallback)
+            key_set(key, &spec, 0, 0);
     return spec;
 }

@@ -36,6 +36,7 @@ struct problem {
     double x_scale, y_scale;
     int x_zero, y_zero;
     enum poolc_rounding rounding;
+    struct poolc_spec spec; /* as it was given; read it only for a key that has no member above */
 };
 
 /* One of a pass's inputs or outputs. */
@@ -94,6 +95,20 @@ int64_t tensor_elements(const struct problem *problem, const struct tensor *tens
 /* The bytes from the first element to the end of the last, gaps included. */
 int64_t tensor_bytes(const struct problem *problem, const struct tensor *tensor, int64_t batch);
 
+enum { DTYPE_COUNT = POOLC_I64 + 1 };
+enum { DTYPE_FLOAT = 1, DTYPE_POOLED = 2 /* a spec may name it; the others only hold indices */ };
+
+/* By enum poolc_dtype. */
+extern const struct dtype_facts {
+    char name[5], long_name[9]; /* a spec file may use either */
+    char c_type[9];
+    char numpy_code[3]; /* as in a .npy header, without the byte order */
+    int size;
+    int digits; /* enough significant ones to tell any two values apart */
+    int flags;
+    double lowest, highest; /* of the finite values */
+} dtypes[DTYPE_COUNT];
+
 int dtype_size(enum poolc_dtype dtype);
 bool dtype_is_float(enum poolc_dtype dtype);
 const char *dtype_name(enum poolc_dtype dtype);
@@ -105,10 +120,7 @@ double dtype_round(enum poolc_dtype dtype, double value);
 uint16_t half_from_double(enum poolc_dtype dtype, double value);
 double half_to_double(enum poolc_dtype dtype, uint16_t bits);
 
-/* How spec files and shape keys spell each enum's values. Every list ends with NULL. */
-extern const char *const op_names[], *const pass_names[], *const dtype_names[], *const rounding_names[];
-extern const char *const pad_mode_names[], *const index_type_names[]; /* value 0 has no name: "" */
-extern const char *const layout_names[];                              /* by layout, then rank */
+extern const char *const op_names[], *const pass_names[];
 const char *layout_name(enum poolc_layout layout, int rank);
 
 /* Far above any real struct, and low enough to catch a size that was never set. */

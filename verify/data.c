@@ -47,7 +47,7 @@ static double with_either_sign(struct random *random, double value)
 
 static int64_t draw_integer(struct random *random, enum poolc_dtype dtype, enum data_kind kind, int rate)
 {
-    int64_t low = (int64_t)dtype_lowest(dtype), high = (int64_t)dtype_highest(dtype), middle = low + 128;
+    int64_t low = (int64_t)dtypes[dtype].lowest, high = (int64_t)dtypes[dtype].highest, middle = low + 128;
     switch (kind) {
     case DATA_NEGATIVE:
         return random_percent(random, 100 - rate) ? low : random_between(random, low, middle - 1);
@@ -71,7 +71,7 @@ static double smallest_subnormal(enum poolc_dtype dtype)
 
 static double draw_extreme(struct random *random, enum poolc_dtype dtype)
 {
-    double highest = dtype_highest(dtype);
+    double highest = dtypes[dtype].highest;
     const double magnitudes[] = {highest, highest, highest / 2, highest / 64, smallest_subnormal(dtype), 0};
     return with_either_sign(random, random_pick(random, magnitudes));
 }
@@ -79,7 +79,7 @@ static double draw_extreme(struct random *random, enum poolc_dtype dtype)
 /* Its square overflows, though a sum of many does not. */
 static double large_value(enum poolc_dtype dtype)
 {
-    return pow(dtype_highest(dtype), 0.6);
+    return pow(dtypes[dtype].highest, 0.6);
 }
 
 /* `rate` is the percentage of values that are special. */

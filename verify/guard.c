@@ -96,7 +96,7 @@ static enum poolc_status compare_rounds(const struct operands *first, const stru
     if (memcmp(was, is, array_bytes(array)) == 0)
         return POOLC_OK;
 
-    int size = dtype_size(array->dtype), digits = dtype_digits(array->dtype);
+    int size = dtype_size(array->dtype), digits = dtypes[array->dtype].digits;
     int64_t place = 0;
     while (memcmp(was + place * size, is + place * size, size) == 0)
         place++;

@@ -68,7 +68,7 @@ static enum poolc_status describe(const struct verdict *verdict, struct poolc_er
 {
     const struct array *array = &verdict->operands->arrays[verdict->tensor];
     const struct expectation *expected = &verdict->expected;
-    int digits = dtype_digits(array->dtype);
+    int digits = dtypes[array->dtype].digits;
     char element[ELEMENT_NAME_SIZE], interval[80] = "";
     operands_name_element(verdict->operands, verdict->tensor, verdict->place, element);
     if (expected->low < expected->high)

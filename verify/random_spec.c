@@ -117,7 +117,7 @@ static void draw_window(struct random *random, struct poolc_spec *spec)
 
 static int32_t draw_stored_value(struct random *random, enum poolc_dtype dtype)
 {
-    return between(random, (int64_t)dtype_lowest(dtype), (int64_t)dtype_highest(dtype));
+    return between(random, (int64_t)dtypes[dtype].lowest, (int64_t)dtypes[dtype].highest);
 }
 
 static double draw_scale(struct random *random)

@@ -64,8 +64,8 @@ static double stored_value(const struct problem *problem, long double exact)
 {
     double value = dtype_is_float(problem->dtype)
                        ? dtype_round(problem->dtype, (double)exact)
-                       : fmin(fmax((double)(rintl(exact) + problem->y_zero), dtype_lowest(problem->dtype)),
-                              dtype_highest(problem->dtype));
+                       : fmin(fmax((double)(rintl(exact) + problem->y_zero), dtypes[problem->dtype].lowest),
+                              dtypes[problem->dtype].highest);
     if (value < problem->clamp_low)
         return problem->clamp_low;
     return value > problem->clamp_high ? problem->clamp_high : value;

@@ -6,11 +6,7 @@
 
 enum { MAX_AXES = POOLC_MAX_RANK + 2 };
 
-static const int numpy_types[] = {
-    [POOLC_F32] = NPY_FLOAT32, [POOLC_F64] = NPY_FLOAT64, [POOLC_F16] = NPY_FLOAT16,
-    [POOLC_BF16] = NPY_UINT16, [POOLC_I8] = NPY_INT8,     [POOLC_U8] = NPY_UINT8,
-    [POOLC_I32] = NPY_INT32,   [POOLC_I64] = NPY_INT64,
-};
+static int numpy_types[DTYPE_COUNT]; /* by dtype */
 
 /* One of the kernel's tensors: how it must lie in memory, and the array that holds it. */
 struct operand {
@@ -31,7 +27,19 @@ struct call {
 
 bool import_numpy(void)
 {
-    return PyArray_ImportNumPyAPI() == 0;
+    if (PyArray_ImportNumPyAPI() != 0)
+        return false;
+    for (int i = 0; i < DTYPE_COUNT; i++) {
+        PyObject *code = PyUnicode_FromString(dtypes[i].numpy_code);
+        PyArray_Descr *type = NULL;
+        bool known = code && PyArray_DescrConverter(code, &type);
+        Py_XDECREF(code);
+        if (!known)
+            return false;
+        numpy_types[i] = type->type_num;
+        Py_DECREF(type);
+    }
+    return true;
 }
 
 /* Even a subclass of NumPy's array may mean more than its memory holds, as a masked array does. */

@@ -144,11 +144,12 @@ START_TEST(files_past_a_limit_are_refused)
 }
 END_TEST
 
-static void add_nulls(json_t *object, const char *const *names)
+static const char *const only_in_files[] = {"name", "note", "error", "cases", "quant", "$schema"};
+
+static void add_null(json_t *object, const char *name)
 {
-    for (; *names; names++)
-        if (!json_object_get(object, *names))
-            json_object_set_new(object, *names, json_null());
+    if (object && !json_object_get(object, name))
+        json_object_set_new(object, name, json_null());
 }
 
 START_TEST(a_null_key_is_an_absent_one)
@@ -162,9 +163,11 @@ START_TEST(a_null_key_is_an_absent_one)
         problem_key(&problem, key);
         problem_json(&problem, batch, brief);
         json_t *object = json_loads(brief, 0, NULL);
-        if (json_object_get(object, "quant"))
-            add_nulls(json_object_get(object, "quant"), quant_key_names);
-        add_nulls(object, spec_key_names);
+        EACH_KEY (each)
+            if (!(each->flags & KEY_NOT_IN_FILES))
+                add_null(each->flags & KEY_IN_QUANT ? json_object_get(object, "quant") : object, each->name);
+        for (int k = 0; k < COUNT_OF(only_in_files); k++)
+            add_null(object, only_in_files[k]);
         char *text = json_dumps(object, 0);
         ck_assert_str_eq(read_text(text), key);
         free(text);
@@ -207,21 +210,43 @@ START_TEST(a_file_of_any_form_is_read_or_refused_within_a_gigabyte)
 }
 END_TEST
 
-static void assert_keys(json_t *object, const char *const *names)
+/* The words and the default that the table gives a key. */
+static void assert_schema_describes(json_t *described, const struct spec_key *key)
 {
+    json_t *words = json_object_get(described, "enum"), *fallback = json_object_get(described, "default");
     size_t count = 0;
-    for (; names[count]; count++)
-        ck_assert_msg(json_object_get(object, names[count]), "the schema lacks \"%s\"", names[count]);
-    ck_assert_uint_eq(json_object_size(object), count);
+    for (int i = 0; words && key_word(key, i); i++)
+        if (*key_word(key, i) && key_takes_word(key, i))
+            ck_assert_pstr_eq(json_string_value(json_array_get(words, count++)), key_word(key, i));
+    ck_assert_msg(!json_is_string(json_array_get(words, count)), "the schema has a word too many for %s",
+                  key->name);
+    ck_assert_msg(words || (key->kind != KEY_WORD && key->kind != KEY_DTYPE),
+                  "the schema lacks the words of %s", key->name);
+    if (key->kind == KEY_BOOLEAN)
+        ck_assert_str_eq(json_is_true(fallback) ? "true" : "false", key_word(key, 0));
+    else if (json_is_string(fallback) && *key_word(key, 0))
+        ck_assert_str_eq(json_string_value(fallback), key_word(key, 0));
+    else
+        ck_assert_double_eq(json_number_value(fallback), key->fallback);
 }
 
-START_TEST(the_schema_has_the_readers_keys)
+START_TEST(the_schema_follows_the_table_of_keys)
 {
     json_t *schema = json_load_file(SOURCE_DIR "/docs/spec.schema.json", 0, NULL), *keys, *quant;
     ck_assert_int_eq(json_unpack(schema, "{s{s{so}}}", "definitions", "spec", "properties", &keys), 0);
     ck_assert_int_eq(json_unpack(keys, "{s{so}}", "quant", "properties", &quant), 0);
-    assert_keys(keys, spec_key_names);
-    assert_keys(quant, quant_key_names);
+    EACH_KEY (key) {
+        if (key->flags & KEY_NOT_IN_FILES)
+            continue;
+        json_t *owner = key->flags & KEY_IN_QUANT ? quant : keys;
+        ck_assert_msg(json_object_get(owner, key->name), "the schema lacks \"%s\"", key->name);
+        assert_schema_describes(json_object_get(owner, key->name), key);
+        json_object_del(owner, key->name);
+    }
+    ck_assert_uint_eq(json_object_size(quant), 0);
+    for (int i = 0; i < COUNT_OF(only_in_files); i++)
+        ck_assert_int_eq(json_object_del(keys, only_in_files[i]), 0);
+    ck_assert_uint_eq(json_object_size(keys), 0);
     json_decref(schema);
 }
 END_TEST
@@ -238,5 +263,5 @@ void add_tests(TCase *tests)
         add_table_test(tests, a_file_of_any_form_is_read_or_refused_within_a_gigabyte, floods);
     tcase_add_test(tests, a_null_key_is_an_absent_one);
     tcase_add_test(tests, a_case_may_have_null_for_what_it_does_not_need);
-    tcase_add_test(tests, the_schema_has_the_readers_keys);
+    tcase_add_test(tests, the_schema_follows_the_table_of_keys);
 }
