@@ -2,53 +2,41 @@
  * it in files, so a word may be added but never changed. */
 #include "gen/gpu/schedule.h"
 
-#include <stdio.h>
-#include <string.h>
+#define AT(member) offsetof(struct gpu_schedule, member)
+#define METHOD(name) {name, 1, {AT(threads)}, 0}
+#define ACROSS {"across", 1, {AT(across)}, 0}
+#define BOX                                                                                                  \
+    {"box",                                                                                                  \
+     SIDE_COUNT,                                                                                             \
+     {AT(box[SIDE_OUTER]), AT(box[AXIS_D]), AT(box[AXIS_H]), AT(box[AXIS_W]), AT(box[SIDE_INNER])},          \
+     0}
 
-static const char *const method_names[GPU_METHOD_COUNT] = {"direct", "team", "copy", "rows", "windows"};
+/* Each method has all the words of its row, in this order. */
+enum { MOST_WORDS = 3 };
+static const struct schedule_word words[GPU_METHOD_COUNT][MOST_WORDS] = {
+    [GPU_DIRECT] = {METHOD("direct"), ACROSS},
+    [GPU_TEAM] = {METHOD("team"), ACROSS, {"members", 1, {AT(team)}, 0}},
+    [GPU_COPY] = {METHOD("copy"), BOX},
+    [GPU_ROWS] = {METHOD("rows"), BOX},
+    [GPU_WINDOWS] = {METHOD("windows"), BOX},
+};
 
 void gpu_schedule_format(const struct gpu_schedule *schedule, char text[SCHEDULE_TEXT_SIZE])
 {
-    char numbers[80];
-    const int *box = schedule->box;
-    if (schedule->method == GPU_DIRECT)
-        snprintf(numbers, sizeof numbers, "across=%d", schedule->across);
-    else if (schedule->method == GPU_TEAM)
-        snprintf(numbers, sizeof numbers, "across=%d members=%d", schedule->across, schedule->team);
-    else
-        snprintf(numbers, sizeof numbers, "box=%d,%d,%d,%d,%d", box[SIDE_OUTER], box[AXIS_D], box[AXIS_H],
-                 box[AXIS_W], box[SIDE_INNER]);
-
-    const struct schedule *thread = &schedule->thread;
-    snprintf(text, SCHEDULE_TEXT_SIZE, "%s=%d %s %s=%d strip=%d tile=%d,%d,%d%s",
-             method_names[schedule->method], schedule->threads, numbers, lane_mode_names[thread->mode],
-             thread->lanes, thread->strip, thread->tile[AXIS_D], thread->tile[AXIS_H], thread->tile[AXIS_W],
-             thread->lanes_first ? " lanes_first=1" : "");
-}
-
-static bool take_numbers(const char **cursor, struct gpu_schedule *schedule)
-{
-    if (schedule->method == GPU_DIRECT)
-        return schedule_take(cursor, " across=", &schedule->across);
-    if (schedule->method == GPU_TEAM)
-        return schedule_take(cursor, " across=", &schedule->across) &&
-               schedule_take(cursor, " members=", &schedule->team);
-    for (int i = 0; i < SIDE_COUNT; i++)
-        if (!schedule_take(cursor, i ? "," : " box=", &schedule->box[sides_outside_in[i]]))
-            return false;
-    return true;
+    text[0] = '\0';
+    for (int i = 0; i < MOST_WORDS && words[schedule->method][i].name; i++)
+        word_append(&words[schedule->method][i], schedule, text);
+    schedule_append(&schedule->thread, true, text);
 }
 
 bool gpu_schedule_parse(const char *text, struct gpu_schedule *schedule)
 {
-    for (enum gpu_method method = GPU_DIRECT; method < GPU_METHOD_COUNT; method++) {
-        size_t length = strlen(method_names[method]);
-        if (strncmp(text, method_names[method], length) != 0)
-            continue;
-        *schedule = (struct gpu_schedule){.method = method};
-        text += length;
-        return schedule_take(&text, "=", &schedule->threads) && take_numbers(&text, schedule) &&
-               schedule_parse(text, &schedule->thread);
-    }
-    return false;
+    *schedule = (struct gpu_schedule){0};
+    while (word_take(words[schedule->method], 1, &text, schedule) < 0)
+        if (++schedule->method == GPU_METHOD_COUNT)
+            return false;
+    for (int i = 1; i < MOST_WORDS && words[schedule->method][i].name; i++)
+        if (word_take(&words[schedule->method][i], 1, &text, schedule) < 0)
+            return false;
+    return schedule_parse(text, &schedule->thread);
 }

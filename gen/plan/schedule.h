@@ -80,8 +80,18 @@ const char *schedule_fault(const struct nest *nest, const struct target *target,
 void schedule_format(const struct schedule *schedule, char text[SCHEDULE_TEXT_SIZE]);
 bool schedule_parse(const char *text, struct schedule *schedule);
 
-/* For other schedules' text. schedule_take reads `prefix` and a number at the cursor, and moves past them. */
-extern const char *const lane_mode_names[];
-bool schedule_take(const char **cursor, const char *prefix, int *number);
+/* One word of a CPU's or a GPU's schedule, such as tile=1,2,0. */
+enum { WORD_IS_BOOL = 1, WORD_ALWAYS_PRINTED = 2, WORD_ON_GPU = 4 /* printed for a GPU's thread too */ };
+struct schedule_word {
+    const char *name;
+    int count;
+    size_t offsets[AXIS_COUNT + 2]; /* of the members that hold its numbers */
+    int flags;
+};
+void word_append(const struct schedule_word *word, const void *schedule, char text[SCHEDULE_TEXT_SIZE]);
+void schedule_append(const struct schedule *schedule, bool on_gpu, char text[SCHEDULE_TEXT_SIZE]);
+
+/* Reads one of `choices` at the cursor, moves past it and returns which it was, or else -1. */
+int word_take(const struct schedule_word *choices, int count, const char **cursor, void *schedule);
 
 #endif

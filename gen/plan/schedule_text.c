@@ -7,88 +7,98 @@
 
 enum { LARGEST_NUMBER = 1 << 20 };
 
-const char *const lane_mode_names[] = {
-    [LANES_CHANNELS] = "channels", [LANES_ROW] = "row", [LANES_TAPS] = "taps"};
+#define AT(member) offsetof(struct schedule, member)
 
-/* Words that would give their default are left out. */
-void schedule_format(const struct schedule *schedule, char text[SCHEDULE_TEXT_SIZE])
+/* A schedule begins with one of these, which also gives its lanes. */
+static const struct schedule_word modes[] = {
+    [LANES_CHANNELS] = {"channels", 1, {AT(lanes)}, 0},
+    [LANES_ROW] = {"row", 1, {AT(lanes)}, 0},
+    [LANES_TAPS] = {"taps", 1, {AT(lanes)}, 0},
+};
+
+/* In the order in which they are printed. Defaults are those of the general schedule. */
+static const struct schedule_word words[] = {
+    {"strip", 1, {AT(strip)}, WORD_ALWAYS_PRINTED | WORD_ON_GPU},
+    {"tile", 3, {AT(tile[AXIS_D]), AT(tile[AXIS_H]), AT(tile[AXIS_W])}, WORD_ALWAYS_PRINTED | WORD_ON_GPU},
+    {"carry", 1, {AT(carry)}, WORD_IS_BOOL},
+    {"lanes_first", 1, {AT(lanes_first)}, WORD_IS_BOOL | WORD_ON_GPU},
+    {"split", 1, {AT(split)}, WORD_IS_BOOL},
+    {"scatter", 1, {AT(scatter)}, WORD_IS_BOOL},
+    {"stream", 1, {AT(stream)}, WORD_IS_BOOL},
+    {"prefetch", 1, {AT(prefetch)}, 0},
+    {"unit_kib", 1, {AT(unit_kib)}, 0},
+};
+enum { MODE_COUNT = sizeof modes / sizeof *modes, WORD_COUNT = sizeof words / sizeof *words };
+
+static int number_of(const struct schedule_word *word, int i, const void *schedule)
 {
-    const struct {
-        const char *name;
-        int value, otherwise;
-    } words[] = {
-        {"carry", schedule->carry, 0},
-        {"lanes_first", schedule->lanes_first, 0},
-        {"split", schedule->split, 0},
-        {"scatter", schedule->scatter, 0},
-        {"stream", schedule->stream, 0},
-        {"prefetch", schedule->prefetch, 0},
-        {"unit_kib", schedule->unit_kib, general_schedule(1).unit_kib},
-    };
-    int length = snprintf(text, SCHEDULE_TEXT_SIZE, "%s=%d strip=%d tile=%d,%d,%d",
-                          lane_mode_names[schedule->mode], schedule->lanes, schedule->strip,
-                          schedule->tile[AXIS_D], schedule->tile[AXIS_H], schedule->tile[AXIS_W]);
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (words[i].value != words[i].otherwise)
-            length +=
-                snprintf(text + length, SCHEDULE_TEXT_SIZE - length, " %s=%d", words[i].name, words[i].value);
+    const void *member = (const char *)schedule + word->offsets[i];
+    return word->flags & WORD_IS_BOOL ? *(const bool *)member : *(const int *)member;
 }
 
-bool schedule_take(const char **cursor, const char *prefix, int *number)
+void word_append(const struct schedule_word *word, const void *schedule, char text[SCHEDULE_TEXT_SIZE])
 {
-    size_t length = strlen(prefix);
-    if (strncmp(*cursor, prefix, length) != 0)
-        return false;
-    char *end = NULL;
-    long value = strtol(*cursor + length, &end, 10);
-    if (end == *cursor + length || value < 0 || value > LARGEST_NUMBER)
-        return false;
-    *number = (int)value;
-    *cursor = end;
-    return true;
+    size_t length = strlen(text);
+    snprintf(text + length, SCHEDULE_TEXT_SIZE - length, "%s%s", length ? " " : "", word->name);
+    for (int i = 0; i < word->count; i++) {
+        length = strlen(text);
+        snprintf(text + length, SCHEDULE_TEXT_SIZE - length, "%c%d", i ? ',' : '=',
+                 number_of(word, i, schedule));
+    }
 }
 
-static bool take_flag(const char **cursor, const char *prefix, bool *flag)
+int word_take(const struct schedule_word *choices, int count, const char **cursor, void *schedule)
 {
-    int number = 0;
-    if (!schedule_take(cursor, prefix, &number))
-        return false;
-    *flag = number != 0;
-    return true;
-}
-
-static bool take_mode(const char **cursor, struct schedule *schedule)
-{
-    for (int mode = LANES_CHANNELS; mode <= LANES_TAPS; mode++) {
-        size_t length = strlen(lane_mode_names[mode]);
-        if (strncmp(*cursor, lane_mode_names[mode], length) == 0) {
-            schedule->mode = mode;
-            *cursor += length;
-            return schedule_take(cursor, "=", &schedule->lanes);
+    size_t length = strcspn(*cursor, "=");
+    const struct schedule_word *word = choices;
+    while (word < choices + count &&
+           (strlen(word->name) != length || strncmp(*cursor, word->name, length) != 0))
+        word++;
+    char *at = (char *)*cursor + length;
+    for (int i = 0; word < choices + count && *at == (i ? ',' : '='); i++) {
+        const char *digits = at + 1;
+        long number = strtol(digits, &at, 10);
+        if (at == digits || number < 0 || number > LARGEST_NUMBER)
+            break;
+        void *member = (char *)schedule + word->offsets[i];
+        if (word->flags & WORD_IS_BOOL)
+            *(bool *)member = number != 0;
+        else
+            *(int *)member = (int)number;
+        if (i == word->count - 1) {
+            *cursor = at + strspn(at, " ");
+            return (int)(word - choices);
         }
     }
-    return false;
+    return -1;
 }
 
-static bool take_word(const char **cursor, struct schedule *schedule)
+void schedule_append(const struct schedule *schedule, bool on_gpu, char text[SCHEDULE_TEXT_SIZE])
 {
-    if (schedule_take(cursor, "tile=", &schedule->tile[AXIS_D]))
-        return schedule_take(cursor, ",", &schedule->tile[AXIS_H]) &&
-               schedule_take(cursor, ",", &schedule->tile[AXIS_W]);
-    return schedule_take(cursor, "strip=", &schedule->strip) ||
-           take_flag(cursor, "carry=", &schedule->carry) ||
-           take_flag(cursor, "lanes_first=", &schedule->lanes_first) ||
-           take_flag(cursor, "split=", &schedule->split) || take_flag(cursor, "stream=", &schedule->stream) ||
-           take_flag(cursor, "scatter=", &schedule->scatter) ||
-           schedule_take(cursor, "prefetch=", &schedule->prefetch) ||
-           schedule_take(cursor, "unit_kib=", &schedule->unit_kib) || take_mode(cursor, schedule);
+    const struct schedule general = general_schedule(1);
+    word_append(&modes[schedule->mode], schedule, text);
+    for (const struct schedule_word *word = words; word < words + WORD_COUNT; word++)
+        if ((!on_gpu || word->flags & WORD_ON_GPU) &&
+            (word->flags & WORD_ALWAYS_PRINTED ||
+             number_of(word, 0, schedule) != number_of(word, 0, &general)))
+            word_append(word, schedule, text);
+}
+
+void schedule_format(const struct schedule *schedule, char text[SCHEDULE_TEXT_SIZE])
+{
+    text[0] = '\0';
+    schedule_append(schedule, false, text);
 }
 
 bool schedule_parse(const char *text, struct schedule *schedule)
 {
     *schedule = general_schedule(1);
-    for (text += strspn(text, " "); *text; text += strspn(text, " "))
-        if (!take_word(&text, schedule))
+    for (text += strspn(text, " "); *text;) {
+        int mode = word_take(modes, MODE_COUNT, &text, schedule);
+        if (mode >= 0)
+            schedule->mode = mode;
+        else if (word_take(words, WORD_COUNT, &text, schedule) < 0)
             return false;
+    }
     return true;
 }
