@@ -1,16 +1,13 @@
 #include "files/json_spans.h"
+#include "files/json_text.h"
 
-#include <jansson.h>
-#include <stdbool.h>
 #include <string.h>
-
-#define SEPARATORS " \t\n\v\f\r,:"
 
 /* The text is valid, so commas and colons say no more than white space and comments do. */
 static const char *skip_separators(const char *at)
 {
-    while (*(at += strspn(at, SEPARATORS)) == '/')
-        at = at[1] == '/' ? at + strcspn(at, "\r\n") : strstr(at + 2, "*/") + 2;
+    while (*(at = json_skip_blanks(at, NULL)) == ',' || *at == ':')
+        at++;
     return at;
 }
 
@@ -22,18 +19,14 @@ static const char *item_from(const char *at)
 
 const char *span_root(const char *text)
 {
-    return skip_separators(strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text);
+    return skip_separators(json_skip_mark(text, NULL));
 }
 
 const char *span_end(const char *value)
 {
     if (*value == '[' || *value == '{')
         return skip_separators(span_items_end(value)) + 1;
-    if (*value != '"')
-        return value + strcspn(value, SEPARATORS "]}/");
-    for (value++; *value != '"'; value++)
-        value += *value == '\\';
-    return value + 1;
+    return json_token_end(value, NULL);
 }
 
 const char *span_first(const char *container)

@@ -36,21 +36,27 @@ static const char cut_off[] = "the file ends too early; it may have been cut off
 
 static bool starts_with(const char *at, const char *end, const char *prefix)
 {
-    size_t length = strlen(prefix);
-    return (size_t)(end - at) >= length && memcmp(at, prefix, length) == 0;
+    while (*prefix && at != end && *at == *prefix)
+        at++, prefix++;
+    return !*prefix;
 }
 
-/* Skips white space and comments. Stops at a comment that is never closed. */
-static const char *skip_blanks(const char *at, const char *end)
+const char *json_skip_mark(const char *text, const char *end)
 {
-    while (at < end) {
+    static const char mark[] = "\xef\xbb\xbf";
+    return starts_with(text, end, mark) ? text + strlen(mark) : text;
+}
+
+const char *json_skip_blanks(const char *at, const char *end)
+{
+    while (at != end) {
         if (isspace((unsigned char)*at)) {
             at++;
         } else if (starts_with(at, end, "//")) {
-            while (at < end && *at != '\n' && *at != '\r')
+            while (at != end && *at && *at != '\n' && *at != '\r')
                 at++;
         } else if (starts_with(at, end, "/*")) {
-            const char *close = memmem(at + 2, end - at - 2, "*/", 2);
+            const char *close = end ? memmem(at + 2, end - at - 2, "*/", 2) : strstr(at + 2, "*/");
             if (!close)
                 break;
             at = close + 2;
@@ -61,20 +67,25 @@ static const char *skip_blanks(const char *at, const char *end)
     return at;
 }
 
+static bool continues_character(char byte)
+{
+    return (byte & 0xc0) == 0x80; /* in UTF-8 */
+}
+
 static bool in_word(char c)
 {
     return isalnum((unsigned char)c) || c == '+' || c == '-' || c == '.';
 }
 
-static const char *token_end(const char *at, const char *end)
+const char *json_token_end(const char *at, const char *end)
 {
     const char *next = at + 1;
     if (*at == '"') {
-        while (next < end && *next != '"')
-            next += *next == '\\' && next + 1 < end ? 2 : 1;
-        return next < end ? next + 1 : end;
+        while (next != end && *next != '"')
+            next += *next == '\\' && next + 1 != end ? 2 : 1;
+        return next != end ? next + 1 : end;
     }
-    while (next < end && (in_word(*at) ? in_word(*next) : (*next & 0xc0) == 0x80))
+    while (next != end && (in_word(*at) ? in_word(*next) : continues_character(*next)))
         next++;
     return next;
 }
@@ -105,7 +116,7 @@ static bool spend(struct reader *reader, size_t bytes)
 /* Moves to the next token, and returns its first character, or NUL at the end. */
 static char peek(struct reader *reader)
 {
-    reader->at = skip_blanks(reader->at, reader->end);
+    reader->at = json_skip_blanks(reader->at, reader->end);
     return (char)(reader->at < reader->end ? *reader->at : '\0');
 }
 
@@ -134,7 +145,7 @@ static const char *describe(const json_error_t *fault)
 
 static json_t *decode_non_finite(const char *token, size_t length)
 {
-    char word[400] = "", *rest;
+    char word[400] = "", *rest; /* room for the 309 digits at which a double overflows */
     if (length >= sizeof word)
         return NULL;
     double number = strtod(memcpy(word, token, length), &rest);
@@ -161,11 +172,12 @@ static json_t *decode(struct reader *reader, size_t length)
 
 static json_t *read_scalar(struct reader *reader)
 {
-    size_t length = token_end(reader->at, reader->end) - reader->at;
+    size_t length = json_token_end(reader->at, reader->end) - reader->at;
     uint64_t text = 0;
     if (length <= sizeof text)
         memcpy(&text, reader->at, length);
-    struct recent *recent = &reader->recent[text * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15; /* Fibonacci hashing */
+    struct recent *recent = &reader->recent[text * golden_ratio >> (64 - RECENT_BITS)];
     if (!text || recent->text != text) {
         json_decref(recent->value);
         *recent = (struct recent){text, decode(reader, length)};
@@ -243,7 +255,7 @@ static void report_fault(const char *path, const char *text, const struct reader
         if (*at == '\n' || (*at == '\r' && !starts_with(at, reader->end, "\r\n"))) {
             line++;
             column = 1;
-        } else if ((*at & 0xc0) != 0x80) {
+        } else if (!continues_character(*at)) {
             column++;
         }
     }
@@ -254,9 +266,8 @@ static void report_fault(const char *path, const char *text, const struct reader
 json_t *json_parse_text(const char *path, const char *text, size_t size, struct poolc_error *error)
 {
     const char *end = text + size;
-    if (starts_with(text, end, "\xef\xbb\xbf"))
-        text += 3;
-    if (skip_blanks(text, end) == end) {
+    text = json_skip_mark(text, end);
+    if (json_skip_blanks(text, end) == end) {
         error_set(error, POOLC_REFUSED, NULL, "%s: is empty", path);
         return NULL;
     }

@@ -18,6 +18,12 @@ enum {
  * PATH:LINE:COLUMN. */
 json_t *json_parse_text(const char *path, const char *text, size_t size, struct poolc_error *error);
 
+/* The scanner. `end` may be NULL if the text is valid and ends with a NUL. Blanks are white space and
+ * comments, up to one that is never closed; the mark is that of the byte order. */
+const char *json_skip_mark(const char *text, const char *end);
+const char *json_skip_blanks(const char *at, const char *end);
+const char *json_token_end(const char *at, const char *end);
+
 /* An object's member, or NULL if it is absent or null, which mean the same. */
 json_t *json_given(const json_t *object, const char *key);
 
