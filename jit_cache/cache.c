@@ -209,8 +209,10 @@ static int write_entry(struct cache *cache, int folder, const char *key, const v
     int fault = size > CACHE_MAX_ENTRY ? EFBIG : replace_file(folder, name, bytes, size, cache->durable);
     if (fault)
         return fault;
-    if (cache->durable)
+    if (cache->durable) {
+        cache_trim(cache);
         return fsync(folder) == 0 ? 0 : errno;
+    }
 
     mark_used(folder, name);
     struct stat status;

@@ -22,7 +22,7 @@ int entry_load(int folder, const char *name, struct cache_entry *entry);
 /* Returns the bytes of the entry's file, for the caller to free, or NULL without memory. */
 void *entry_encode(const char *key, const void *payload, size_t payload_size, size_t *size);
 
-/* Evicts what is over the limit, and renews the slack. */
+/* Removes the drafts that killed writers left, evicts what is over the limit, and renews the slack. */
 void cache_trim(struct cache *cache);
 
 #endif

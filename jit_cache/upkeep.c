@@ -155,7 +155,7 @@ void cache_trim(struct cache *cache)
             remove_file(&listing, file);
     }
 
-    int64_t goal = total > cache->limit ? cache->limit - cache->limit / 8 : total;
+    int64_t goal = total > cache->limit && !cache->durable ? cache->limit - cache->limit / 8 : total;
     for (size_t i = listing.count; total > goal && i-- > 0;)
         if (listing.files[i].kind == ENTRY_FILE && remove_file(&listing, &listing.files[i]) == 0)
             total -= listing.files[i].bytes;

@@ -113,6 +113,17 @@ static void append_key(void *keys, const struct cache_item *item)
     snprintf((char *)keys + strlen(keys), 8, "%s ", item->fault ? "bad" : item->entry.key);
 }
 
+START_TEST(the_first_write_removes_stale_drafts_and_no_entry)
+{
+    struct cache earlier = {.folder = ".", .limit = 1 << 20, .durable = _i};
+    struct cache later = {.folder = ".", .limit = _i ? 0 : 1 << 20, .durable = _i};
+    ck_assert_int_eq(cache_write(&earlier, "a", "1", 1), 0);
+    save_old_file("3333333333333333.poolc.0000000000000001");
+    ck_assert_int_eq(cache_write(&later, "b", "2", 1), 0);
+    ck_assert_int_eq(count_files("*.poolc.*"), 0);
+    ck_assert_int_eq(count_files("*.poolc"), 2);
+}
+
 START_TEST(a_visit_goes_from_new_to_old_and_uses_nothing)
 {
     put(1);
@@ -166,6 +177,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_least_recently_used_go_first);
     tcase_add_test(tests, the_limit_holds_after_every_write);
     tcase_add_test(tests, clearing_and_eviction_remove_only_the_caches_own_files);
+    tcase_add_loop_test(tests, the_first_write_removes_stale_drafts_and_no_entry, 0, 2);
     tcase_add_test(tests, a_visit_goes_from_new_to_old_and_uses_nothing);
     tcase_add_test(tests, a_sound_checksum_does_not_excuse_a_bad_header);
     tcase_add_test(tests, a_huge_file_is_refused_unread);
