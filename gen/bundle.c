@@ -10,8 +10,8 @@
 #include <string.h>
 
 enum {
-    CALL_ALLOWANCE = 256, /* beside a kernel's frame: its wrapper, alignment, and soft-float routines */
-    SPILL_ALLOWANCE = 1024,
+    CALL_ALLOWANCE = 256,   /* beside a kernel's frame: its wrapper, alignment, and soft-float routines */
+    SPILL_ALLOWANCE = 1024, /* of a stack limit, kept from scratch for the registers that a kernel spills */
 };
 
 const char *bundle_identifier(struct text_pool *pool, const char *text)
@@ -117,7 +117,8 @@ struct ir_kernel *bundle_lower(struct bundle *bundle, const struct bundle_functi
     return ir;
 }
 
-/* "v3_a" for x86-64 would have the symbol of "a" for x86-64-v3. A digit, which begins no name, parts them. */
+/* A symbol is poolc_CPU_NAME, so the name "v3_a" on x86-64 would collide with "a" on x86-64-v3. Such a name
+ * gets a 0 in front, which no other name can have. */
 static const char *kernel_symbol(struct bundle *bundle, const char *name, int variant)
 {
     bool ambiguous = fnmatch("v[0-9]_*", name, 0) == 0;

@@ -4,7 +4,7 @@
 
 #include "gen/gpu_kernel.h"
 
-/* A kernel's IR is large, so it lives only while a back end translates it. This is what stays. */
+/* What is kept of a kernel after its IR, which is large, has been translated and freed. */
 struct bundle_kernel {
     const char *symbol;
     const char *schedule; /* in text form; NULL lets the planner choose */

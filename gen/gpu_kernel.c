@@ -6,7 +6,7 @@
 enum {
     NODE_BUDGET = 3000, /* bounds the time that NVRTC takes */
     MOST_BLOCKS = INT32_MAX,
-    HELD_LOAD_BYTES = 448, /* with the rest of a thread's registers, about 128 of them */
+    HELD_LOAD_BYTES = 448, /* 112 registers of loads; with its others, a thread then needs about 128 */
 };
 
 static int64_t sample_elements(const struct problem *problem)

@@ -34,7 +34,8 @@ _Static_assert(sizeof cpus / sizeof *cpus == CPU_NAME_COUNT, "CPU_NAME_COUNT cou
 #if defined(__x86_64__)
 #include <cpuid.h>
 
-enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 };
+enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 }; /* bits of XCR0 */
+#define EXTENDED_FEATURES 0x80000001
 
 struct leaf {
     unsigned eax, ebx, ecx, edx;
@@ -62,7 +63,7 @@ static bool has(unsigned bits, unsigned wanted)
 
 cpu_features cpu_detect(void)
 {
-    struct leaf basic = read_leaf(1, 0), extended = read_leaf(0x80000001, 0);
+    struct leaf basic = read_leaf(1, 0), extended = read_leaf(EXTENDED_FEATURES, 0);
     struct leaf seven = read_leaf(0, 0).eax >= 7 ? read_leaf(7, 0) : (struct leaf){0};
     unsigned state = has(basic.ecx, bit_OSXSAVE) ? saved_state() : 0;
 

@@ -5,7 +5,7 @@
 
 #include "problem/problem.h"
 
-enum { DOUBLE_FRACTION_BITS = 52, DOUBLE_BIAS = 1023, HALF_SIGN = 0x8000 };
+enum { DOUBLE_FRACTION_BITS = 52, DOUBLE_EXPONENT_MASK = 0x7ff, DOUBLE_BIAS = 1023, HALF_SIGN = 0x8000 };
 
 /* NumPy has no bfloat16, so its bits travel as uint16. */
 const struct dtype_facts dtypes[DTYPE_COUNT] = {
@@ -72,7 +72,7 @@ uint16_t half_from_double(enum poolc_dtype dtype, double value)
 
     const uint64_t leading_one = (uint64_t)1 << DOUBLE_FRACTION_BITS;
     uint64_t significand = leading_one | (bits & (leading_one - 1));
-    int exponent = (int)(bits >> DOUBLE_FRACTION_BITS & 0x7ff) - DOUBLE_BIAS + format.bias;
+    int exponent = (int)(bits >> DOUBLE_FRACTION_BITS & DOUBLE_EXPONENT_MASK) - DOUBLE_BIAS + format.bias;
     int subnormal_shift = exponent < 1 ? 1 - exponent : 0;
 
     /* The leading one, and any carry out of the rounding, add themselves to the exponent field. */

@@ -20,7 +20,8 @@ struct map_slots {
     struct map_node *_Atomic nodes[];
 };
 
-/* Most of the cost of a find. The products are independent, unlike the rounds of xxHash. */
+/* Hashing is most of the cost of a find. Each word has an odd factor of its own, so the processor does the
+ * products side by side, which the rounds of xxHash do not allow. `golden` is 2^64 over the golden ratio. */
 static uint64_t hash_bytes(const unsigned char *bytes, size_t size)
 {
     const uint64_t golden = 0x9e3779b97f4a7c15;

@@ -31,7 +31,8 @@ static enum poolc_status report_missing(const struct problem *problem, const cha
 {
     char json[SPEC_JSON_SIZE];
     problem_json(problem, 1, json);
-    int room = (int)(sizeof error->message - strlen(json)) - 128;
+    const int own_words = 128; /* the cause is cut short, so that the spec stays whole */
+    int room = (int)(sizeof error->message - strlen(json)) - own_words;
     return error_set(
         error, POOLC_UNAVAILABLE, NULL,
         "no table or cache entry has this shape, and %.*s; add this spec to those that you compile: %s", room,

@@ -133,7 +133,8 @@ static float widen_f16(uint16_t bits)
 
 static uint16_t round_f16(float number)
 {
-    return number != number ? 0x7fff : half_from_double(POOLC_F16, number);
+    const uint16_t gpu_nan = 0x7fff; /* the one NaN that a GPU converts to */
+    return number != number ? gpu_nan : half_from_double(POOLC_F16, number);
 }
 
 /* In the scheduler */

@@ -172,7 +172,7 @@ static struct norm find_norm(const struct plane *plane)
     return (struct norm){scale * powl(sum.value, 1.0L / plane->problem->p), scale, sum.value};
 }
 
-/* A power multiplies a relative error by its exponent. */
+/* A power multiplies a relative error by its exponent. The 256 roundings allow for computing the powers. */
 static long double power_error(const struct plane *plane, int64_t steps)
 {
     return (counted(steps) + 256) * fmax(plane->problem->p, 1 / plane->problem->p) * plane->accumulator.eps;

@@ -18,7 +18,8 @@
 static pid_t parent_in(const char *path)
 {
     size_t size;
-    char *text = file_read(path, 4096, &size, NULL);
+    const size_t longest_line = 4096;
+    char *text = file_read(path, longest_line, &size, NULL);
     const char *name_end = text ? strrchr(text, ')') : NULL;
     pid_t parent = name_end ? (pid_t)strtol(name_end + strlen(") S"), NULL, 10) : 0;
     free(text);

@@ -13,7 +13,7 @@ enum cuda_format { CUDA_SOURCE, CUDA_PTX, CUDA_CUBIN };
 struct gpu_kernel {
     struct ir_kernel *variants[CUDA_VARIANT_COUNT];
     struct cuda_geometry geometry;
-    bool staggers_loads; /* a thread has too many to hold at once, and little else to hold */
+    bool staggers_loads; /* its loads would fill too many registers, so ptxas should not issue all first */
     struct schedule_report report;
 };
 

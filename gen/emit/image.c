@@ -65,12 +65,14 @@ static bool patch(int machine, uint32_t type, unsigned char *place, int64_t dist
     memcpy(&word, place, sizeof word);
     uint32_t bits = (uint32_t)distance;
     bool near = machine == EM_AARCH64 && distance >= -AARCH64_REACH && distance < AARCH64_REACH;
+    /* AArch64 holds a distance in words in bits 5 to 23, and ADR has its two lowest bits in 29 and 30. */
+    uint32_t words = (bits % (2 * AARCH64_REACH) / sizeof word) << 5;
     if (machine == EM_X86_64 && type == R_X86_64_PC32)
         word = bits;
     else if (near && type == R_AARCH64_ADR_PREL_LO21)
-        word |= (bits & 3) << 29 | (bits >> 2 & 0x7ffff) << 5;
+        word |= (bits & 3) << 29 | words;
     else if (near && type == R_AARCH64_LD_PREL_LO19)
-        word |= (bits >> 2 & 0x7ffff) << 5;
+        word |= words;
     else
         return false;
     memcpy(place, &word, sizeof word);

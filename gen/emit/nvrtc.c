@@ -142,7 +142,7 @@ enum poolc_status nvrtc_compile(const char *source, const char *arch, enum cuda_
              number);
 
     /* The last two skip built-in headers that kernels do not use, and a cache for which NVRTC starts the
-     * driver. */
+     * driver. They came with NVRTC 12.4 and 12.9. */
     const char *options[] = {target, "--fmad=false", "--minimal", "--no-cache"};
     int version = 100 * nvrtc.major + nvrtc.minor;
     int option_count = 2 + (version >= 1204) + (version >= 1209);

@@ -75,6 +75,7 @@ static enum poolc_status choose_cache_mode(struct poolc_options *options, struct
 }
 
 /* Reads a number of bytes with an optional K, M or G. Returns 0 or less if it is none. */
+/* Such as 512M: each pair of letters in `units` is another factor of 2^10. Returns 0 for anything else. */
 static int64_t parse_bytes(const char *text)
 {
     static const char units[] = "KkMmGg";
