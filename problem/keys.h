@@ -49,7 +49,7 @@ struct spec_key {
 extern const struct spec_key spec_keys[];
 enum { MOST_SPEC_KEYS = 64 };
 
-#define EACH_KEY(key) for (const struct spec_key *key = spec_keys; *(key)->name; (key)++)
+#define EACH_KEY(key) for (const struct spec_key *(key) = spec_keys; *(key)->name; (key)++)
 
 static inline bool key_is_number(const struct spec_key *key)
 {
