@@ -19,6 +19,6 @@ enum poolc_status llvm_compile_image(const struct ir_kernel *kernel, const struc
 enum poolc_status llvm_compile_bundle(struct bundle *bundle, enum llvm_format format, struct blob *blob,
                                       struct poolc_error *error)
 {
-    (void)bundle, (void)format, (void)output;
+    (void)bundle, (void)format, (void)blob;
     return unavailable(error);
 }

@@ -4,7 +4,7 @@
 enum poolc_status nvrtc_compile(const char *source, const char *arch, enum cuda_format format,
                                 struct blob *blob, char *producer, struct poolc_error *error)
 {
-    (void)source, (void)format, (void)output, (void)producer;
+    (void)source, (void)format, (void)blob, (void)producer;
     if (!cuda_arch_number(arch, error))
         return POOLC_BAD_ARGUMENT;
     return error_set(error, POOLC_UNAVAILABLE, NULL,
