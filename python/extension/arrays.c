@@ -1,6 +1,8 @@
 /* Runs a kernel on NumPy arrays, after checking all that its memory safety rests on. */
 #include "python/extension/extension.h"
 
+#include <assert.h>
+
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
 
@@ -186,6 +188,7 @@ static void expect_shapes(struct call *call)
 {
     const struct problem *problem = &call->kernel->problem;
     const struct signature *signature = &call->kernel->signature;
+    assert(signature->inputs + signature->outputs > 0);
     PyArrayObject *first = call->operands[0].array;
     call->batch = PyArray_NDIM(first) == problem->rank + 2 ? PyArray_DIM(first, 0) : 1;
     for (int i = 0; i < signature->inputs + signature->outputs; i++) {
