@@ -26,7 +26,14 @@ subdir('verify')
 subdir('timing')
 subdir('device')
 subdir('cli')
-poolc_program = executable('poolc', cli_sources, dependencies: cli_deps, link_depends: gen_library, install: true)
+poolc_program = executable(
+  'poolc',
+  cli_sources,
+  dependencies: cli_deps,
+  link_args: wheel_runpath,
+  link_depends: gen_library,
+  install: true,
+)
 meson.override_find_program('poolc', poolc_program)
 subdir('packaging')
 subdir('bench')

@@ -44,7 +44,7 @@ struct poolc_kernel *device_compile(const struct device *device, const struct pr
                                     const char *schedule, struct poolc_error *error)
 {
     struct generator_request request = {
-        .problem = problem, .cpu = device->context->arch, .schedule = schedule};
+        .problem = problem, .cpu = device->context->arch, .schedule = schedule, .for_own_gpu = true};
     struct kernel_image image;
     if (runtime_generate(device->context->runtime, &request, &image, error) != POOLC_OK)
         return NULL;

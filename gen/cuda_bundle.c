@@ -139,7 +139,7 @@ enum poolc_status cuda_compile_bundle(struct bundle *bundle, enum cuda_format fo
         return status;
     }
     if (status == POOLC_OK)
-        status = nvrtc_compile(source.data, arch, format, code, NULL, error);
+        status = nvrtc_compile(&(struct nvrtc_request){source.data, arch, format, false}, code, NULL, error);
     free(source.data);
     return status;
 }

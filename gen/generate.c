@@ -21,9 +21,9 @@ static enum poolc_status pack_image(const struct cuda_geometry *geometry, const 
                                     struct kernel_image *image, struct poolc_error *error)
 {
     image->entry = sizeof *geometry;
-    image->size = image->entry + cubin->size;
+    image->size = image->entry + cubin->size + 1; /* PTX must end with a NUL */
     image->units_per_sample = geometry->units_per_sample;
-    image->bytes = malloc(image->size);
+    image->bytes = calloc(image->size, 1);
     if (!image->bytes)
         return error_no_memory(error);
     memcpy(image->bytes, geometry, sizeof *geometry);
@@ -46,8 +46,9 @@ static enum poolc_status compile_for_gpu(const struct generator_request *request
     gpu_kernel_free(&function.kernel);
     if (source.failed)
         status = error_no_memory(error);
+    struct nvrtc_request code = {source.data, request->cpu, CUDA_CUBIN, request->for_own_gpu};
     if (status == POOLC_OK)
-        status = nvrtc_compile(source.data, request->cpu, CUDA_CUBIN, &cubin, image->producer, error);
+        status = nvrtc_compile(&code, &cubin, image->producer, error);
     if (status == POOLC_OK && cubin.data)
         status = pack_image(&function.kernel.geometry, &cubin, image, error);
     free(source.data);

@@ -17,7 +17,7 @@ if llvm_config.found()
   )
 endif
 
-# NVRTC is opened when first needed, so a build takes only its header, and notes where the library is.
+# NVRTC and the driver are opened when first needed, so only tests and benchmarks take the toolkit's headers.
 cuda_root = get_option('toolkit')
 if cuda_root == ''
   nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
@@ -27,9 +27,14 @@ have_cuda = get_option('cuda').require(
   import('fs').exists(cuda_root / 'include' / 'nvrtc.h'),
   error_message: 'no CUDA toolkit in ' + cuda_root + ': name its folder with -Dtoolkit',
 ).allowed()
-cuda_headers = declare_dependency(
-  compile_args: have_cuda ? ['-idirafter', cuda_root / 'include', '-DCUDA_ROOT="@0@"'.format(cuda_root)] : [],
-)
+cuda_root_arg = '-DCUDA_ROOT="@0@"'.format(cuda_root)
+cuda_headers = declare_dependency(compile_args: ['-idirafter', cuda_root / 'include', cuda_root_arg])
+
+# Where pip puts NVRTC 13 and 12, as seen from the Python package's folder.
+wheel_runpath = []
+if get_option('python').enabled()
+  wheel_runpath = ['-Wl,-rpath,$ORIGIN/../nvidia/cu13/lib:$ORIGIN/../nvidia/cuda_nvrtc/lib']
+endif
 
 gen_sources = files('bundle.c', 'c_bundle.c', 'cuda_bundle.c', 'gpu_kernel.c', 'ir_bundle.c', 'kernel.c', 'target.c')
 subdir('ir')
@@ -43,7 +48,8 @@ gen_dep = declare_dependency(
   link_with: static_library(
     'gen',
     gen_sources,
-    dependencies: [problem_dep, libm, cuda_headers, system_deps],
+    c_args: cuda_root_arg,
+    dependencies: [problem_dep, libm, system_deps],
     pic: true,
     gnu_symbol_visibility: 'hidden',
   ),
@@ -67,6 +73,6 @@ gen_library = shared_module(
   'generate.c',
   dependencies: [machine_code_dep, generator_identity_dep],
   gnu_symbol_visibility: 'hidden',
-  link_args: ['-Wl,--exclude-libs,ALL'],
+  link_args: ['-Wl,--exclude-libs,ALL', wheel_runpath],
   install: true,
 )

@@ -19,7 +19,7 @@ enum { CUDA_WIDE_ALIGNMENT = 16, CUDA_OLDEST_ARCH = 75 };
 #define CUDA_WIDE_NAME "poolc_wide"
 #define CUDA_NARROW_NAME "poolc_narrow"
 
-/* A kernel_image begins with this, and has the cubin at its `entry`. */
+/* A kernel_image begins with this, and has the cubin or PTX at its `entry`. */
 struct cuda_geometry {
     int64_t units_per_sample;
     int64_t most_samples; /* in one launch, for the sake of the kernel's indices and of the grid */

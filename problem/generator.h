@@ -24,6 +24,7 @@ struct generator_request {
     const struct problem *problem;
     const char *cpu;      /* a name from gen/target.c, or a GPU architecture such as sm_90 */
     const char *schedule; /* in its text form; NULL lets the planner choose */
+    bool for_own_gpu;     /* `cpu` is that of a GPU in this machine, so any code that runs there will do */
 };
 
 /* Flat, position-independent code that needs nothing but to be copied to an executable page. */

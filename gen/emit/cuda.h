@@ -40,9 +40,14 @@ int cuda_arch_number(const char *arch, struct poolc_error *error);
 
 enum { CUDA_PRODUCER_SIZE = sizeof((struct kernel_image *)0)->producer };
 
-/* Opens NVRTC if need be: $POOLC_NVRTC, else the loader's, else the one that poolc was built with.
- * `producer`, if not NULL, gets its name and version. Any thread may call this. */
-enum poolc_status nvrtc_compile(const char *source, const char *arch, enum cuda_format format,
-                                struct blob *blob, char *producer, struct poolc_error *error);
+struct nvrtc_request {
+    const char *source, *arch;
+    enum cuda_format format;
+    bool for_own_gpu; /* the code must suit this machine's driver, and may be for an earlier `arch`, or PTX */
+};
+
+/* Opens NVRTC if need be. `producer`, if not NULL, gets its name and version. Any thread may call this. */
+enum poolc_status nvrtc_compile(const struct nvrtc_request *request, struct blob *blob, char *producer,
+                                struct poolc_error *error);
 
 #endif

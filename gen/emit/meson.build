@@ -8,8 +8,9 @@ gen_sources += files(
   'picks.c',
   'cuda_dialect.c',
   'cuda_source.c',
+  'nvrtc.c',
+  'nvrtc_library.c',
   'text.c',
-  have_cuda ? 'nvrtc.c' : 'nvrtc_absent.c',
 )
 
 llvm_sources = files('image.c', 'llvm_kernel.c', 'llvm_memory.c', 'llvm_shuffle.c', 'llvm_unit.c', 'llvm_value.c')

@@ -1,84 +1,30 @@
-/* NVRTC is 100 MB, so it is opened only when a GPU kernel is compiled. It then stays loaded. */
+/* From CUDA text to PTX or a cubin. */
 #include "gen/emit/cuda.h"
+#include "gen/emit/nvrtc_library.h"
 
-#include <dlfcn.h>
-#include <nvrtc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { MOST_ARCHS = 256 };
 
-#define CALLS(X)                                                                                             \
-    X(nvrtcVersion)                                                                                          \
-    X(nvrtcGetErrorString)                                                                                   \
-    X(nvrtcGetNumSupportedArchs)                                                                             \
-    X(nvrtcGetSupportedArchs)                                                                                \
-    X(nvrtcCreateProgram)                                                                                    \
-    X(nvrtcDestroyProgram)                                                                                   \
-    X(nvrtcCompileProgram)                                                                                   \
-    X(nvrtcGetProgramLogSize)                                                                                \
-    X(nvrtcGetProgramLog)                                                                                    \
-    X(nvrtcGetPTXSize)                                                                                       \
-    X(nvrtcGetPTX)                                                                                           \
-    X(nvrtcGetCUBINSize)                                                                                     \
-    X(nvrtcGetCUBIN)
-
-struct nvrtc {
-#define MEMBER(name) __typeof__ (&(name))(name);
-    CALLS(MEMBER)
-    int major, minor;
+struct code_kind {
+    int arch;
+    bool ptx;
 };
 
-/* One that the process has loaded already, such as PyTorch's, is found by its name. */
-static void *open_library(struct poolc_error *error)
+/* A cubin also runs on later GPUs of its major version, and PTX on every later one. */
+static enum poolc_status choose_kind(const struct nvrtc *nvrtc, const struct nvrtc_request *request,
+                                     int wanted, struct code_kind *kind, struct poolc_error *error)
 {
-    static const char *const usual[] = {"libnvrtc.so.13", "libnvrtc.so.12", CUDA_ROOT "/lib64/libnvrtc.so",
-                                        CUDA_ROOT "/lib/libnvrtc.so"};
-    const char *chosen = secure_getenv("POOLC_NVRTC");
-    void *library = NULL;
-    if (chosen && *chosen) {
-        library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL);
-        if (!library)
-            error_set(error, POOLC_UNAVAILABLE, NULL, "cannot open NVRTC, which $POOLC_NVRTC names (%s)",
-                      dlerror());
-        return library;
-    }
-    for (size_t i = 0; !library && i < sizeof usual / sizeof *usual; i++)
-        library = dlopen(usual[i], RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        error_set(
-            error, POOLC_UNAVAILABLE, NULL,
-            "cannot find NVRTC: put libnvrtc.so.13 or .12 on the loader's path, or its path in $POOLC_NVRTC");
-    return library;
-}
-
-static enum poolc_status open_nvrtc(struct nvrtc *nvrtc, struct poolc_error *error)
-{
-    void *library = open_library(error);
-    if (!library)
-        return POOLC_UNAVAILABLE;
-    const char *missing = NULL;
-#define RESOLVE(name)                                                                                        \
-    nvrtc->name = (__typeof__(&(name)))dlsym(library, #name);                                                \
-    missing = nvrtc->name ? missing : #name;
-    CALLS(RESOLVE)
-    if (missing) {
-        error_set(error, POOLC_UNAVAILABLE, NULL, "the library opened as NVRTC has no %s", missing);
-        return POOLC_UNAVAILABLE;
-    }
-    nvrtc->nvrtcVersion(&nvrtc->major, &nvrtc->minor);
-    return POOLC_OK;
-}
-
-static enum poolc_status check_arch(const struct nvrtc *nvrtc, int wanted, struct poolc_error *error)
-{
-    int archs[MOST_ARCHS], count = 0;
-    if (nvrtc->nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > MOST_ARCHS ||
-        nvrtc->nvrtcGetSupportedArchs(archs) != NVRTC_SUCCESS)
+    int archs[MOST_ARCHS], count = 0, nearest = 0;
+    if (nvrtc->arch_count(&count) || count > MOST_ARCHS || nvrtc->archs(archs))
         return error_set(error, POOLC_FAILED, NULL, "NVRTC does not list its architectures");
     for (int i = 0; i < count; i++)
-        if (archs[i] == wanted)
-            return POOLC_OK;
+        if (archs[i] <= wanted && archs[i] > nearest)
+            nearest = archs[i];
+    *kind = (struct code_kind){nearest, request->format == CUDA_PTX || nearest / 10 != wanted / 10};
+    if (nearest == wanted || (request->for_own_gpu && nearest >= CUDA_OLDEST_ARCH))
+        return POOLC_OK;
 
     struct text list = {0};
     for (int i = 0; i < count; i++)
@@ -90,72 +36,78 @@ static enum poolc_status check_arch(const struct nvrtc *nvrtc, int wanted, struc
     return POOLC_BAD_ARGUMENT;
 }
 
-static enum poolc_status report(const struct nvrtc *nvrtc, nvrtcProgram program, nvrtcResult result,
+static enum poolc_status report(const struct nvrtc *nvrtc, nvrtc_program program, unsigned result,
                                 struct poolc_error *error)
 {
-    if (result == NVRTC_ERROR_OUT_OF_MEMORY)
+    if (result == NVRTC_NO_MEMORY)
         return error_no_memory(error);
     size_t size = 0;
-    char *log = program && nvrtc->nvrtcGetProgramLogSize(program, &size) == NVRTC_SUCCESS
-                    ? calloc(size + 1, 1)
-                    : NULL;
+    char *log = program && !nvrtc->log_size(program, &size) ? calloc(size + 1, 1) : NULL;
     if (log)
-        nvrtc->nvrtcGetProgramLog(program, log);
-    error_set(error, POOLC_FAILED, NULL, "NVRTC failed (%s): %s", nvrtc->nvrtcGetErrorString(result),
+        nvrtc->log(program, log);
+    error_set(error, POOLC_FAILED, NULL, "NVRTC failed (%s): %s", nvrtc->error_string(result),
               log ? log : "");
     free(log);
     return POOLC_FAILED;
 }
 
-static nvrtcResult take_code(const struct nvrtc *nvrtc, nvrtcProgram program, bool ptx, struct blob *blob)
+static unsigned take_code(const struct nvrtc *nvrtc, nvrtc_program program, bool ptx, struct blob *blob)
 {
-    nvrtcResult result = (ptx ? nvrtc->nvrtcGetPTXSize : nvrtc->nvrtcGetCUBINSize)(program, &blob->size);
-    if (result != NVRTC_SUCCESS)
+    unsigned result = (ptx ? nvrtc->ptx_size : nvrtc->cubin_size)(program, &blob->size);
+    if (result)
         return result;
     blob->data = malloc(blob->size);
     if (!blob->data)
-        return NVRTC_ERROR_OUT_OF_MEMORY;
-    result = (ptx ? nvrtc->nvrtcGetPTX : nvrtc->nvrtcGetCUBIN)(program, blob->data);
+        return NVRTC_NO_MEMORY;
+    result = (ptx ? nvrtc->ptx : nvrtc->cubin)(program, blob->data);
     blob->size -= ptx; /* its NUL */
-    if (result != NVRTC_SUCCESS) {
+    if (result) {
         free(blob->data);
         blob->data = NULL;
     }
     return result;
 }
 
-enum poolc_status nvrtc_compile(const char *source, const char *arch, enum cuda_format format,
-                                struct blob *blob, char *producer, struct poolc_error *error)
+static enum poolc_status compile(const struct nvrtc *nvrtc, const char *source, struct code_kind kind,
+                                 struct blob *blob, struct poolc_error *error)
 {
-    struct nvrtc nvrtc = {0};
-    int number = cuda_arch_number(arch, error);
-    enum poolc_status status = number ? open_nvrtc(&nvrtc, error) : POOLC_BAD_ARGUMENT;
-    if (status == POOLC_OK)
-        status = check_arch(&nvrtc, number, error);
-    if (status != POOLC_OK)
-        return status;
-    if (producer)
-        snprintf(producer, CUDA_PRODUCER_SIZE, "NVRTC %d.%d", nvrtc.major, nvrtc.minor);
-
     char target[64];
-    snprintf(target, sizeof target, "--gpu-architecture=%s_%d", format == CUDA_PTX ? "compute" : "sm",
-             number);
+    snprintf(target, sizeof target, "--gpu-architecture=%s_%d", kind.ptx ? "compute" : "sm", kind.arch);
 
     /* The last two skip built-in headers that kernels do not use, and a cache for which NVRTC starts the
      * driver. They came with NVRTC 12.4 and 12.9. */
     const char *options[] = {target, "--fmad=false", "--minimal", "--no-cache"};
-    int version = 100 * nvrtc.major + nvrtc.minor;
+    int version = 100 * nvrtc->major + nvrtc->minor;
     int option_count = 2 + (version >= 1204) + (version >= 1209);
 
-    nvrtcProgram program = NULL;
-    nvrtcResult result = nvrtc.nvrtcCreateProgram(&program, source, "poolc.cu", 0, NULL, NULL);
-    if (result == NVRTC_SUCCESS)
-        result = nvrtc.nvrtcCompileProgram(program, option_count, options);
-    if (result == NVRTC_SUCCESS)
-        result = take_code(&nvrtc, program, format == CUDA_PTX, blob);
-    if (result != NVRTC_SUCCESS)
-        status = report(&nvrtc, program, result, error);
+    nvrtc_program program = NULL;
+    unsigned result = nvrtc->create(&program, source, "poolc.cu", 0, NULL, NULL);
+    if (!result)
+        result = nvrtc->compile(program, option_count, options);
+    if (!result)
+        result = take_code(nvrtc, program, kind.ptx, blob);
+    enum poolc_status status = result ? report(nvrtc, program, result, error) : POOLC_OK;
     if (program)
-        nvrtc.nvrtcDestroyProgram(&program);
+        nvrtc->destroy(&program);
     return status;
+}
+
+enum poolc_status nvrtc_compile(const struct nvrtc_request *request, struct blob *blob, char *producer,
+                                struct poolc_error *error)
+{
+    struct nvrtc nvrtc = {0};
+    int number = cuda_arch_number(request->arch, error);
+    enum poolc_status status = number ? nvrtc_open(&nvrtc, error) : POOLC_BAD_ARGUMENT;
+    if (status != POOLC_OK)
+        return status;
+    if (request->for_own_gpu && nvrtc.major > nvrtc.driver_major)
+        return error_set(error, POOLC_UNAVAILABLE, NULL,
+                         "NVRTC %d.%d is too new for the driver, which is for CUDA %d: update the driver, or "
+                         "install NVRTC %d",
+                         nvrtc.major, nvrtc.minor, nvrtc.driver_major, nvrtc.driver_major);
+    if (producer)
+        snprintf(producer, CUDA_PRODUCER_SIZE, "NVRTC %d.%d", nvrtc.major, nvrtc.minor);
+    struct code_kind kind = {0};
+    status = choose_kind(&nvrtc, request, number, &kind, error);
+    return status == POOLC_OK ? compile(&nvrtc, request->source, kind, blob, error) : status;
 }

@@ -32,6 +32,14 @@ enum poolc_status cuda_driver_open(struct cuda_driver *driver, struct poolc_erro
     return cuda_check(driver, result, "cannot start the CUDA driver", error);
 }
 
+static enum poolc_status status_of(unsigned result)
+{
+    if (result == DRIVER_INVALID_IMAGE || result == DRIVER_NO_BINARY_FOR_GPU ||
+        result == DRIVER_INVALID_PTX || result == DRIVER_UNSUPPORTED_PTX)
+        return POOLC_UNAVAILABLE;
+    return result == DRIVER_OUT_OF_MEMORY ? POOLC_NO_MEMORY : POOLC_FAILED;
+}
+
 enum poolc_status cuda_check(const struct cuda_driver *driver, unsigned result, const char *failure,
                              struct poolc_error *error)
 {
@@ -39,6 +47,6 @@ enum poolc_status cuda_check(const struct cuda_driver *driver, unsigned result, 
         return POOLC_OK;
     const char *text = NULL;
     driver->error_string(result, &text);
-    return error_set(error, result == DRIVER_OUT_OF_MEMORY ? POOLC_NO_MEMORY : POOLC_FAILED, NULL,
-                     "%s: %s (CUDA error %u)", failure, text ? text : "unknown", result);
+    return error_set(error, status_of(result), NULL, "%s: %s (CUDA error %u)", failure,
+                     text ? text : "unknown", result);
 }

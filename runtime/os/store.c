@@ -97,15 +97,17 @@ bool store_describe(const struct cache_entry *entry, struct image_label *label, 
                      (const char **[]){&label->identity, &label->target, &label->key, &label->schedule}, 4);
 }
 
-static bool read_image(struct poolc_runtime *runtime, const char *cache_key, struct kernel_image *image)
+bool store_read(const struct poolc_runtime *runtime, const char *key, const char *target,
+                const char *schedule, struct kernel_image *image)
 {
+    char cache_key[CACHE_KEY_SIZE];
+    image_key(key, target, schedule, cache_key);
     struct cache_entry entry;
     if (cache_read(&runtime->images, cache_key, &entry) != 0 || !decode_image(&entry, image)) {
         free(entry.storage);
         return false;
     }
     image->bytes = memmove(entry.storage, image->bytes, image->size);
-    runtime->counts[POOLC_CACHE_HITS]++;
     return true;
 }
 
@@ -124,12 +126,10 @@ static int write_image(struct poolc_runtime *runtime, const char *cache_key, con
 }
 
 /* A schedule tuned under another release may no longer fit; the planner then takes over. */
-static enum poolc_status compile(struct poolc_runtime *runtime, const struct problem *problem,
-                                 const char *target, const char *schedule, struct kernel_image *image,
-                                 struct poolc_error *error)
+static enum poolc_status compile(struct poolc_runtime *runtime, struct generator_request request,
+                                 struct kernel_image *image, struct poolc_error *error)
 {
-    struct generator_request request = {.problem = problem, .cpu = target, .schedule = schedule};
-    if (*schedule) {
+    if (*request.schedule) {
         enum poolc_status status = runtime_generate(runtime, &request, image, NULL);
         if (status == POOLC_OK || status == POOLC_NO_MEMORY)
             return status == POOLC_OK ? status : error_no_memory(error);
@@ -138,25 +138,18 @@ static enum poolc_status compile(struct poolc_runtime *runtime, const struct pro
     return runtime_generate(runtime, &request, image, error);
 }
 
-enum poolc_status store_obtain(struct poolc_runtime *runtime, const struct problem *problem, const char *key,
-                               const char *target, struct kernel_image *image, int *write_fault,
-                               struct poolc_error *error)
+enum poolc_status store_compile(struct poolc_runtime *runtime, const struct generator_request *request,
+                                const char *key, struct kernel_image *image, int *write_fault,
+                                struct poolc_error *error)
 {
-    char schedule[TUNING_SIZE], cache_key[CACHE_KEY_SIZE];
-    tuning_get(runtime, key, target, schedule);
-    image_key(key, target, schedule, cache_key);
-    if (write_fault)
-        *write_fault = 0;
-    if (read_image(runtime, cache_key, image)) {
-        return POOLC_OK;
-    }
-
     runtime->counts[POOLC_CACHE_MISSES]++;
-    enum poolc_status status = compile(runtime, problem, target, schedule, image, error);
+    enum poolc_status status = compile(runtime, *request, image, error);
     if (status != POOLC_OK)
         return status;
     runtime->counts[POOLC_COMPILES]++;
 
+    char cache_key[CACHE_KEY_SIZE];
+    image_key(key, request->cpu, request->schedule, cache_key);
     int fault = write_image(runtime, cache_key, image);
     if (fault && fault != CACHE_OFF && !runtime->images.read_only) {
         runtime->counts[POOLC_CACHE_WRITE_FAULTS]++;
@@ -167,12 +160,29 @@ enum poolc_status store_obtain(struct poolc_runtime *runtime, const struct probl
     return POOLC_OK;
 }
 
+enum poolc_status store_obtain(struct poolc_runtime *runtime, const struct problem *problem, const char *key,
+                               const char *target, struct kernel_image *image, int *write_fault,
+                               struct poolc_error *error)
+{
+    char schedule[TUNING_SIZE];
+    tuning_get(runtime, key, target, schedule);
+    if (write_fault)
+        *write_fault = 0;
+    if (store_read(runtime, key, target, schedule, image)) {
+        runtime->counts[POOLC_CACHE_HITS]++;
+        return POOLC_OK;
+    }
+    struct generator_request request = {.problem = problem, .cpu = target, .schedule = schedule};
+    return store_compile(runtime, &request, key, image, write_fault, error);
+}
+
 bool store_salvage(struct poolc_runtime *runtime, const char *key, const char *target,
                    struct kernel_image *image)
 {
-    char schedule[TUNING_SIZE], tuned_key[CACHE_KEY_SIZE], planned_key[CACHE_KEY_SIZE];
+    char schedule[TUNING_SIZE];
     bool tuned = tuning_get(runtime, key, target, schedule);
-    image_key(key, target, schedule, tuned_key);
-    image_key(key, target, "", planned_key);
-    return (tuned && read_image(runtime, tuned_key, image)) || read_image(runtime, planned_key, image);
+    bool found = (tuned && store_read(runtime, key, target, schedule, image)) ||
+                 store_read(runtime, key, target, "", image);
+    runtime->counts[POOLC_CACHE_HITS] += found;
+    return found;
 }

@@ -22,6 +22,14 @@ enum poolc_status store_obtain(struct poolc_runtime *runtime, const struct probl
                                const char *target, struct kernel_image *image, int *write_fault,
                                struct poolc_error *error);
 
+/* Its two steps, for a caller that may find a cached image unusable and so counts the hit itself. An empty
+ * schedule is the planner's. */
+bool store_read(const struct poolc_runtime *runtime, const char *key, const char *target,
+                const char *schedule, struct kernel_image *image);
+enum poolc_status store_compile(struct poolc_runtime *runtime, const struct generator_request *request,
+                                const char *key, struct kernel_image *image, int *write_fault,
+                                struct poolc_error *error);
+
 /* Gives any cached image for the target: with its tuned schedule, else with the planner's. */
 bool store_salvage(struct poolc_runtime *runtime, const char *key, const char *target,
                    struct kernel_image *image);

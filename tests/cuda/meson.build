@@ -1,5 +1,6 @@
 suites += {'name': 'cuda/host', 'sources': files('test_host.c'), 'depends': poolc_program}
 suites += {'name': 'cuda/plan', 'sources': files('test_plan.c'), 'dependencies': [gen_dep, verify_dep]}
+suites += {'name': 'cuda/nvrtc', 'sources': files('test_nvrtc.c'), 'depends': [gen_library, poolc_program]}
 
 if have_cuda
   subdir('stand_in')
@@ -13,5 +14,4 @@ if have_cuda
   suites += {'name': 'cuda/commands', 'sources': files('test_commands.c'), 'dependencies': cuda_headers, 'depends': stand_ins}
 else
   suites += [{'name': 'cuda/runtime', 'skip': 'needs CUDA'}, {'name': 'cuda/commands', 'skip': 'needs CUDA'}]
-  suites += {'name': 'cuda/absent', 'sources': files('test_absent.c'), 'depends': [gen_library, poolc_program]}
 endif

@@ -138,11 +138,53 @@ START_TEST(each_context_has_its_own_kernel_which_runs_there_from_any_other)
 
 START_TEST(after_a_reset_a_find_loads_again_and_the_lost_module_is_left_alone)
 {
-    const struct poolc_kernel *before = find(0);
-    driver->reset(0);
-    ck_assert_ptr_ne(find(0), before);
-    ck_assert_int_eq(run(find(0), 1, x, y, NULL), POOLC_OK);
+    const struct poolc_kernel *before = find(1);
+    driver->reset(1);
+    const struct poolc_kernel *after = find(_i ? 1 : POOLC_CURRENT_DEVICE);
+    ck_assert_ptr_ne(after, before);
+    ck_assert_int_eq(run(after, 1, x, y, NULL), POOLC_OK);
+    ck_assert_int_eq(driver->launches[0].device, 1);
     ck_assert_int_eq(driver->modules, 1);
+    finish();
+}
+
+START_TEST(a_reset_device_that_cannot_be_told_is_not_guessed)
+{
+    driver->reset(1);
+    assert_find_fails(POOLC_CURRENT_DEVICE, POOLC_FAILED, "was reset or destroyed: give a device's number");
+    ck_assert_int_eq(run(find(0), 1, x, y, NULL), POOLC_OK);
+    finish();
+}
+
+START_TEST(a_runtime_closes_after_a_reset)
+{
+    find(0);
+    driver->reset(0);
+    finish();
+}
+
+START_TEST(a_cubin_serves_later_gpus_of_its_major_version_unless_they_are_tuned)
+{
+    setenv("STAND_IN_ARCHS", "86 89", 1);
+    write_text("tuned", "{\"poolc_tuning\": 1, \"schedules\": {\"max f32 nchw channels=64 size=112,112 "
+                        "kernel=2,2 stride=2,2\": {\"sm_89\": \"direct=32 across=0\"}}}");
+    shell("poolc cache warm spec.json --arch sm_80 && poolc tune --import tuned");
+    find(0);
+    ck_assert_int_eq(poolc_count(runtime, POOLC_COMPILES), 0);
+    ck_assert_int_eq(run(find(1), 1, x, y, NULL), POOLC_OK);
+    ck_assert_uint_eq(driver->launches[0].threads, 32);
+    finish();
+}
+
+/* No NVRTC knows either. The driver takes only a cubin of the same major version, or PTX. */
+START_TEST(a_gpu_that_is_newer_than_nvrtc_runs_earlier_code)
+{
+    setenv("STAND_IN_ARCHS", "99 990", 1);
+    ck_assert_int_eq(run(find(_i), 1, x, y, NULL), POOLC_OK);
+    finish();
+    runtime = poolc_open(NULL, &error);
+    ck_assert_int_eq(run(find(_i), 1, x, y, NULL), POOLC_OK);
+    ck_assert_int_eq(poolc_count(runtime, POOLC_COMPILES), 0);
     finish();
 }
 
@@ -189,7 +231,11 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_misaligned_tensor_takes_the_narrow_variant);
     tcase_add_test(tests, a_batch_beyond_32_bit_indices_takes_several_launches);
     tcase_add_test(tests, each_context_has_its_own_kernel_which_runs_there_from_any_other);
-    tcase_add_test(tests, after_a_reset_a_find_loads_again_and_the_lost_module_is_left_alone);
+    tcase_add_loop_test(tests, after_a_reset_a_find_loads_again_and_the_lost_module_is_left_alone, 0, 2);
+    tcase_add_test(tests, a_reset_device_that_cannot_be_told_is_not_guessed);
+    tcase_add_test(tests, a_runtime_closes_after_a_reset);
+    tcase_add_test(tests, a_cubin_serves_later_gpus_of_its_major_version_unless_they_are_tuned);
+    tcase_add_loop_test(tests, a_gpu_that_is_newer_than_nvrtc_runs_earlier_code, 0, 2);
     tcase_add_test(tests, any_call_may_fail_and_the_next_try_works);
     tcase_add_test(tests, each_missing_thing_has_its_own_error);
 }

@@ -114,8 +114,8 @@ def _result_is_contiguous(call: Call) -> bool:
     if call.input.dim() == call.rank + 1:
         return True
     if call.rank == 1 and sliding_max:
-        return not (call.return_indices or needs_gradient(call.input))
-    return call.rank == 1 and call.indices is not None
+        return not (call.return_indices or needs_gradient(call.input) or call.input.is_cuda)
+    return call.indices is not None and (call.rank == 1 or call.input.is_cuda)
 
 
 def _run_like_pytorch(call: Call) -> Any:
@@ -145,6 +145,8 @@ def stand_in(
     result = repeat(x, arguments)
     if result is not None or _is_for_pytorch(x):
         return result
+    if x.is_cuda and not strict:  # poolc's GPU kernels have not run on hardware.
+        return None
     try:
         call = function.read(args, kwargs)
         reason = _obstacle(call)

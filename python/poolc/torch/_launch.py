@@ -49,6 +49,8 @@ def _plan(
     device: torch.device,
     windows: Sizes = (),
 ) -> Plan:
+    if device.type == "cuda" and torch.version.hip:
+        raise ValueError("this tensor is on an AMD GPU, and poolc has kernels only for NVIDIA's")
     spec = spec_of(layer, (1, *x_shape[1:]), channels_last, dtype) | {"pass": pass_}
     if index_type:
         spec |= {"indices": True, "index_type": index_type}

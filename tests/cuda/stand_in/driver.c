@@ -21,7 +21,12 @@
 CUDA_DRIVER_CALLS(AS_DECLARED)
 DEVICE_CALLS(AS_DECLARED)
 _Static_assert(DRIVER_OUT_OF_MEMORY == +CUDA_ERROR_OUT_OF_MEMORY &&
-                   DRIVER_IS_STUB == +CUDA_ERROR_STUB_LIBRARY && DRIVER_NO_DEVICE == +CUDA_ERROR_NO_DEVICE,
+                   DRIVER_IS_STUB == +CUDA_ERROR_STUB_LIBRARY && DRIVER_NO_DEVICE == +CUDA_ERROR_NO_DEVICE &&
+                   DRIVER_INVALID_IMAGE == +CUDA_ERROR_INVALID_IMAGE &&
+                   DRIVER_NO_BINARY_FOR_GPU == +CUDA_ERROR_NO_BINARY_FOR_GPU &&
+                   DRIVER_INVALID_PTX == +CUDA_ERROR_INVALID_PTX &&
+                   DRIVER_UNSUPPORTED_PTX == +CUDA_ERROR_UNSUPPORTED_PTX_VERSION &&
+                   DRIVER_CONTEXT_IS_DESTROYED == +CUDA_ERROR_CONTEXT_IS_DESTROYED,
                "error codes");
 
 /* cuda.h now means a later version by this name, but drivers export both. */
@@ -37,6 +42,7 @@ enum {
 
 struct CUctx_st {
     int device, references;
+    bool inactive; /* from a reset until it is retained again */
     unsigned long long id;
 };
 
@@ -47,7 +53,7 @@ struct CUfunc_st {
 
 struct CUmod_st {
     unsigned long long context;
-    char *cubin; /* a real one, or */
+    char *code; /* a real cubin or PTX, or */
     size_t size;
     void *library;
     int file;
@@ -100,15 +106,17 @@ static void free_module(CUmodule module)
         dlclose(module->library);
         close(module->file);
     }
-    free(module->cubin);
+    free(module->code);
     free(module);
     stand_in.modules--;
 }
 
 static void reset(int device)
 {
-    free_module(newest_module);
-    primaries[device].id = ++last_id;
+    if (newest_module)
+        free_module(newest_module);
+    primaries[device].inactive = true;
+    stack[++depth] = &primaries[device];
 }
 
 struct stand_in stand_in = {.create_context = create_context, .reset = reset};
@@ -130,9 +138,22 @@ static CUresult misuse(CUresult result)
 
 #define IN_CONTEXT()                                                                                         \
     MAY_FAIL();                                                                                              \
-    REQUIRE(stack[depth] && stack[depth]->references, INVALID_CONTEXT)
+    REQUIRE(stack[depth] && stack[depth]->references, INVALID_CONTEXT);                                      \
+    REQUIRE(!stack[depth]->inactive, CONTEXT_IS_DESTROYED)
 
 /* Devices and contexts */
+
+static int driver_major(void)
+{
+    const char *major = getenv("STAND_IN_CUDA");
+    return major ? (int)strtol(major, NULL, 10) : CUDA_VERSION / 1000;
+}
+
+CUresult cuDriverGetVersion(int *driverVersion)
+{
+    *driverVersion = 1000 * driver_major();
+    return CUDA_SUCCESS;
+}
 
 CUresult cuInit(unsigned flags)
 {
@@ -187,8 +208,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     MAY_FAIL();
     REQUIRE(IS_DEVICE(dev), INVALID_DEVICE);
     *pctx = &primaries[dev - FIRST_HANDLE];
-    if ((*pctx)->references++ == 0)
-        **pctx = (struct CUctx_st){.device = dev - FIRST_HANDLE, .references = 1, .id = ++last_id};
+    if ((*pctx)->references++ == 0 || (*pctx)->inactive)
+        **pctx = (struct CUctx_st){dev - FIRST_HANDLE, (*pctx)->references, .id = ++last_id};
     stand_in.references++;
     return CUDA_SUCCESS;
 }
@@ -210,6 +231,8 @@ CUresult cuCtxGetCurrent(CUcontext *pctx)
 
 CUresult cuCtxGetDevice(CUdevice *device)
 {
+    if (stack[depth] && stack[depth]->inactive)
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
     IN_CONTEXT();
     *device = FIRST_HANDLE + stack[depth]->device;
     return CUDA_SUCCESS;
@@ -218,6 +241,8 @@ CUresult cuCtxGetDevice(CUdevice *device)
 CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
 {
     MAY_FAIL();
+    if (ctx && ctx->inactive)
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
     REQUIRE(ctx && ctx->references, CONTEXT_IS_DESTROYED);
     *ctxId = ctx->id;
     return CUDA_SUCCESS;
@@ -242,18 +267,44 @@ CUresult cuCtxPopCurrent(CUcontext *pctx)
 
 /* Modules */
 
+static CUresult keep_code(CUmodule module, const void *image, size_t size)
+{
+    module->size = size;
+    module->code = memcpy(malloc(size), image, size);
+    return CUDA_SUCCESS;
+}
+
+/* The number after `words`, or 0. */
+static int number_after(const void *image, size_t size, const char *words)
+{
+    const char *found = memmem(image, size, words, strlen(words));
+    return found ? (int)strtol(found + strlen(words), NULL, 10) : 0;
+}
+
+#define TOOLKIT_RELEASE "Cuda compilation tools, release "
+
 /* The architecture moved from the first byte of the flags to the second with version 8 of the ABI. */
 static CUresult load_cubin(CUmodule module, const void *image)
 {
     Elf64_Ehdr header;
     memcpy(&header, image, sizeof header);
-    REQUIRE(memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_machine == EM_CUDA, INVALID_IMAGE);
+    REQUIRE(header.e_machine == EM_CUDA, INVALID_IMAGE);
+    if (number_after(image, header.e_shoff, TOOLKIT_RELEASE) > driver_major())
+        return CUDA_ERROR_INVALID_IMAGE;
     int arch = (int)(header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xff);
-    REQUIRE(arch == archs[stack[depth]->device], NO_BINARY_FOR_GPU);
-    module->size = header.e_shoff;
-    module->cubin = malloc(module->size);
-    memcpy(module->cubin, image, module->size);
-    return CUDA_SUCCESS;
+    int own = archs[stack[depth]->device];
+    REQUIRE(arch / 10 == own / 10 && arch <= own, NO_BINARY_FOR_GPU);
+    return keep_code(module, image, header.e_shoff);
+}
+
+static CUresult load_ptx(CUmodule module, const char *text)
+{
+    size_t size = strlen(text);
+    int arch = number_after(text, size, ".target sm_");
+    REQUIRE(arch && arch <= archs[stack[depth]->device], INVALID_PTX);
+    if (number_after(text, size, TOOLKIT_RELEASE) > driver_major())
+        return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    return keep_code(module, text, size);
 }
 
 /* The file stays open, or its name would come round again and dlopen would give the earlier library. */
@@ -271,9 +322,11 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
     IN_CONTEXT();
     struct CUmod_st loaded = {.context = stack[depth]->id};
-    CUresult result = memcmp(image, HOST_IMAGE_MAGIC, strlen(HOST_IMAGE_MAGIC)) == 0
-                          ? load_library(&loaded, image)
-                          : load_cubin(&loaded, image);
+    CUresult result = CUDA_SUCCESS;
+    if (memcmp(image, HOST_IMAGE_MAGIC, strlen(HOST_IMAGE_MAGIC)) == 0)
+        result = load_library(&loaded, image);
+    else
+        result = memcmp(image, ELFMAG, SELFMAG) == 0 ? load_cubin(&loaded, image) : load_ptx(&loaded, image);
     if (result != CUDA_SUCCESS)
         return result;
     *module = newest_module = memcpy(malloc(sizeof loaded), &loaded, sizeof loaded);
@@ -304,8 +357,7 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 {
     IN_CONTEXT();
     REQUIRE(stack[depth]->id == hmod->context, INVALID_HANDLE);
-    REQUIRE(hmod->cubin ? memmem(hmod->cubin, hmod->size, name, strlen(name) + 1)
-                        : dlsym(hmod->library, name),
+    REQUIRE(hmod->code ? memmem(hmod->code, hmod->size, name, strlen(name)) : dlsym(hmod->library, name),
             NOT_FOUND);
     *hfunc = &hmod->functions[hmod->function_count++ % MOST_FUNCTIONS];
     (*hfunc)->module = hmod;

@@ -1,4 +1,5 @@
 /* An NVRTC whose cubins are libraries for the CPU, which the stand-in driver runs. */
+#include "gen/emit/nvrtc_library.h"
 #include "templates/templates.h"
 #include "tests/cuda/stand_in/stand_in.h"
 #include "verify/cuda_host.h"
@@ -11,6 +12,14 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* poolc declares what it calls by itself. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the parameters come in theirs */
+#define AS_DECLARED(member, symbol, result, parameters)                                                      \
+    _Static_assert(__builtin_types_compatible_p(__typeof__(symbol), result parameters), #symbol);
+/* NOLINTEND(bugprone-macro-parentheses) */
+NVRTC_CALLS(AS_DECLARED)
+_Static_assert(NVRTC_NO_MEMORY == +NVRTC_ERROR_OUT_OF_MEMORY, "error codes");
 
 static const int archs[] = {70, 75, 80, 90};
 
