@@ -15,7 +15,8 @@ static struct ir_kernel *build(const struct plan *plan, struct target target, en
 {
     int64_t grains[AXIS_COUNT];
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        grains[axis] = tile_length(&plan->nest, &plan->schedule, axis);
+        grains[axis] = larger(tile_length(&plan->nest, &plan->schedule, axis),
+ larger(plan->units.staging.size[axis], plan->units.forward_staging.size[axis]));
     if (nest_farthest_index(&plan->nest, grains) >= NARROW_INDEX_LIMIT)
         target.index_bits = 64;
     return ir_build(&target, NODE_BUDGET, lower_plan, plan, outcome);
@@ -29,7 +30,7 @@ static struct ir_kernel *try_plan(const struct kernel_request *request, struct p
         return NULL;
     enum ir_outcome outcome = IR_BUILT;
     struct ir_kernel *kernel = build(plan, *request->target, &outcome);
-    if (outcome == IR_OVER_BUDGET && plan_loop_forward(plan))
+    if (outcome == IR_OVER_BUDGET && plan_shorten(plan))
         kernel = build(plan, *request->target, &outcome);
     if (outcome == IR_OVER_BUDGET)
         *fault = "it unrolls too much";

@@ -3,6 +3,7 @@ gen_sources += files(
   'planner.c',
   'schedule.c',
   'schedule_text.c',
+  'split.c',
   'staging.c',
   'team.c',
   'threads.c',

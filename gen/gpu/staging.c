@@ -4,7 +4,7 @@
 #include "gen/lower/element.h"
 #include "gen/lower/lower.h"
 #include "gen/lower/position.h"
-#include "gen/lower/split.h"
+#include "gen/gpu/split.h"
 
 enum { COPIES_IN_FLIGHT = 8 };
 

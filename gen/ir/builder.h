@@ -6,7 +6,7 @@
 
 #include <setjmp.h>
 
-enum { IR_HASH_BUCKETS = 4096, IR_MAX_DEPTH = 48 };
+enum { IR_HASH_BUCKETS = 4096, IR_MAX_DEPTH = 64 };
 
 struct ir {
     struct ir_kernel *kernel;

@@ -1,6 +1,6 @@
 /* Averages of floats, and their gradients. */
+#include "gen/lower/divisor.h"
 #include "gen/lower/element.h"
-#include "gen/lower/position.h"
 #include "gen/lower/power.h"
 #include "gen/lower/reduction.h"
 

@@ -13,6 +13,37 @@ enum ir_scalar stored_scalar(enum poolc_dtype dtype)
     return scalars[dtype];
 }
 
+void set_pitches(struct view *view, const int64_t *lengths, int64_t pixel)
+{
+    view->pitch[SIDE_INNER] = 1;
+    view->pitch[AXIS_W] = pixel;
+    view->pitch[AXIS_H] = view->pitch[AXIS_W] * lengths[AXIS_W];
+    view->pitch[AXIS_D] = view->pitch[AXIS_H] * lengths[AXIS_H];
+    view->pitch[SIDE_OUTER] = view->pitch[AXIS_D] * lengths[AXIS_D];
+}
+
+const struct ir_buffer *add_scratch(struct ir *ir, const char *name, enum ir_scalar scalar, int64_t elements)
+{
+    return ir_add_buffer(ir, (struct ir_buffer){.name = name, .kind = IR_SCRATCH, .scalar = scalar, .elements = elements});
+}
+
+struct view scratch_view(struct ir *ir, const char *name, enum poolc_dtype dtype, const int64_t *lengths,
+                         int64_t channels)
+{
+    struct view view = {.dtype = dtype};
+    set_pitches(&view, lengths, channels);
+    view.buffer = add_scratch(ir, name, stored_scalar(dtype), view.pitch[SIDE_OUTER]);
+    view.pitch[SIDE_OUTER] = 0;
+    return view;
+}
+
+void move_view(struct ir *ir, struct view *view, const struct box *box)
+{
+    view->origin = ir_index(ir, 0);
+    for (int side = 0; side < SIDE_OUTER; side++)
+        view->origin = ir_sub(ir, view->origin, ir_times(ir, box->sides[side].first, view->pitch[side]));
+}
+
 struct ir_node *view_offset(const struct stage *stage, const struct view *view, const struct place *place)
 {
     struct ir_node *offset = view->origin;

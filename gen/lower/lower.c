@@ -1,22 +1,11 @@
 #include "gen/lower/lower.h"
 
 #include "gen/lower/element.h"
-#include "gen/lower/position.h"
 #include "gen/lower/scatter.h"
 #include "gen/lower/walk.h"
 
 /* A run that moves more than this leaves little of its output in any cache. */
 enum { CACHED_BYTES = 32 << 20 };
-
-/* `lengths` are those of the three axes; `pixel` is the distance between neighbours along W. */
-static void set_pitches(struct view *view, const int64_t *lengths, int64_t pixel)
-{
-    view->pitch[SIDE_INNER] = 1;
-    view->pitch[AXIS_W] = pixel;
-    view->pitch[AXIS_H] = view->pitch[AXIS_W] * lengths[AXIS_W];
-    view->pitch[AXIS_D] = view->pitch[AXIS_H] * lengths[AXIS_H];
-    view->pitch[SIDE_OUTER] = view->pitch[AXIS_D] * lengths[AXIS_D];
-}
 
 /* The view of a tensor. In every signature the first input is the source, and the first output the result. */
 static struct view *role_of(struct stage *stage, const struct signature *signature, int tensor)
@@ -60,23 +49,6 @@ void select_sample(struct stage *stage, struct ir_node *sample)
     }
 }
 
-struct stage forward_stage(const struct stage *backward, const struct nest *forward, struct schedule schedule)
-{
-    return (struct stage){.ir = backward->ir,
-                          .nest = forward,
-                          .reduction = reduction_of(forward),
-                          .schedule = schedule,
-                          .source = backward->x,
-                          .per_window = backward->per_window};
-}
-
-struct stage forward_on_demand(const struct stage *backward, const struct nest *forward)
-{
-    struct stage stage = forward_stage(backward, forward, general_schedule(backward->schedule.lanes));
-    stage.reduction = safe_reduction_of(forward);
-    return stage;
-}
-
 struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_node *unit, struct box *box)
 {
     static const char *const names[SIDE_COUNT] = {"first_z", "first_h", "first_w", "first_channel",
@@ -88,55 +60,11 @@ struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_
         ir_named(names[side], first);
         box->sides[side] = (struct ir_range){
             first, ir_binary_int(ir, IR_MIN, ir_plus(ir, first, units->size[side]), units->length[side])};
+        if (side < AXIS_COUNT)
+            box->most[side] = units->size[side];
         unit = ir_binary_int(ir, IR_DIV, unit, count);
     }
     return ir_named("sample", unit);
-}
-
-enum poolc_dtype staged_dtype(const struct nest *backward)
-{
-    bool wide = backward->scalar == IR_F64;
-    if (backward->reduction == REDUCE_MAX_GRADIENT)
-        return wide ? POOLC_I64 : POOLC_I32;
-    return wide ? POOLC_F64 : POOLC_F32;
-}
-
-/* Makes a view of scratch for the sources that the box reaches in `nest`. */
-static void add_scratch(struct stage *stage, struct view *scratch, const struct nest *nest,
-                        const struct units *units, const struct box *box, enum ir_scalar scalar)
-{
-    struct ir *ir = stage->ir;
-    scratch->buffer = ir_add_buffer(
-        ir, (struct ir_buffer){
-                .name = "staged", .kind = IR_SCRATCH, .scalar = scalar, .elements = units->scratch_elements});
-    stage->staged = *box;
-    int64_t lengths[AXIS_COUNT];
-    for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        lengths[axis] = unit_sources(nest, units, axis);
-        if (units_along(units, axis) == 1)
-            stage->staged.sides[axis].end = ir_index(ir, lengths[axis]);
-        else if (!axis_is_identity(&nest->maps[axis].axis))
-            stage->staged.sides[axis] = sources_reached(ir, &nest->maps[axis], box->sides[axis]);
-    }
-    set_pitches(scratch, lengths, units->size[SIDE_INNER]);
-    scratch->pitch[SIDE_OUTER] = 0;
-    scratch->origin = ir_index(ir, 0);
-    for (int side = 0; side < SIDE_OUTER; side++)
-        scratch->origin =
-            ir_sub(ir, scratch->origin, ir_times(ir, stage->staged.sides[side].first, scratch->pitch[side]));
-}
-
-/* Runs the forward pass over the windows that the box reaches, into the stage's `per_window`. */
-static void run_forward(struct stage *stage, const struct plan *plan, const struct box *box)
-{
-    const struct nest *nest = stage->nest;
-    stage->per_window.dtype = staged_dtype(nest);
-    add_scratch(stage, &stage->per_window, nest, &plan->units, box, stored_scalar(stage->per_window.dtype));
-    struct nest forward = nest_forward(nest);
-    struct stage first_stage = forward_stage(stage, &forward, plan->forward);
-    ir_comment(stage->ir, "Forward: the winner or norm of each window that the unit needs, into scratch");
-    walk_box(&first_stage, &stage->staged);
-    ir_comment(stage->ir, "Backward, from there");
 }
 
 void lower_plan(struct ir *ir, const void *context)
@@ -156,22 +84,19 @@ void lower_plan(struct ir *ir, const void *context)
         ir_begin_streaming(
             ir, ir_binary(ir, IR_LT, ir_index(ir, CACHED_BYTES / unit_bytes), ir_sub(ir, last, first)));
     }
+    stage.wary = plan->brief ? NULL : ir_declare(ir, "wary", ir_index(ir, 0));
+    stage.staging = &plan->units.staging;
+    int64_t partials = larger(stage.staging->all_elements, plan->units.forward_staging.all_elements);
+    if (partials)
+        stage.partials.buffer = add_scratch(ir, "partials", plan->nest.scalar, partials);
+
     struct ir_node *unit = ir_begin_loop(ir, "unit", first, last);
     struct box box;
     select_sample(&stage, locate_unit(ir, &plan->units, unit, &box));
-
-    struct nest forward = nest_forward(&plan->nest);
-    struct stage on_demand = forward_on_demand(&stage, &forward);
-    if (plan->schedule.split) {
-        struct stage_plan second = split_plan(&plan->nest, &plan->schedule, SECOND_STAGE);
-        add_scratch(&stage, &stage.partials, &second.nest, &plan->units, &box, plan->nest.scalar);
-    } else if (plan->units.staged) {
-        run_forward(&stage, plan, &box);
-    } else if (nest_needs_forward(&plan->nest)) {
-        stage.forward = &on_demand;
-    }
     if (plan->schedule.scatter)
-        scatter_box(&stage, &box, plan->units.band);
+        (plan->nest.reduction == REDUCE_NORM_GRADIENT ? scatter_slopes : scatter_box)(&stage, &plan->units, &box);
+    else if (nest_needs_forward(&plan->nest))
+        walk_after_forward(stage, plan, &box);
     else
         walk_box(&stage, &box);
     ir_end(ir);

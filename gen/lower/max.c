@@ -87,9 +87,24 @@ static void store_max(const struct stage *stage, const struct place *output, str
 const struct reduction max_reduction = {
     .idempotent = true, .load = load_max, .identity = lowest, .combine = combine_max, .store = store_max};
 
+/* A NaN beats a number, and the later of two NaNs wins. So a NaN goes through the reduction as +Inf with its
+ * id complemented: a tie goes to the lower id, and such ids are negative and fall. */
+static struct partial swap_where(struct ir *ir, struct ir_node *nan, struct partial tap, double value)
+{
+    return (struct partial){ir_select(ir, nan, ir_float(ir, tap.value->type, value), tap.value),
+                            ir_select(ir, nan, ir_binary_int(ir, IR_XOR, tap.companion, -1), tap.companion)};
+}
+
 static struct partial load_argmax(const struct stage *stage, const struct place *source)
 {
-    return (struct partial){probed(stage, load_number(stage, &stage->source, source)), tap_id(stage, source)};
+    struct partial tap = {probed(stage, load_number(stage, &stage->source, source)), tap_id(stage, source)};
+    return must_mind_nan(stage) ? swap_where(stage->ir, is_nan(stage->ir, tap.value), tap, INFINITY) : tap;
+}
+
+struct partial argmax_result(const struct stage *stage, struct partial winner)
+{
+    struct ir *ir = stage->ir;
+    return must_mind_nan(stage) ? swap_where(ir, ir_binary_int(ir, IR_LT, winner.companion, 0), winner, NAN) : winner;
 }
 
 /* A tie goes to the lower id, so with the highest id this loses even to a tap of -Inf. */
@@ -100,34 +115,21 @@ static struct partial no_winner(const struct stage *stage)
                             ir_int(stage->ir, type, type.scalar == IR_I32 ? INT32_MAX : INT64_MAX)};
 }
 
-/* A NaN beats a number, and the later of two NaNs wins. */
-static struct partial prefer_nan(struct ir *ir, struct partial a, struct partial b, struct partial otherwise)
-{
-    struct ir_node *nan_a = is_nan(ir, a.value);
-    struct ir_node *nan_b = is_nan(ir, b.value);
-    struct ir_node *beside_a =
-        ir_select(ir, nan_b, ir_binary(ir, IR_MAX, a.companion, b.companion), a.companion);
-    return (struct partial){
-        ir_select(ir, nan_a, a.value, otherwise.value),
-        ir_select(ir, nan_a, beside_a, ir_select(ir, nan_b, b.companion, otherwise.companion))};
-}
-
 static struct partial combine_argmax(const struct stage *stage, struct partial a, struct partial b,
                                      bool in_order)
 {
     struct ir *ir = stage->ir;
     struct ir_node *id = ir_select(ir, ir_binary(ir, IR_LT, a.value, b.value), b.companion, a.companion);
-    if (!in_order) {
+    if (!in_order || must_mind_nan(stage)) {
         struct ir_node *tied = ir_binary(ir, IR_EQ, a.value, b.value);
         id = ir_select(ir, tied, ir_binary(ir, IR_MIN, a.companion, b.companion), id);
     }
-    struct partial winner = {ir_named("largest", ir_binary(ir, IR_MAX, a.value, b.value)),
-                             ir_named("winner", id)};
-    return must_mind_nan(stage) ? prefer_nan(ir, a, b, winner) : winner;
+    return (struct partial){ir_named("largest", ir_binary(ir, IR_MAX, a.value, b.value)), ir_named("winner", id)};
 }
 
 static void store_argmax(const struct stage *stage, const struct place *output, struct partial result)
 {
+    result = argmax_result(stage, result);
     if (stage->output.buffer)
         store_number(stage, &stage->output, output, clamp_result(stage, result.value));
     store_index(stage, &stage->per_window, output,

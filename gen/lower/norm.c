@@ -96,16 +96,29 @@ static double least_trusted_sum(const struct stage *stage)
     return taps * least_normal(stage) / (stage->nest->scalar == IR_F32 ? FLT_EPSILON : DBL_EPSILON);
 }
 
+/* Whether a magnitude is neither 0 nor within the bounds. A NaN has no better result, and passes. */
+static struct ir_node *is_outside(struct ir *ir, struct ir_node *magnitude, struct ir_node *zero_of, double least,
+                                  double most)
+{
+    struct ir_node *too_small = ir_binary(ir, IR_AND, ir_binary_int(ir, IR_NE, zero_of, 0),
+                                          ir_binary_float(ir, IR_LT, magnitude, least));
+    return ir_binary(ir, IR_OR, too_small, ir_binary(ir, IR_LT, ir_float(ir, magnitude->type, most), magnitude));
+}
+
+static double largest_finite(const struct stage *stage)
+{
+    return stage->nest->scalar == IR_F32 ? FLT_MAX : DBL_MAX;
+}
+
+static void check_sum(const struct stage *stage, const struct place *output, struct ir_node *sum)
+{
+    if (stage->probe && nest_may_leave_range(stage->nest))
+        raise_probe(stage, output, is_outside(stage->ir, sum, sum, least_trusted_sum(stage), largest_finite(stage)));
+}
+
 static void store_if_in_range(const struct stage *stage, const struct place *output, struct partial sum)
 {
-    struct ir *ir = stage->ir;
-    if (stage->probe) {
-        struct ir_node *too_small =
-            ir_binary(ir, IR_AND, ir_binary_int(ir, IR_NE, sum.value, 0),
-                      ir_binary_float(ir, IR_LT, sum.value, least_trusted_sum(stage)));
-        raise_probe(stage, output,
-                    ir_binary(ir, IR_OR, too_small, ir_binary_float(ir, IR_EQ, sum.value, INFINITY)));
-    }
+    check_sum(stage, output, sum.value);
     store_norm(stage, output, sum);
 }
 
@@ -135,13 +148,13 @@ static struct partial load_with_root(const struct stage *stage, const struct pla
     struct ir *ir = stage->ir;
     double p = stage->nest->problem->p;
     struct ir_node *gradient = load_number(stage, &stage->source, windows);
-    if (p == 1)
-        return (struct partial){.value = gradient};
     struct ir_node *root = stage->forward
                                ? norm_to_the(stage, reduce_at(stage->forward, windows), root_exponent(stage))
                                : load_number(stage, &stage->per_window, windows);
     if (p == 2)
         return split_quotient(ir, gradient, root);
+    if (is_multiplied(p - 1))
+        return (struct partial){gradient, ir_binary(ir, IR_DIV, ir_int(ir, root->type, 1), root)};
     /* scaled_powers would make some number of a root that is not finite. This makes it NaN. */
     return (struct partial){ir_add(ir, gradient, ir_sub(ir, root, root)), root};
 }
@@ -151,6 +164,10 @@ static struct ir_node *times_slope(const struct stage *stage, struct partial win
 {
     struct ir *ir = stage->ir;
     double p = stage->nest->problem->p;
+    if (is_multiplied(p - 1)) {
+        struct ir_node *share = ir_mul(ir, ir_mul(ir, magnitude_of(ir, x), window.companion), window.companion);
+        return times_power(ir, window.value, share, p - 1);
+    }
     struct factor factors[] = {{magnitude_of(ir, x), p - 1},
                                {window.companion, (1 - p) / root_exponent(stage)}};
     struct ir_node *term = scaled_powers(ir, window.value, factors, 2);
@@ -171,7 +188,7 @@ static struct partial norm_gradient(const struct stage *stage, struct partial wi
     struct ir_node *x = load_number(stage, &stage->x, output);
     struct ir_node *term = p == 2
                                ? ir_mul(ir, ir_mul(ir, x, window.companion), window.value)
-                               : negated_where(ir, x, p == 1 ? window.value : times_slope(stage, window, x));
+                               : negated_where(ir, x, times_slope(stage, window, x));
     return (struct partial){.value =
                                 ir_select(ir, ir_binary_int(ir, IR_NE, x, 0), term, zero_sum(stage).value)};
 }
@@ -181,3 +198,45 @@ const struct reduction norm_gradient_reduction = {.load = load_with_root,
                                                   .identity = zero_sum,
                                                   .combine = add_sums,
                                                   .store = store_sum};
+
+/* The gradient in two steps, whose work does not grow with the window. The first raises the probe where a weight
+ * is out of range, though the terms need not be. Its `output` is dy, which it only reads. */
+
+static void store_weight(const struct stage *stage, const struct place *window, struct partial sum)
+{
+    struct ir *ir = stage->ir;
+    double p = stage->nest->problem->p;
+    check_sum(stage, window, sum.value);
+    struct ir_node *zero = zero_sum(stage).value;
+    struct ir_node *is_empty = ir_binary_int(ir, IR_EQ, sum.value, 0);
+    struct ir_node *gradient = ir_select(ir, is_empty, zero, load_number(stage, &stage->output, window));
+    struct ir_node *base = ir_select(ir, is_empty, ir_int(ir, zero->type, 1), sum.value);
+    struct ir_node *weight = p == 2 ? ir_binary(ir, IR_DIV, gradient, ir_sqrt(ir, base))
+                                    : times_power(ir, ir_add(ir, gradient, ir_sub(ir, base, base)), base, 1 / p - 1);
+    double terms = (double)smaller(problem_plane(stage->nest->problem, true), MAX_ELEMENTS);
+    raise_probe(stage, window,
+                is_outside(ir, magnitude_of(ir, weight), gradient, least_normal(stage), largest_finite(stage) / 2 / terms));
+    store_number(stage, &stage->per_window, window, ir_named("weight", weight));
+}
+
+const struct reduction weight_reduction = {
+    .load = load_power, .identity = zero_sum, .combine = add_sums, .store = store_weight};
+
+static struct partial load_weight(const struct stage *stage, const struct place *windows)
+{
+    return (struct partial){.value = load_number(stage, &stage->source, windows)};
+}
+
+static void store_times_slope(const struct stage *stage, const struct place *output, struct partial weights)
+{
+    struct ir *ir = stage->ir;
+    struct ir_node *x = load_number(stage, &stage->x, output);
+    struct ir_node *term = times_power(ir, weights.value, magnitude_of(ir, x), stage->nest->problem->p - 1);
+    /* An element that no window holds gets 0, even if it is not finite. */
+    struct ir_node *counts =
+        ir_binary(ir, IR_AND, ir_binary_int(ir, IR_NE, x, 0), ir_binary_int(ir, IR_NE, weights.value, 0));
+    store_sum(stage, output, keep_where(stage, counts, (struct partial){.value = negated_where(ir, x, term)}));
+}
+
+const struct reduction slope_reduction = {
+    .load = load_weight, .identity = zero_sum, .combine = add_sums, .store = store_times_slope};

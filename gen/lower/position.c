@@ -1,5 +1,7 @@
 #include "gen/lower/position.h"
 
+#include "gen/lower/ranges.h"
+
 static struct ir_node *at_least_zero(struct ir *ir, struct ir_node *a)
 {
     return ir_binary_int(ir, IR_MAX, a, 0);
@@ -15,8 +17,7 @@ static struct ir_node *residue(struct ir *ir, struct ir_node *a, int64_t b)
     return ir_binary_int(ir, IR_REM, a, b);
 }
 
-/* The taps of a window that lie within `bounds`. */
-static struct ir_taps window_taps(struct ir *ir, const struct axis *axis, struct ir_node *window,
+struct ir_taps window_taps(struct ir *ir, const struct axis *axis, struct ir_node *window,
                                   struct range bounds)
 {
     struct ir_node *start = ir_plus(ir, ir_times(ir, window, axis->stride), -axis->before);
@@ -80,51 +81,53 @@ struct ir_range sources_reached(struct ir *ir, const struct axis_map *map, struc
     return (struct ir_range){first, ir_binary(ir, IR_MAX, near.end, ir_plus(ir, first, 1))};
 }
 
-/* The position along W of a lane of a row, not counting `at[AXIS_W]`. Spare lanes repeat the last. */
-static int64_t lane_position(const struct stage *stage, const struct place *place, int lane)
+/* The first position from `bound` on that is a whole number of steps from `tap`. */
+static struct ir_node *next_in_step(struct ir *ir, struct ir_node *bound, struct ir_node *tap, int64_t step)
 {
-    return (ir_lane_int(place->at[SIDE_INNER], 0) + smaller(lane, place->count - 1)) / stage->nest->inner;
+    struct ir_node *gap = ir_sub(ir, ir_plus(ir, residue(ir, tap, step), step), residue(ir, bound, step));
+    return ir_add(ir, bound, residue(ir, gap, step));
 }
 
-static struct ir_node *counted_taps(const struct stage *stage, int axis_index, struct ir_node *window)
-{
-    const struct axis *axis = &stage->nest->maps[axis_index].axis;
-    if (stage->nest->problem->include_pad && !axis->adaptive) {
-        struct range padded = {-axis->before, axis->size + axis->after};
-        return window_taps(stage->ir, axis, window, padded).count;
-    }
-    struct axis_map windows = axis_map_of(*axis, false);
-    return valid_taps(stage->ir, &windows, window).count;
-}
-
-struct ir_node *over_divisor(const struct stage *stage, const struct place *windows, double factor,
-                             struct ir_type type)
+struct ir_range tap_range(const struct stage *stage, int axis, struct ir_node *output)
 {
     struct ir *ir = stage->ir;
-    int64_t divisor = stage->nest->problem->divisor;
-    if (divisor)
-        return ir_float(ir, type, factor / (double)divisor);
-
-    struct ir_node *one = ir_int(ir, ir_vector(type.scalar, 1), 1);
-    struct ir_node *varying = one;
-    for (int axis = 0; axis < (windows->along_row ? AXIS_W : AXIS_COUNT); axis++) {
-        struct ir_node *count = counted_taps(stage, axis, windows->at[axis]);
-        if (count->op == IR_CONSTANT)
-            factor /= (double)count->low;
-        else
-            varying = ir_mul(ir, varying, ir_binary(ir, IR_DIV, one, ir_convert(ir, type.scalar, count)));
+    const struct axis_map *map = &stage->nest->maps[axis];
+    struct ir_range taps = sources_between(ir, map, output, output);
+    if (map->axis.dilation > 1) {
+        struct ir_taps valid = valid_taps(ir, map, output);
+        taps = (struct ir_range){valid.first, ir_add(ir, valid.first, ir_times(ir, valid.count, map->step))};
     }
-    if (!windows->along_row)
-        return ir_named("scale", ir_splat(ir, ir_binary_float(ir, IR_MUL, varying, factor), type.lanes));
+    if (!stage->sources && !map->transposed)
+        return taps;
+    struct ir_range taken = stage->sources ? stage->sources->sides[axis] : range_below(ir, map->sources);
+    struct ir_node *low = next_in_step(ir, taken.first, taps.first, map->step);
+    struct ir_node *high = next_in_step(ir, taken.end, taps.first, map->step);
+    return (struct ir_range){ir_binary(ir, IR_MIN, ir_binary(ir, IR_MAX, taps.first, low), high),
+                             ir_binary(ir, IR_MIN, ir_binary(ir, IR_MAX, taps.end, low), high)};
+}
 
-    /* Strips that share code have the same divisors, so the shift along W does not matter. */
-    double factors[IR_MAX_LANES];
-    for (int lane = 0; lane < type.lanes; lane++) {
-        struct ir_node *window =
-            ir_index(ir, lane_position(stage, windows, lane * stage->schedule.lanes / type.lanes));
-        factors[lane] = factor / (double)counted_taps(stage, AXIS_W, window)->low;
-    }
-    return ir_named("scale", ir_mul(ir, ir_splat(ir, varying, type.lanes), ir_floats(ir, type, factors)));
+struct ir_range sources_within(const struct stage *stage, int axis, struct ir_range outputs)
+{
+    struct ir_range reached = sources_reached(stage->ir, &stage->nest->maps[axis], outputs);
+    return stage->sources ? range_overlap(stage->ir, reached, stage->sources->sides[axis]) : reached;
+}
+
+struct ir_node *lanes_between(const struct stage *stage, struct ir_node *first, struct ir_node *end)
+{
+    struct ir *ir = stage->ir;
+    struct ir_type type = id_type(stage);
+    int64_t numbers[IR_MAX_LANES];
+    for (int lane = 0; lane < type.lanes; lane++)
+        numbers[lane] = lane;
+    struct ir_node *lanes = ir_ints(ir, type, numbers);
+    first = ir_splat(ir, ir_convert(ir, type.scalar, ir_clamp(ir, first, 0, type.lanes)), type.lanes);
+    end = ir_splat(ir, ir_convert(ir, type.scalar, ir_clamp(ir, end, 0, type.lanes)), type.lanes);
+    return ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, first, lanes), ir_binary(ir, IR_LT, lanes, end));
+}
+
+int64_t lane_position(const struct stage *stage, const struct place *place, int lane)
+{
+    return (ir_lane_int(place->at[SIDE_INNER], 0) + smaller(lane, place->count - 1)) / stage->nest->inner;
 }
 
 /* The id of the positions place * stride + before on each axis. */

@@ -1,4 +1,4 @@
-/* What depends on where a window or a tap is: its valid taps, its divisor, its id. */
+/* What depends on where a window or a tap is: its valid taps and its id. */
 #ifndef POOLC_LOWER_POSITION_H
 #define POOLC_LOWER_POSITION_H
 
@@ -8,16 +8,25 @@ struct ir_taps {
     struct ir_node *first, *count;
 };
 
+/* The taps of a window that lie within `bounds`. */
+struct ir_taps window_taps(struct ir *ir, const struct axis *axis, struct ir_node *window, struct range bounds);
+
 /* map_valid_taps, for an output known only at run time. */
 struct ir_taps valid_taps(struct ir *ir, const struct axis_map *map, struct ir_node *output);
 
 /* The sources that `outputs` reach, and at least one. */
 struct ir_range sources_reached(struct ir *ir, const struct axis_map *map, struct ir_range outputs);
 
-/* `factor` over the divisor of each of the windows. If `type` has fewer lanes than the stage, they are
- * for every other window. */
-struct ir_node *over_divisor(const struct stage *stage, const struct place *windows, double factor,
-                             struct ir_type type);
+/* The same two, among the sources that the stage takes; either may be empty. The taps of outputs that are
+ * `step` apart begin and end in rising order. */
+struct ir_range tap_range(const struct stage *stage, int axis, struct ir_node *output);
+struct ir_range sources_within(const struct stage *stage, int axis, struct ir_range outputs);
+
+/* A mask of the lanes from `first` to before `end`, which may be any numbers. */
+struct ir_node *lanes_between(const struct stage *stage, struct ir_node *first, struct ir_node *end);
+
+/* The position along W of a lane of a row, not counting `at[AXIS_W]`. Spare lanes repeat the last. */
+int64_t lane_position(const struct stage *stage, const struct place *place, int lane);
 
 /* The ids of the elements of x at `taps`. An index is the winner's id less the id of its window. */
 struct ir_node *tap_id(const struct stage *stage, const struct place *taps);

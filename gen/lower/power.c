@@ -137,6 +137,20 @@ struct ir_node *scaled_powers(struct ir *ir, struct ir_node *scale, const struct
     return ir_mul(ir, result, two_to_integer(ir, type, ir_sub(ir, n, three_quarters)));
 }
 
+bool is_multiplied(double exponent)
+{
+    return exponent == floor(exponent) && exponent >= 0 && exponent <= MOST_MULTIPLIED;
+}
+
+struct ir_node *times_power(struct ir *ir, struct ir_node *scale, struct ir_node *base, double exponent)
+{
+    if (!is_multiplied(exponent))
+        return scaled_powers(ir, scale, &(struct factor){base, exponent}, 1);
+    for (int i = 0; i < (int)exponent; i++)
+        scale = ir_mul(ir, scale, base);
+    return scale;
+}
+
 struct ir_node *power_of(struct ir *ir, struct ir_node *x, double exponent)
 {
     if (exponent == 1)
@@ -145,7 +159,7 @@ struct ir_node *power_of(struct ir *ir, struct ir_node *x, double exponent)
         return ir_sqrt(ir, x);
     if (exponent == 0.25)
         return ir_sqrt(ir, ir_sqrt(ir, x));
-    if (exponent == floor(exponent) && exponent <= MOST_MULTIPLIED)
+    if (is_multiplied(exponent))
         return ir_mul(ir, power_of(ir, x, floor(exponent / 2)), power_of(ir, x, ceil(exponent / 2)));
 
     struct ir_node *power = scaled_powers(ir, ir_int(ir, x->type, 1), &(struct factor){x, exponent}, 1);

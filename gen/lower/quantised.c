@@ -1,6 +1,6 @@
 /* The average of 8-bit integers: an exact integer sum, scaled and rounded once. */
+#include "gen/lower/divisor.h"
 #include "gen/lower/element.h"
-#include "gen/lower/position.h"
 #include "gen/lower/power.h"
 #include "gen/lower/reduction.h"
 

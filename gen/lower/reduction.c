@@ -1,6 +1,7 @@
 #include "gen/lower/reduction.h"
 
 #include "gen/lower/element.h"
+#include "gen/lower/position.h"
 
 #include <math.h>
 
@@ -13,6 +14,8 @@ const struct reduction *reduction_of(const struct nest *nest)
         [REDUCE_QUANTISED_AVERAGE] = &quantised_average_reduction,
         [REDUCE_NORM] = &norm_reduction,
         [REDUCE_AVERAGE_GRADIENT] = &average_gradient_reduction,
+        [REDUCE_WEIGHT] = &weight_reduction,
+        [REDUCE_SLOPE] = &slope_reduction,
         [REDUCE_MAX_GRADIENT] = &max_gradient_reduction,
         [REDUCE_NORM_GRADIENT] = &norm_gradient_reduction,
         [REDUCE_UNPOOL] = &unpool_reduction,
@@ -36,6 +39,12 @@ void raise_probe(const struct stage *stage, const struct place *output, struct i
     ir_set(ir, stage->probe, ir_select(ir, wrong, ir_float(ir, so_far->type, NAN), so_far));
 }
 
+struct ir_node *probe_is_raised(const struct stage *stage)
+{
+    struct ir_node *total = ir_get(stage->ir, stage->probe);
+    return ir_named("redo", ir_any(stage->ir, ir_binary(stage->ir, IR_NE, total, total)));
+}
+
 struct partial zero_sum(const struct stage *stage)
 {
     return (struct partial){.value = ir_int(stage->ir, value_type(stage), 0)};
@@ -49,6 +58,11 @@ struct partial add_sums(const struct stage *stage, struct partial a, struct part
 
 void store_sum(const struct stage *stage, const struct place *output, struct partial sum)
 {
+    struct ir *ir = stage->ir;
+    if (stage->sources && output->repeated)
+        sum = keep_where(stage, lanes_between(stage, output->repeated, ir_index(ir, IR_MAX_LANES)), sum);
+    if (stage->sources)
+        sum.value = ir_add(ir, load_number(stage, &stage->output, output), sum.value);
     store_number(stage, &stage->output, output, sum.value);
 }
 

@@ -34,6 +34,10 @@ extern const struct reduction max_reduction, argmax_reduction;
 extern const struct reduction average_reduction, quantised_average_reduction, norm_reduction,
     average_gradient_reduction;
 extern const struct reduction max_gradient_reduction, norm_gradient_reduction, unpool_reduction;
+extern const struct reduction weight_reduction, slope_reduction;
+
+/* The largest tap and its id, from the reduction of a whole window. */
+struct partial argmax_result(const struct stage *stage, struct partial winner);
 
 const struct reduction *reduction_of(const struct nest *nest);
 
@@ -42,6 +46,7 @@ const struct reduction *safe_reduction_of(const struct nest *nest);
 
 /* Has the box done again if `wrong` holds in any lane of `output`. */
 void raise_probe(const struct stage *stage, const struct place *output, struct ir_node *wrong);
+struct ir_node *probe_is_raised(const struct stage *stage);
 
 /* The most floats that are added one after another. On flat data each costs up to 1.5e-8 of an f32 sum. */
 enum { LONGEST_CHAIN = 32 };

@@ -1,16 +1,13 @@
 #include "gen/lower/scatter.h"
 
 #include "gen/lower/element.h"
+#include "gen/lower/forward.h"
 #include "gen/lower/position.h"
+#include "gen/lower/ranges.h"
+#include "gen/lower/tap_table.h"
+#include "gen/lower/walk.h"
 
-/* The run of a plane's positions that windows are written to. */
-struct band {
-    struct ir_node *first;
-    int64_t length;
-    const struct ir_buffer *errors; /* for each position, what its sum has lost to rounding; or NULL */
-};
-
-static void clear_run(const struct stage *stage, const struct ir_buffer *buffer, struct ir_node *offset,
+void clear_run(const struct stage *stage, const struct ir_buffer *buffer, struct ir_node *offset,
                       struct ir_node *length)
 {
     struct ir *ir = stage->ir;
@@ -48,181 +45,268 @@ static void clear_plane(const struct stage *stage, const struct box *box, struct
     ir_end(ir);
 }
 
-/* Without its sign a negative index is huge, so one comparison checks both ends. */
-static struct ir_node *is_within(struct ir *ir, struct ir_node *index, int64_t size)
+static struct ir_node *plane_offset(const struct stage *stage, struct ir_node *plane)
 {
-    enum ir_scalar word = ir_scalar_size(index->type.scalar) == 4 ? IR_U32 : IR_U64;
-    return ir_binary_int(ir, IR_LT, ir_bitcast(ir, word, index), size);
+    return ir_add(stage->ir, stage->output.origin, ir_times(stage->ir, plane, stage->output.pitch[SIDE_OUTER]));
 }
 
-/* A table from tap numbers to positions in the plane. A number that is no valid tap has -1. */
-static const struct ir_buffer *declare_tap_table(const struct stage *stage)
+void clear_planes(const struct stage *stage, const struct box *box)
 {
     struct ir *ir = stage->ir;
-    struct ir_type type = id_type(stage);
-    const struct ir_buffer *table = ir_add_buffer(
-        ir, (struct ir_buffer){
-                .name = "taps", .kind = IR_SCRATCH, .scalar = type.scalar, .elements = TAP_NUMBERS});
-    struct ir_node *vector =
-        ir_begin_loop(ir, "vector", ir_index(ir, 0), ir_index(ir, TAP_NUMBERS / type.lanes));
-    ir_store(ir, table, ir_times(ir, vector, type.lanes), ir_int(ir, type, -1), type.lanes);
+    ir_comment(ir, "Clear the output");
+    struct ir_node *plane = ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
+    clear_plane(stage, box, plane_offset(stage, plane));
     ir_end(ir);
-    return table;
 }
 
-/* The table's entries for a window, from tap `first` on. */
-static struct ir_node *locate_taps(const struct stage *stage, const struct place *window, struct ir_type type,
-                                   int64_t first)
+struct scatter {
+    struct stage stage;
+    const struct units *units;
+    struct box box; /* the planes and channels at hand */
+    const struct ir_buffer *taps;
+
+    /* Scratch, as `units` describes it; each may be NULL. An entry of `owners` is the position whose error is
+     * kept. A band has an entry for each of `channels` at each position. */
+    const struct ir_buffer *errors, *owners, *sums;
+    struct ir_node *band_first;
+    int64_t channels;
+};
+
+/* The position in the plane that a window names, which may be any number. */
+static struct ir_node *winner_of(const struct scatter *scatter, const struct place *window)
+{
+    const struct stage *stage = &scatter->stage;
+    struct ir *ir = stage->ir;
+    struct ir_node *index = ir_load(ir, stage->per_window.buffer, view_offset(stage, &stage->per_window, window), 1, 1);
+    if (scatter->taps)
+        index = ir_load(ir, scatter->taps, ir_convert(ir, ir_kernel_of(ir)->index, index), 1, 1);
+    return ir_named("winner", ir_convert(ir, IR_I64, index));
+}
+
+static struct ir_node *element_at(const struct stage *stage, const struct place *window, struct ir_node *position)
 {
     struct ir *ir = stage->ir;
-    struct ir_node *located = ir_int(ir, type, 0);
-    struct ir_node *valid = NULL;
-    for (int i = 0; i < AXIS_COUNT; i++) {
-        const struct axis *axis = &stage->nest->maps[i].axis;
-        int64_t outside = axis->size + axis->before;
-        int64_t steps[IR_MAX_LANES];
-        for (int lane = 0; lane < type.lanes; lane++) {
-            int64_t tap = (first + lane) / stage->nest->ids.weight[i] % axis->kernel;
-            steps[lane] = first + lane < problem_taps(stage->nest->problem)
-                              ? smaller(tap * axis->dilation, outside)
-                              : outside;
-        }
-        struct ir_node *start = ir_plus(ir, ir_times(ir, window->at[i], axis->stride), -axis->before);
-        struct ir_node *position = ir_add(ir, ir_splat(ir, ir_convert(ir, type.scalar, start), type.lanes),
-                                          ir_ints(ir, type, steps));
-        struct ir_node *inside = is_within(ir, position, axis->size);
-        valid = valid ? ir_binary(ir, IR_AND, valid, inside) : inside;
-        located = ir_add(ir, ir_times(ir, located, axis->size), position);
+    return ir_add(ir, ir_add(ir, plane_offset(stage, window->at[SIDE_OUTER]), window->at[SIDE_INNER]),
+                  ir_times(ir, position, stage->nest->inner));
+}
+
+/* Opens a branch for a winner that lies in the plane, and returns its position. */
+static struct ir_node *begin_winner(const struct stage *stage, struct ir_node *winner)
+{
+    ir_begin_if(stage->ir, is_within(stage->ir, winner, plane_size(stage)));
+    return ir_convert(stage->ir, ir_kernel_of(stage->ir)->index, winner);
+}
+
+static void begin_side(struct ir *ir, const struct box *box, int side, struct place *window)
+{
+    const char *name = side < AXIS_COUNT ? "window" : side == SIDE_OUTER ? "plane" : "channel";
+    window->at[side] = ir_begin_loop(ir, name, box->sides[side].first, box->sides[side].end);
+}
+
+/* Neighbouring windows often name one element, and would wait for each other. Planes and channels never do, so
+ * they are the inner loops. */
+static void scatter_singly(const struct scatter *scatter, const struct box *windows)
+{
+    const struct stage *stage = &scatter->stage;
+    struct ir *ir = stage->ir;
+    struct place window = {.count = 1};
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        begin_side(ir, windows, axis, &window);
+    if (scatter->taps)
+        fill_tap_table(stage, &window, scatter->taps);
+    begin_side(ir, windows, SIDE_OUTER, &window);
+    begin_side(ir, windows, SIDE_INNER, &window);
+
+    struct ir_node *element = element_at(stage, &window, begin_winner(stage, winner_of(scatter, &window)));
+    struct ir_node *value = ir_load(ir, stage->source.buffer, view_offset(stage, &stage->source, &window), 1, 1);
+    if (stage->nest->reduction == REDUCE_MAX_GRADIENT)
+        value = ir_add(ir, ir_load(ir, stage->output.buffer, element, 1, 1), value);
+    ir_store(ir, stage->output.buffer, element, value, 1);
+    end_loops(ir, SIDE_COUNT + 1);
+}
+
+static struct ir_node *band_entry(const struct scatter *scatter, const struct place *window, struct ir_node *position)
+{
+    struct ir *ir = scatter->stage.ir;
+    return ir_add(ir, ir_times(ir, ir_sub(ir, position, scatter->band_first), scatter->channels),
+                  ir_sub(ir, window->at[SIDE_INNER], scatter->box.sides[SIDE_INNER].first));
+}
+
+/* Kahan's summation: what rounding took from an element's sum last time joins its next term. */
+static void add_compensated(const struct scatter *scatter, const struct place *window, struct ir_node *winner,
+                            struct ir_node *term)
+{
+    const struct stage *stage = &scatter->stage;
+    struct ir *ir = stage->ir;
+    struct ir_node *position = begin_winner(stage, winner);
+    struct ir_node *zero = ir_int(ir, term->type, 0);
+    struct ir_node *entry = NULL, *error = NULL;
+    if (scatter->owners) {
+        struct ir_node *column = ir_binary_int(ir, IR_REM, position, stage->nest->maps[AXIS_W].outputs);
+        struct ir_node *owner = ir_convert(ir, scatter->owners->scalar, position);
+        entry = ir_binary_int(ir, IR_REM, column, scatter->units->recent);
+        error = ir_select(ir, ir_binary(ir, IR_EQ, ir_load(ir, scatter->owners, entry, 1, 1), owner),
+                          ir_load(ir, scatter->errors, entry, 1, 1), zero);
+    } else {
+        ir_begin_if(ir, is_within(ir, ir_sub(ir, position, scatter->band_first), scatter->units->band));
+        entry = band_entry(scatter, window, position);
+        error = ir_load(ir, scatter->errors, entry, 1, 1);
     }
-    return ir_select(ir, valid, located, ir_int(ir, type, -1));
-}
 
-static void fill_tap_table(const struct stage *stage, const struct place *window,
-                           const struct ir_buffer *table)
-{
-    /* Entries are read back at once, and Intel's cores stall on those that come from a wider store. */
-    enum { FORWARDED_BYTES = 32 };
-    struct ir_type type = id_type(stage);
-    type.lanes = (int)smaller(type.lanes, FORWARDED_BYTES / ir_scalar_size(type.scalar));
-    for (int first = 0; first < problem_taps(stage->nest->problem); first += type.lanes)
-        ir_store(stage->ir, table, ir_index(stage->ir, first), locate_taps(stage, window, type, first),
-                 type.lanes);
-}
-
-/* Kahan's summation: what rounding took from the sum last time joins the next term. */
-static struct ir_node *add_compensated(struct ir *ir, struct ir_node *sum, struct ir_node *term,
-                                       const struct ir_buffer *errors, struct ir_node *place)
-{
-    term = ir_add(ir, term, ir_load(ir, errors, place, 1, 1));
+    const struct ir_buffer *sums = scatter->sums ? scatter->sums : stage->output.buffer;
+    struct ir_node *element = scatter->sums ? entry : element_at(stage, window, position);
+    struct ir_node *sum = ir_load(ir, sums, element, 1, 1);
+    term = ir_add(ir, term, error);
     struct ir_node *total = ir_add(ir, sum, term);
-    struct ir_node *error = ir_named("error", ir_sub(ir, term, ir_sub(ir, total, sum)));
+    error = ir_named("error", ir_sub(ir, term, ir_sub(ir, total, sum)));
     struct ir_node *finite = ir_binary_int(ir, IR_EQ, ir_sub(ir, error, error), 0);
-    ir_store(ir, errors, place, ir_select(ir, finite, error, ir_int(ir, error->type, 0)), 1);
-    return total;
+    ir_store(ir, scatter->errors, entry, ir_select(ir, finite, error, zero), 1);
+    ir_store(ir, sums, element, total, 1);
+    if (scatter->owners)
+        ir_store(ir, scatter->owners, entry, ir_convert(ir, scatter->owners->scalar, position), 1);
+    end_loops(ir, scatter->owners ? 1 : 2);
 }
 
-static void scatter_window(const struct stage *stage, const struct place *window, const struct band *band,
-                           const struct ir_buffer *taps)
+/* A winner has a run of windows along a row, which are summed first. */
+static void scatter_runs(const struct scatter *scatter, const struct box *windows)
 {
-    struct ir *ir = stage->ir;
-    enum ir_scalar offsets = ir_kernel_of(ir)->index;
-    struct ir_node *index =
-        ir_load(ir, stage->per_window.buffer, view_offset(stage, &stage->per_window, window), 1, 1);
-    if (taps)
-        index = ir_load(ir, taps, ir_convert(ir, offsets, index), 1, 1);
-    ir_begin_if(ir, is_within(ir, ir_named("winner", ir_convert(ir, IR_I64, index)), plane_size(stage)));
-    struct ir_node *position = ir_convert(ir, offsets, index);
-    struct ir_node *in_band = ir_sub(ir, position, band->first);
-    if (band->errors)
-        ir_begin_if(ir, is_within(ir, in_band, band->length));
+    struct stage stage = scatter->stage;
+    stage.schedule.lanes = 1;
+    struct ir *ir = stage.ir;
+    struct place window = {.count = 1};
+    begin_side(ir, windows, SIDE_OUTER, &window);
+    begin_side(ir, windows, SIDE_INNER, &window);
+    if (scatter->owners && scatter->channels > 1)
+        clear_run(&scatter->stage, scatter->errors, ir_index(ir, 0), ir_index(ir, scatter->errors->elements));
+    begin_side(ir, windows, AXIS_D, &window);
+    begin_side(ir, windows, AXIS_H, &window);
+    struct ir_range row = windows->sides[AXIS_W];
+    struct ir_node *stretch = ir_begin_loop(ir, "stretch", ir_index(ir, 0),
+                                            ir_divide_up(ir, ir_sub(ir, row.end, row.first), LONGEST_CHAIN));
+    struct ir_node *first = ir_add(ir, row.first, ir_times(ir, stretch, LONGEST_CHAIN));
+    struct ir_variable *last = ir_declare(ir, "last_winner", ir_int(ir, ir_vector(IR_I64, 1), -1));
+    struct ir_variable *run = ir_declare(ir, "run", zero_sum(&stage).value);
 
-    struct ir_node *plane = ir_add(ir, stage->output.origin,
-                                   ir_times(ir, window->at[SIDE_OUTER], stage->output.pitch[SIDE_OUTER]));
-    struct ir_node *offset =
-        ir_add(ir, ir_add(ir, plane, window->at[SIDE_INNER]), ir_times(ir, position, stage->nest->inner));
-    struct ir_node *value =
-        ir_load(ir, stage->source.buffer, view_offset(stage, &stage->source, window), 1, 1);
-    if (stage->nest->reduction == REDUCE_MAX_GRADIENT) {
-        struct ir_node *sum = ir_load(ir, stage->output.buffer, offset, 1, 1);
-        value =
-            band->errors ? add_compensated(ir, sum, value, band->errors, in_band) : ir_add(ir, sum, value);
-    }
-    ir_store(ir, stage->output.buffer, offset, value, 1);
-    if (band->errors)
-        ir_end(ir);
+    window.at[AXIS_W] = ir_begin_loop(ir, "window", first, ir_binary(ir, IR_MIN, ir_plus(ir, first, LONGEST_CHAIN), row.end));
+    if (scatter->taps)
+        fill_tap_table(&scatter->stage, &window, scatter->taps);
+    struct ir_node *winner = winner_of(scatter, &window);
+    struct ir_node *last_winner = ir_get(ir, last);
+    ir_begin_if(ir, ir_binary(ir, IR_NE, winner, last_winner));
+    add_compensated(scatter, &window, last_winner, ir_get(ir, run));
+    ir_set(ir, last, winner);
+    ir_set(ir, run, zero_sum(&stage).value);
     ir_end(ir);
+    ir_set(ir, run, ir_add(ir, ir_get(ir, run), load_number(&stage, &stage.source, &window)));
+    ir_end(ir);
+
+    last_winner = ir_get(ir, last);
+    add_compensated(scatter, &window, last_winner, ir_get(ir, run));
+    end_loops(ir, SIDE_COUNT);
 }
 
-/* Opens the loops over the windows that may hold a position of the band. Only the outermost axis that has
- * several positions rules some out. */
-static void begin_windows(const struct stage *stage, const struct band *band, struct place *window)
+static void scatter_windows(struct scatter *scatter, const struct box *windows)
 {
+    struct ir *ir = scatter->stage.ir;
+    bool from_x = nest_needs_forward(scatter->stage.nest);
+    struct box tile = *windows;
+    if (from_x) {
+        struct nest nest = nest_forward(scatter->stage.nest);
+        struct stage forward = begin_window_tiles(&scatter->stage, &nest, scatter->units, windows, &tile);
+        ir_comment(ir, "Forward: the winner of each window of a tile, into scratch");
+        walk_box(&forward, &tile);
+    }
+    ir_comment(ir, "Each window writes to its winner");
+    (scatter->errors ? scatter_runs : scatter_singly)(scatter, &tile);
+    end_loops(ir, from_x ? AXIS_COUNT : 0);
+}
+
+/* The windows that may hold a position of the band. Only the outermost axis that has several positions rules
+ * some out. */
+static struct box windows_over(const struct scatter *scatter, int64_t band)
+{
+    const struct stage *stage = &scatter->stage;
     struct ir *ir = stage->ir;
+    struct box windows = scatter->box;
     int64_t pitch = plane_size(stage);
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         const struct axis_map *map = &stage->nest->maps[axis];
-        struct ir_range windows = {ir_index(ir, 0), ir_index(ir, map->sources)};
         bool outermost = pitch == plane_size(stage);
         pitch /= map->outputs;
-        if (outermost && band->length < plane_size(stage)) {
-            struct ir_node *end = ir_divide_up(ir, ir_plus(ir, band->first, band->length), pitch);
-            struct ir_range rows = {ir_binary_int(ir, IR_DIV, band->first, pitch),
+        windows.sides[axis] = range_below(ir, map->sources);
+        if (outermost && band < plane_size(stage)) {
+            struct ir_node *end = ir_divide_up(ir, ir_plus(ir, scatter->band_first, band), pitch);
+            struct ir_range rows = {ir_binary_int(ir, IR_DIV, scatter->band_first, pitch),
                                     ir_binary_int(ir, IR_MIN, end, map->outputs)};
-            windows = sources_reached(ir, map, rows);
+            windows.sides[axis] = sources_reached(ir, map, rows);
         }
-        window->at[axis] = ir_begin_loop(ir, "window", windows.first, windows.end);
     }
+    return windows;
 }
 
-static void begin_planes(struct ir *ir, const struct box *box, struct place *window)
+static void round_band(const struct scatter *scatter)
 {
-    window->at[SIDE_OUTER] =
-        ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
-    window->at[SIDE_INNER] =
-        ir_begin_loop(ir, "channel", box->sides[SIDE_INNER].first, box->sides[SIDE_INNER].end);
+    struct stage stage = scatter->stage;
+    stage.schedule.lanes = 1;
+    struct ir *ir = stage.ir;
+    struct place place = {.at[AXIS_D] = ir_index(ir, 0), .at[AXIS_H] = ir_index(ir, 0), .count = 1};
+    struct ir_node *end = ir_binary_int(ir, IR_MIN, ir_plus(ir, scatter->band_first, scatter->units->band), plane_size(&stage));
+    ir_comment(ir, "Round the band's sums");
+    place.at[SIDE_OUTER] = scatter->box.sides[SIDE_OUTER].first;
+    place.at[AXIS_W] = ir_begin_loop(ir, "position", scatter->band_first, end);
+    begin_side(ir, &scatter->box, SIDE_INNER, &place);
+    store_number(&stage, &stage.output, &place,
+                 ir_load(ir, scatter->sums, band_entry(scatter, &place, place.at[AXIS_W]), 1, 1));
+    end_loops(ir, 2);
 }
 
-/* Opens the loop over a plane's bands. */
-static struct band begin_bands(const struct stage *stage, int64_t length)
+static void scatter_bands(struct scatter *scatter)
+{
+    const struct stage *stage = &scatter->stage;
+    struct ir *ir = stage->ir;
+    int64_t band = scatter->units->band;
+    struct ir_node *entries = ir_index(ir, band * scatter->channels);
+    scatter->errors = add_scratch(ir, "errors", stage->nest->scalar, entries->low);
+    if (!sums_in_place(stage->nest))
+        scatter->sums = add_scratch(ir, "sums", stage->nest->scalar, entries->low);
+
+    struct ir_range *planes = &scatter->box.sides[SIDE_OUTER], *channels = &scatter->box.sides[SIDE_INNER];
+    *planes = begin_pieces(ir, *planes, scatter->units->size[SIDE_OUTER], 1, 1);
+    *channels = begin_pieces(ir, *channels, scatter->units->size[SIDE_INNER], scatter->channels, 1);
+    struct ir_node *number = ir_begin_loop(ir, "band", ir_index(ir, 0), ir_index(ir, divide_up(plane_size(stage), band)));
+    scatter->band_first = ir_times(ir, number, band);
+    clear_run(stage, scatter->errors, ir_index(ir, 0), entries);
+    if (scatter->sums)
+        clear_run(stage, scatter->sums, ir_index(ir, 0), entries);
+    struct box windows = windows_over(scatter, band);
+    scatter_windows(scatter, &windows);
+    if (scatter->sums)
+        round_band(scatter);
+    end_loops(ir, 3);
+}
+
+void scatter_box(const struct stage *stage, const struct units *units, const struct box *box)
 {
     struct ir *ir = stage->ir;
-    struct band band = {.length = length};
-    band.errors = ir_add_buffer(ir, (struct ir_buffer){.name = "errors",
-                                                       .kind = IR_SCRATCH,
-                                                       .scalar = stage->output.buffer->scalar,
-                                                       .elements = length});
-    struct ir_node *count = ir_index(ir, divide_up(plane_size(stage), length));
-    band.first = ir_times(ir, ir_begin_loop(ir, "band", ir_index(ir, 0), count), length);
-    clear_run(stage, band.errors, ir_index(ir, 0), ir_index(ir, length));
-    return band;
-}
-
-void scatter_box(const struct stage *stage, const struct box *box, int64_t band_length)
-{
-    struct ir *ir = stage->ir;
-    struct ir_range planes = box->sides[SIDE_OUTER];
-    ir_comment(ir, "Clear the output");
-    struct ir_node *plane = ir_begin_loop(ir, "plane", planes.first, planes.end);
-    clear_plane(stage, box,
-                ir_add(ir, stage->output.origin, ir_times(ir, plane, stage->output.pitch[SIDE_OUTER])));
-    ir_end(ir);
-
-    /* Neighbouring windows often name one element, and would wait for each other. Planes and channels never
-     * do, so they are the inner loops, unless each needs the scratch for its errors. */
-    const struct ir_buffer *taps = stage->nest->ids.relative ? declare_tap_table(stage) : NULL;
-    ir_comment(ir, "Each window writes to its winner");
-    struct place window = {.count = 1};
-    struct band band = {ir_index(ir, 0), plane_size(stage), NULL};
-    if (band_length) {
-        begin_planes(ir, box, &window);
-        band = begin_bands(stage, band_length);
+    struct scatter scatter = {.stage = *stage, .units = units, .box = *box, .channels = 1};
+    if (sums_in_place(stage->nest))
+        clear_planes(stage, box);
+    if (stage->nest->ids.relative)
+        scatter.taps = declare_tap_table(stage);
+    if (units->staged) {
+        declare_tile(&scatter.stage, units);
+        scatter.channels = units->size[SIDE_INNER];
     }
-    begin_windows(stage, &band, &window);
-    if (taps)
-        fill_tap_table(stage, &window, taps);
-    if (!band_length)
-        begin_planes(ir, box, &window);
-    scatter_window(stage, &window, &band, taps);
-    for (int loop = 0; loop < SIDE_COUNT + (band_length > 0); loop++)
-        ir_end(ir);
+    if (units->recent) {
+        scatter.errors = add_scratch(ir, "errors", stage->nest->scalar, units->recent);
+        scatter.owners = add_scratch(ir, "owners", id_type(stage).scalar, units->recent);
+        clear_run(stage, scatter.errors, ir_index(ir, 0), ir_index(ir, units->recent));
+        clear_run(stage, scatter.owners, ir_index(ir, 0), ir_index(ir, units->recent));
+    }
+    if (units->band) {
+        scatter_bands(&scatter);
+        return;
+    }
+    struct box windows = windows_over(&scatter, plane_size(stage));
+    scatter_windows(&scatter, &windows);
 }

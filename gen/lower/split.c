@@ -1,46 +1,96 @@
 #include "gen/lower/split.h"
 
-#include "gen/lower/element.h"
+#include "gen/lower/position.h"
+#include "gen/lower/ranges.h"
 
-static struct partial load_tap(const struct stage *stage, const struct place *source)
+struct ir_node *row_offset(const struct stage *stage, const struct box *box, struct ir_node *z,
+                           struct ir_node *h)
 {
-    return stage->whole->reduction->load(stage->whole, source);
+    struct ir *ir = stage->ir;
+    const struct staging *staging = stage->staging;
+    struct ir_node *row = ir_add(ir, ir_times(ir, ir_sub(ir, z, box->sides[AXIS_D].first), staging->size[AXIS_H]),
+                                 ir_sub(ir, h, box->sides[AXIS_H].first));
+    return ir_plus(ir, ir_times(ir, row, staging->pitch), staging->rows);
 }
 
-static void store_partial(const struct stage *stage, const struct place *output, struct partial partial)
+void reduce_into_rows(struct sweep sweep, const struct box *box, struct ir_node *offset)
 {
-    store_bits(stage, &stage->partials, output, partial.value);
+    const struct stage *stage = sweep.stage;
+    const struct staging *staging = stage->staging;
+    struct ir *ir = stage->ir;
+    struct ir_range depths = box->sides[AXIS_D];
+    struct ir_range heights = sources_within(stage, AXIS_H, box->sides[AXIS_H]);
+    struct ir_node *column = ir_index(ir, staging->column);
+    int64_t slice = staging->span[AXIS_H] * staging->width;
+    bool has_column = !axis_is_identity(&stage->nest->maps[AXIS_D].axis);
+    if (has_column) {
+        ir_comment(ir, "Along D");
+        struct ir_node *h = sweep.place.at[AXIS_H] = ir_begin_loop(ir, "h", heights.first, heights.end);
+        struct ir_node *first = ir_add(ir, column, ir_times(ir, ir_sub(ir, h, heights.first), staging->width));
+        sweep.axis = AXIS_D;
+        sweep.to = (struct line){first, depths.first, slice, false};
+        sweep_axis(&sweep, depths);
+        ir_end(ir);
+        ir_comment(ir, "Along H");
+    }
+
+    struct ir_node *z = sweep.place.at[AXIS_D] = ir_begin_loop(ir, "z", depths.first, depths.end);
+    if (has_column)
+        sweep.from = (struct line){ir_add(ir, column, ir_times(ir, ir_sub(ir, z, depths.first), slice)),
+                                   heights.first, staging->width, false};
+    struct ir_node *top = box->sides[AXIS_H].first;
+    sweep.axis = AXIS_H;
+    sweep.to = (struct line){ir_add(ir, row_offset(stage, box, z, top), offset), top, staging->pitch,
+                             sweep.place.along_row};
+    sweep_axis(&sweep, box->sides[AXIS_H]);
+    ir_end(ir);
 }
 
-static struct partial load_partial(const struct stage *stage, const struct place *source)
+struct split_walk {
+    const struct stage *stage;
+    struct box box; /* with one plane */
+};
+
+static void sweep_channels(void *context, const struct strip *strip)
 {
-    return (struct partial){.value = load_bits(stage, &stage->partials, source)};
+    const struct split_walk *walk = context;
+    const struct stage *stage = walk->stage;
+    const struct box *box = &walk->box;
+    struct ir *ir = stage->ir;
+    int64_t width = stage->staging->width;
+    struct sweep sweep = {.stage = stage, .place.count = (int)(strip->outputs.end - strip->outputs.first)};
+    sweep.place.at[SIDE_OUTER] = box->sides[SIDE_OUTER].first;
+    sweep.place.at[SIDE_INNER] = ir_plus(ir, strip->output_shift, strip->outputs.first);
+
+    struct ir_range columns = sources_within(stage, AXIS_W, box->sides[AXIS_W]);
+    if (!pools_only_rows(stage->nest)) {
+        ir_comment(ir, "Reduce each column into scratch");
+        struct ir_node *w = sweep.place.at[AXIS_W] = ir_begin_loop(ir, "w", columns.first, columns.end);
+        reduce_into_rows(sweep, box, ir_times(ir, ir_sub(ir, w, columns.first), width));
+        ir_end(ir);
+        ir_comment(ir, "Reduce each row from there");
+    }
+    struct ir_node **at = sweep.place.at;
+    for (int axis = 0; axis < AXIS_W; axis++)
+        at[axis] = ir_begin_loop(ir, axis_names[axis], box->sides[axis].first, box->sides[axis].end);
+    if (!pools_only_rows(stage->nest))
+        sweep.from = (struct line){row_offset(stage, box, at[AXIS_D], at[AXIS_H]), columns.first, width, false};
+    sweep.axis = AXIS_W;
+    sweep_axis(&sweep, box->sides[AXIS_W]);
+    end_loops(ir, AXIS_W);
 }
 
-static void store_result(const struct stage *stage, const struct place *output, struct partial result)
+void walk_split(const struct stage *stage, const struct box *box)
 {
-    struct stage whole = *stage->whole;
-    whole.probe = stage->probe;
-    whole.reduction->store(&whole, output, result);
-}
-
-struct reduction split_reduction(const struct reduction *whole, enum which_stage which)
-{
-    struct reduction part = *whole;
-    part.load = which == FIRST_STAGE ? load_tap : load_partial;
-    part.store = which == FIRST_STAGE ? store_partial : store_result;
-    if (which == FIRST_STAGE)
-        part.rescaled = NULL;
-    return part;
-}
-
-void prepare_split(const struct stage *whole, enum which_stage which, struct split_stage *part)
-{
-    part->plan = split_plan(whole->nest, &whole->schedule, which);
-    part->reduction = split_reduction(whole->reduction, which);
-    part->stage = *whole;
-    part->stage.whole = whole;
-    part->stage.nest = &part->plan.nest;
-    part->stage.schedule = part->plan.schedule;
-    part->stage.reduction = &part->reduction;
+    struct ir *ir = stage->ir;
+    struct split_walk walk = {stage, *box};
+    struct ir_node *plane = ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
+    walk.box.sides[SIDE_OUTER] = (struct ir_range){plane, ir_plus(ir, plane, 1)};
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        walk.box.sides[axis] = begin_pieces(ir, box->sides[axis], box->most[axis], stage->staging->size[axis], 1);
+    if (stage->schedule.mode == LANES_ROW)
+        grow_rows(stage, &walk.box);
+    else
+        for_each_strip(stage, &walk.box, sweep_channels, &walk);
+    end_loops(ir, 1 + AXIS_COUNT);
 }

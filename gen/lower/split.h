@@ -1,20 +1,20 @@
-/* A split schedule as two stages: one reduces along D and H into scratch, the other from there along W. */
+/* The walk of a split schedule: boxes that fit scratch, each reduced along D, then H, then W. */
 #ifndef POOLC_LOWER_SPLIT_H
 #define POOLC_LOWER_SPLIT_H
 
-#include "gen/lower/reduction.h"
+#include "gen/lower/sweep.h"
 
-/* `stage` points into this struct and at the whole stage, whose `partials` is the scratch. */
-struct split_stage {
-    struct stage_plan plan;
-    struct reduction reduction;
-    struct stage stage;
-};
+/* Along a row, the box has at least a chunk of outputs. */
+void walk_split(const struct stage *stage, const struct box *box);
 
-/* For a stage whose `partials` is the scratch. What depends on the whole window, such as its divisor, is
- * asked of that stage's `whole`. */
-struct reduction split_reduction(const struct reduction *whole, enum which_stage which);
+/* Reduces the box's sources at one place along W, along D and H, into its rows from `offset` on. */
+void reduce_into_rows(struct sweep sweep, const struct box *box, struct ir_node *offset);
 
-void prepare_split(const struct stage *whole, enum which_stage which, struct split_stage *part);
+/* Where a row of the box begins in scratch. */
+struct ir_node *row_offset(const struct stage *stage, const struct box *box, struct ir_node *z,
+                           struct ir_node *h);
+
+/* A box that fits scratch and has one plane, where the lanes lie along W. */
+void grow_rows(const struct stage *stage, const struct box *box);
 
 #endif

@@ -20,6 +20,7 @@ struct place {
     struct ir_node *at[SIDE_COUNT];
     int count;
     bool along_row;
+    struct ir_node *repeated; /* how many of the first elements were stored before; NULL: unknown */
 };
 
 struct ir_range {
@@ -29,6 +30,7 @@ struct ir_range {
 /* Outputs. Each side begins where a tile or a strip does. */
 struct box {
     struct ir_range sides[SIDE_COUNT];
+    int64_t most[AXIS_COUNT]; /* no side is longer; only a split needs this */
 };
 
 /* One walk over a nest with one reduction. A kernel is one stage, or a few with scratch between them. */
@@ -41,13 +43,19 @@ struct stage {
     struct view source, output;
     struct view per_window; /* shaped as y: each window's index, or the root of its norm */
     struct view x;          /* of a backward pass that reads it */
-    struct view partials;   /* the scratch between the stages of a split */
+    struct view partials;   /* the scratch between the axes of a split */
+    const struct staging *staging;
 
-    struct ir_variable *probe;   /* turns NaN if the box must be done again; NULL: there is no second try */
+    /* A stage may take only some of the sources, and then adds to what the output holds. NULL: all. */
+    const struct box *sources;
+
+    struct ir_variable *probe; /* turns NaN if the box must be done again; NULL: there is no second try */
+    struct ir_variable *wary;  /* the boxes to come that go straight to a max that keeps NaN; or NULL */
     const struct stage *forward; /* if not NULL, computes on demand what `per_window` would hold */
-    const struct stage *whole;   /* of which this is one stage of a split */
-    struct box staged;           /* what scratch holds */
+    const struct stage *whole;   /* on a GPU, the stage of which this one takes some axes */
 };
+
+extern const char *const axis_names[AXIS_COUNT];
 
 static inline struct ir_type value_type(const struct stage *stage)
 {

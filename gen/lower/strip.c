@@ -108,6 +108,34 @@ struct range vector_run(const struct stage *stage, int64_t length, int vector)
     return (struct range){first, smaller(first + lanes, length)};
 }
 
+static struct place vector_of(const struct stage *stage, struct place place, int vector)
+{
+    struct ir *ir = stage->ir;
+    struct range run = vector_run(stage, place.count, vector);
+    struct ir_node *covered = ir_index(ir, (int64_t)vector * stage->schedule.lanes);
+    place.repeated = ir_plus(ir, place.repeated ? ir_binary(ir, IR_MAX, place.repeated, covered) : covered, -run.first);
+    place.at[SIDE_INNER] = ir_plus(ir, place.at[SIDE_INNER], run.first);
+    place.count = (int)(run.end - run.first);
+    return place;
+}
+
+void read_vectors(const struct stage *stage, const struct place *source, struct columns *columns)
+{
+    columns->count = (int)divide_up(source->count, stage->schedule.lanes);
+    for (int i = 0; i < columns->count; i++) {
+        struct place place = vector_of(stage, *source, i);
+        columns->at[i] = stage->reduction->load(stage, &place);
+    }
+}
+
+void write_vectors(const struct stage *stage, const struct place *output, const struct columns *columns)
+{
+    for (int i = 0; i < columns->count; i++) {
+        struct place place = vector_of(stage, *output, i);
+        stage->reduction->store(stage, &place, columns->at[i]);
+    }
+}
+
 static int64_t elements_in(const struct stage *stage, struct range positions)
 {
     return (positions.end - positions.first) * lane_group(stage->nest, &stage->schedule);
@@ -146,7 +174,7 @@ static bool reduces_lanes_first(const struct stage *stage)
 void strip_identity(const struct stage *stage, const struct strip *strip, struct columns *columns)
 {
     if (stage->schedule.mode == LANES_TAPS)
-        columns->count = (int)(strip->outputs.end - strip->outputs.first);
+        columns->count = window_columns(stage, strip);
     else
         columns->count = vectors_in(stage, reduces_lanes_first(stage) ? strip->outputs : strip->sources);
     for (int i = 0; i < columns->count; i++)

@@ -42,11 +42,21 @@ struct place strip_output(const struct stage *stage, const struct strip *strip, 
  * before. */
 struct range vector_run(const struct stage *stage, int64_t length, int vector);
 
+/* For a place whose `count` may fill several vectors. */
+void read_vectors(const struct stage *stage, const struct place *source, struct columns *columns);
+void write_vectors(const struct stage *stage, const struct place *output, const struct columns *columns);
+
+/* Cuts a run of positions along W into chunks as long as the place, and reduces those lane by lane. */
+void read_wrapped(const struct stage *stage, const struct place *chunk, struct ir_range positions,
+                  struct columns *columns);
+
 /* LANES_ROW: from vectors of the strip's sources to vectors of its outputs. */
 void reduce_along_row(const struct stage *stage, const struct strip *strip, const struct place *output,
                       struct columns *columns);
 
-/* LANES_TAPS: one column for each output's window; then one vector with a lane for each column. */
+/* LANES_TAPS: one column for each output's window, or the vectors of a lone window's chunk; then one vector
+ * of outputs. */
+int window_columns(const struct stage *stage, const struct strip *strip);
 void read_windows(const struct stage *stage, const struct strip *strip, const struct place *source,
                   struct columns *columns);
 void reduce_across_lanes(const struct stage *stage, struct columns *columns);

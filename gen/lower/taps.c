@@ -1,5 +1,8 @@
 /* Long windows, such as a whole plane: lanes share one window's taps and meet only at the end. */
 #include "gen/lower/accumulation.h"
+#include "gen/lower/gather.h"
+#include "gen/lower/position.h"
+#include "gen/lower/ranges.h"
 #include "gen/lower/strip.h"
 
 enum {
@@ -57,6 +60,49 @@ static struct partial read_window(const struct stage *stage, struct place window
     return combine_all(stage, pieces, count, false);
 }
 
+void read_wrapped(const struct stage *stage, const struct place *chunk, struct ir_range positions,
+                  struct columns *columns)
+{
+    struct ir *ir = stage->ir;
+    const struct axis_map *map = &stage->nest->maps[AXIS_W];
+    int64_t group = stage->nest->inner, length = chunk->count / group;
+    struct ir_node *count = ir_binary_int(ir, IR_MAX, ir_sub(ir, positions.end, positions.first), 0);
+    struct ir_node *whole_chunks = ir_binary_int(ir, IR_DIV, count, length);
+    struct place place = *chunk;
+    struct accumulation loop;
+    struct ir_node *turn = accumulation_begin(&loop, stage, (int)divide_up(chunk->count, stage->schedule.lanes),
+                                              "chunk", whole_chunks, map_most_valid_taps(map) / length);
+    place.at[AXIS_W] = ir_add(ir, positions.first, ir_times(ir, turn, length));
+    read_vectors(stage, &place, columns);
+    accumulation_end(&loop, columns->at);
+
+    /* The rest is part of a chunk, which moves back if it would leave the row. */
+    struct ir_range row = stage->sources ? stage->sources->sides[AXIS_W] : range_below(ir, map->sources);
+    struct ir_node *rest = ir_add(ir, positions.first, ir_times(ir, whole_chunks, length));
+    place.at[AXIS_W] = ir_binary(ir, IR_MIN, rest, ir_plus(ir, row.end, -length));
+    struct ir_node *first = ir_times(ir, ir_sub(ir, rest, place.at[AXIS_W]), group);
+    struct ir_node *end = ir_add(ir, first, ir_times(ir, ir_binary_int(ir, IR_REM, count, length), group));
+    struct columns tail;
+    read_vectors(stage, &place, &tail);
+    for (int i = 0; i < columns->count; i++) {
+        int64_t before = vector_run(stage, place.count, i).first;
+        struct ir_node *wanted = lanes_between(stage, ir_plus(ir, first, -before), ir_plus(ir, end, -before));
+        columns->at[i] =
+            stage->reduction->combine(stage, columns->at[i], keep_where(stage, wanted, tail.at[i]), false);
+    }
+}
+
+static int chunk_elements(const struct stage *stage)
+{
+    return (int)(lone_window_chunk(stage->nest, &stage->schedule) * stage->nest->inner);
+}
+
+int window_columns(const struct stage *stage, const struct strip *strip)
+{
+    return has_lone_windows(stage->nest, &stage->schedule) ? chunk_elements(stage) / stage->schedule.lanes
+                                                           : (int)(strip->outputs.end - strip->outputs.first);
+}
+
 void read_windows(const struct stage *stage, const struct strip *strip, const struct place *source,
                   struct columns *columns)
 {
@@ -64,7 +110,13 @@ void read_windows(const struct stage *stage, const struct strip *strip, const st
     window.at[SIDE_INNER] = ir_index(stage->ir, 0);
     window.count = stage->schedule.lanes;
     window.along_row = true;
-    columns->count = (int)(strip->outputs.end - strip->outputs.first);
+    if (has_lone_windows(stage->nest, &stage->schedule)) {
+        struct ir_node *output = ir_plus(stage->ir, strip->output_shift, strip->outputs.first);
+        window.count = chunk_elements(stage);
+        read_wrapped(stage, &window, tap_range(stage, AXIS_W, output), columns);
+        return;
+    }
+    columns->count = window_columns(stage, strip);
     for (int i = 0; i < columns->count; i++) {
         struct taps taps = map_taps(&strip->map, strip->outputs.first + i);
         window.at[AXIS_W] = ir_plus(stage->ir, strip->source_shift, taps.first);
@@ -72,9 +124,31 @@ void read_windows(const struct stage *stage, const struct strip *strip, const st
     }
 }
 
+/* Each round lays the second half of a chunk on the first, until one pixel is left. */
+static void halve_chunk(const struct stage *stage, struct columns *columns)
+{
+    int lanes = stage->schedule.lanes;
+    for (int half = chunk_elements(stage) / 2; half >= stage->nest->inner; half /= 2) {
+        columns->count = (int)divide_up(half, lanes);
+        for (int i = 0; i < columns->count; i++) {
+            struct lane_address partners[IR_MAX_LANES];
+            for (int lane = 0; lane < lanes; lane++) {
+                int partner = half + i * lanes + lane;
+                partners[lane] = (struct lane_address){partner < 2 * half ? partner / lanes : UNUSED, partner % lanes};
+            }
+            columns->at[i] = stage->reduction->combine(stage, columns->at[i],
+                                                       gather_lanes(stage, columns->at, partners), false);
+        }
+    }
+}
+
 /* Each round merges the vectors in pairs, and leaves each window `width` lanes. */
 void reduce_across_lanes(const struct stage *stage, struct columns *columns)
 {
+    if (has_lone_windows(stage->nest, &stage->schedule)) {
+        halve_chunk(stage, columns);
+        return;
+    }
     int lanes = stage->schedule.lanes;
     for (int width = lanes / 2; width >= 1; width /= 2) {
         int firsts[IR_MAX_LANES];

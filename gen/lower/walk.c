@@ -25,12 +25,11 @@ struct carry {
 
 static struct ir_node *begin_tiles(struct walk *walk, int axis)
 {
-    static const char *const names[AXIS_COUNT] = {"z", "h", "w"};
     assert(axis < AXIS_COUNT);
     const struct stage *stage = walk->item.stage;
     struct ir_range side = walk->box->sides[axis];
     int length = tile_length(stage->nest, &stage->schedule, axis);
-    return ir_begin_loop(stage->ir, names[axis], ir_binary_int(stage->ir, IR_DIV, side.first, length),
+    return ir_begin_loop(stage->ir, axis_names[axis], ir_binary_int(stage->ir, IR_DIV, side.first, length),
                          ir_divide_up(stage->ir, side.end, length));
 }
 
@@ -192,47 +191,65 @@ static void walk_planes(const struct stage *stage, const struct box *box)
 
 static void walk_schedule(const struct stage *stage, const struct box *box)
 {
-    if (!stage->schedule.split) {
-        walk_planes(stage, box);
-        return;
-    }
-    struct split_stage part;
-    prepare_split(stage, FIRST_STAGE, &part);
-    ir_comment(stage->ir, "Reduce along D and H, into scratch");
-    walk_planes(&part.stage, &stage->staged);
-    ir_comment(stage->ir, "Reduce along W, from scratch");
-    prepare_split(stage, SECOND_STAGE, &part);
-    walk_planes(&part.stage, box);
+    (stage->schedule.split ? walk_split : walk_planes)(stage, box);
+}
+
+/* Returns whether the box must be done again. */
+static struct ir_node *walk_probed(struct stage stage, const struct box *box)
+{
+    struct ir *ir = stage.ir;
+    ir_comment(ir, nest_may_leave_range(stage.nest) ? "The probe turns NaN if a sum leaves the range of its type"
+                                                    : "This max may drop a NaN, so every tap is also added to the probe");
+    stage.probe = ir_declare(ir, "probe", zero_sum(&stage).value);
+    walk_schedule(&stage, box);
+    return probe_is_raised(&stage);
 }
 
 /* A max that minds NaN takes three operations instead of one. So the plain one runs, with one addition for
- * each load, and the rare box that held a NaN is done again. So is one in which a sum left the range. */
-static void walk_probed(struct stage stage, const struct box *box)
+ * each load, and a box that held a NaN is done again. So are the next few, at once, since NaNs seldom come
+ * alone. Both ways make the same choices, so the bits do not depend on which boxes a thread has met. */
+static void walk_warily(const struct stage *stage, const struct box *box)
 {
-    struct ir *ir = stage.ir;
-    bool rescales = nest_may_leave_range(stage.nest);
-    ir_comment(ir, rescales ? "The probe turns NaN if a sum leaves the range of its type"
-                            : "This max may drop a NaN, so every tap is also added to the probe");
-    stage.probe = ir_declare(ir, "probe", zero_sum(&stage).value);
-    walk_schedule(&stage, box);
+    enum { WARY_BOXES = 16 };
+    struct ir *ir = stage->ir;
+    ir_begin_if(ir, ir_binary_int(ir, IR_EQ, ir_get(ir, stage->wary), 0));
+    ir_set(ir, stage->wary, ir_select(ir, walk_probed(*stage, box), ir_index(ir, WARY_BOXES), ir_index(ir, 0)));
+    ir_end(ir);
 
-    struct ir_node *total = ir_get(ir, stage.probe);
-    ir_begin_rare(ir, ir_named("redo", ir_any(ir, ir_binary(ir, IR_NE, total, total))));
-    ir_comment(ir, rescales ? "Redo: the same outputs from scaled taps"
-                            : "Redo after a NaN: the same outputs, with a max that keeps it");
-    struct stage exact = stage.whole ? *stage.whole : stage;
-    exact.probe = NULL;
+    struct ir_node *left = ir_get(ir, stage->wary);
+    ir_begin_rare(ir, ir_binary_int(ir, IR_NE, left, 0));
+    ir_comment(ir, "Redo after a NaN: the same outputs, with a max that keeps it");
+    ir_set(ir, stage->wary, ir_plus(ir, left, -1));
+    walk_schedule(stage, box);
+    ir_end(ir);
+}
+
+/* The same for a sum that left its range, or where code is dear: the second try is in plain loops, unless a
+ * split makes it shorter still. */
+static void walk_twice(const struct stage *stage, const struct box *box)
+{
+    struct ir *ir = stage->ir;
+    ir_begin_rare(ir, walk_probed(*stage, box));
+    ir_comment(ir, nest_may_leave_range(stage->nest) ? "Redo: the same outputs from scaled taps"
+                                                     : "Redo after a NaN: the same outputs, with a max that keeps it");
+    struct stage exact = stage->whole ? *stage->whole : *stage;
     exact.reduction = safe_reduction_of(exact.nest);
-    exact.schedule = general_schedule(stage.schedule.mode == LANES_CHANNELS ? stage.schedule.lanes : 1);
-    walk_planes(&exact, box);
+    if (!exact.schedule.split)
+        exact.schedule = general_schedule(stage->schedule.mode == LANES_CHANNELS ? stage->schedule.lanes : 1);
+    walk_schedule(&exact, box);
     ir_end(ir);
 }
 
 void walk_box(const struct stage *stage, const struct box *box)
 {
-    bool may_lose_nan = nest_can_lose_nan(stage->nest, ir_target(stage->ir)) && stage->schedule.lanes > 1;
-    if (may_lose_nan || (stage->reduction->rescaled && nest_may_leave_range(stage->nest)))
-        walk_probed(*stage, box);
+    /* An index minds NaN as it loads a tap, which a split does seldom. */
+    bool cheaply_exact =
+        stage->schedule.lanes == 1 || (stage->schedule.split && stage->nest->reduction == REDUCE_ARGMAX);
+    bool may_lose_nan = nest_can_lose_nan(stage->nest, ir_target(stage->ir)) && !cheaply_exact;
+    if (may_lose_nan && stage->wary)
+        walk_warily(stage, box);
+    else if (may_lose_nan || (stage->reduction->rescaled && nest_may_leave_range(stage->nest)))
+        walk_twice(stage, box);
     else
         walk_schedule(stage, box);
 }

@@ -5,6 +5,7 @@ gen_sources += files(
   'planner.c',
   'schedule.c',
   'schedule_text.c',
+  'staging.c',
   'units.c',
   'work.c',
 )

@@ -26,6 +26,8 @@ static enum reduction_kind reduction_kind_of(const struct problem *problem)
         return REDUCE_QUANTISED_AVERAGE;
     if (problem->op == POOLC_AVG)
         return forward ? REDUCE_AVERAGE : REDUCE_AVERAGE_GRADIENT;
+    if (problem->op == POOLC_LP && !forward && problem->p == 1)
+        return REDUCE_SLOPE;
     if (problem->op == POOLC_LP)
         return forward ? REDUCE_NORM : REDUCE_NORM_GRADIENT;
     if (!forward)
@@ -148,6 +150,26 @@ bool nest_has_terms(const struct nest *nest)
     return nest->reduction >= REDUCE_MAX_GRADIENT;
 }
 
+bool nest_finds_largest(const struct nest *nest)
+{
+    return nest->reduction == REDUCE_MAX || nest->reduction == REDUCE_ARGMAX;
+}
+
+bool nest_has_companions(const struct nest *nest)
+{
+    return nest->reduction == REDUCE_ARGMAX || (nest->reduction == REDUCE_NORM && nest_may_leave_range(nest));
+}
+
+bool nest_divisors_vary(const struct nest *nest, int axis)
+{
+    const struct axis *window = &nest->maps[axis].axis;
+    bool counts_pad = nest->problem->include_pad;
+    int64_t last_tap = (window->out - 1) * window->stride + (window->kernel - 1) * window->dilation;
+    return nest->problem->op == POOLC_AVG && !nest->problem->divisor &&
+           (window->adaptive || (window->before && !counts_pad) ||
+            last_tap - window->before >= window->size + (counts_pad ? window->after : 0));
+}
+
 bool nest_has_exact_max(const struct nest *nest, const struct target *target)
 {
     return target->max_keeps_nan && nest->reduction == REDUCE_MAX && ir_is_float(nest->scalar);
@@ -155,9 +177,7 @@ bool nest_has_exact_max(const struct nest *nest, const struct target *target)
 
 bool nest_can_lose_nan(const struct nest *nest, const struct target *target)
 {
-    if (nest->reduction != REDUCE_MAX && nest->reduction != REDUCE_ARGMAX)
-        return false;
-    return ir_is_float(nest->scalar) && dtype_is_float(nest->problem->dtype) &&
+    return nest_finds_largest(nest) && ir_is_float(nest->scalar) && dtype_is_float(nest->problem->dtype) &&
            !nest->problem->nan_unspecified && !nest_has_exact_max(nest, target);
 }
 
@@ -171,7 +191,7 @@ bool nest_may_leave_range(const struct nest *nest)
 {
     const struct problem *problem = nest->problem;
     /* For p = 1 the sum is the result, and up to p = 1/2 every power is far inside the range. */
-    if (nest->reduction == REDUCE_NORM)
+    if (nest->reduction == REDUCE_NORM || nest->reduction == REDUCE_WEIGHT)
         return problem->p > 0.5 && problem->p != 1;
     /* An average that overflows is infinite, which tells. But a clamp would turn that into a number. */
     return nest->reduction == REDUCE_AVERAGE && problem->dtype != POOLC_F16 &&
@@ -180,9 +200,8 @@ bool nest_may_leave_range(const struct nest *nest)
 
 bool nest_needs_forward(const struct nest *nest)
 {
-    if (nest->reduction == REDUCE_NORM_GRADIENT)
-        return nest->problem->p != 1;
-    return nest->reduction == REDUCE_MAX_GRADIENT && nest->problem->indices == POOLC_NO_INDICES;
+    return nest->reduction == REDUCE_NORM_GRADIENT ||
+           (nest->reduction == REDUCE_MAX_GRADIENT && nest->problem->indices == POOLC_NO_INDICES);
 }
 
 struct nest nest_forward(const struct nest *nest)
@@ -192,6 +211,20 @@ struct nest nest_forward(const struct nest *nest)
     for (int i = 0; i < AXIS_COUNT; i++)
         forward.maps[i] = axis_map_of(nest->maps[i].axis, false);
     return forward;
+}
+
+struct nest nest_weights(const struct nest *nest)
+{
+    struct nest weights = nest_forward(nest);
+    weights.reduction = REDUCE_WEIGHT;
+    return weights;
+}
+
+struct nest nest_slopes(const struct nest *nest)
+{
+    struct nest slopes = *nest;
+    slopes.reduction = REDUCE_SLOPE;
+    return slopes;
 }
 
 struct traffic nest_traffic(const struct nest *nest)

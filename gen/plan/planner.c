@@ -220,24 +220,22 @@ const char *plan_complete(struct plan *plan, const struct target *target, int64_
     const char *fault = schedule_fault(&plan->nest, target, &plan->schedule);
     if (fault)
         return fault;
+    plan->brief = false;
     if (!plan_units(&plan->nest, &plan->schedule, max_scratch, &plan->units))
         return "its scratch does not fit the stack";
-    if (plan->units.staged && !plan->schedule.split)
+    if (plan->units.staged && !plan->schedule.scatter)
         plan->forward = plan_forward(plan, target);
     return NULL;
 }
 
-bool plan_loop_forward(struct plan *plan)
+bool plan_shorten(struct plan *plan)
 {
-    if (!plan->units.staged || plan->schedule.split)
+    if (plan->brief)
         return false;
-    bool unrolled = false;
-    for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        unrolled = unrolled || plan->forward.tile[axis] != LOOPED;
-        plan->forward.tile[axis] = LOOPED;
-    }
+    plan->brief = true;
+    memset(plan->forward.tile, LOOPED, sizeof plan->forward.tile);
     plan->forward.carry = false;
-    return unrolled;
+    return true;
 }
 
 const char *plan_reason(const struct plan *plan)

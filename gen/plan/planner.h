@@ -9,7 +9,8 @@ struct plan {
     struct nest nest;
     struct schedule schedule;
     struct units units;
-    struct schedule forward; /* of the forward pass, if the units are staged */
+    struct schedule forward; /* of the forward pass, if the units are staged and do not scatter */
+    bool brief;              /* the second try after a NaN is in plain loops, to save code */
 };
 
 enum { MAX_CHOICES = 64 };
@@ -26,8 +27,8 @@ void plan_choices(const struct nest *nest, const struct target *target, int64_t 
 /* Completes a plan that has its nest and its schedule. Returns why it cannot, or NULL. */
 const char *plan_complete(struct plan *plan, const struct target *target, int64_t max_scratch);
 
-/* Gives a complete plan's forward stage less code. Returns false if it has none, or no less will do. */
-bool plan_loop_forward(struct plan *plan);
+/* Gives a complete plan less code where its schedule leaves a choice. Returns false if it leaves none. */
+bool plan_shorten(struct plan *plan);
 
 /* A sentence for people. */
 const char *plan_reason(const struct plan *plan);

@@ -1,6 +1,7 @@
 #include "gen/plan/schedule.h"
 
 #include "gen/plan/integer.h"
+#include "gen/plan/staging.h"
 
 /* Enough work to hide the cost of finding a unit, and little enough to share a small layer among threads. */
 enum { USUAL_UNIT_KIB = 32 };
@@ -27,11 +28,43 @@ int reduced_axis(const struct schedule *schedule, int depth)
 
 int tile_length(const struct nest *nest, const struct schedule *schedule, int axis)
 {
-    return (int)clamped(schedule->tile[axis], 1, nest->maps[axis].outputs);
+    return schedule->split ? 1 : (int)clamped(schedule->tile[axis], 1, nest->maps[axis].outputs);
+}
+
+bool has_lone_windows(const struct nest *nest, const struct schedule *schedule)
+{
+    const struct axis *axis = &nest->maps[AXIS_W].axis;
+    bool inside = axis->before == 0 && (axis->out - 1) * axis->stride + axis->kernel <= axis->size;
+    return schedule->mode == LANES_TAPS && (!inside || axis->adaptive || nest->inner > 1);
+}
+
+int64_t lone_window_chunk(const struct nest *nest, const struct schedule *schedule)
+{
+    enum { BUSY_VECTORS = 4 /* hide the latency of an addition */, LEAST_CHUNKS = 8 };
+    int64_t chunk = schedule->lanes / common_divisor(nest->inner, schedule->lanes);
+    while (chunk * nest->inner * 2 <= (int64_t)BUSY_VECTORS * schedule->lanes &&
+           chunk * LEAST_CHUNKS <= map_most_valid_taps(&nest->maps[AXIS_W]))
+        chunk *= 2;
+    return chunk;
+}
+
+bool is_countable_row(const struct axis *axis)
+{
+    int64_t padded = larger(axis->size, axis->out) + axis->before + axis->after;
+    return padded + axis->stride + (axis->kernel - 1) * axis->dilation <= LONGEST_COUNTED_ROW;
+}
+
+struct schedule without_scatter(const struct schedule *schedule)
+{
+    struct schedule forward = *schedule;
+    forward.scatter = false;
+    return forward;
 }
 
 struct axis_map lane_map(const struct nest *nest, const struct schedule *schedule)
 {
+    if (has_lone_windows(nest, schedule))
+        return axis_map_of(identity_axis(nest->maps[AXIS_W].outputs), false);
     return schedule->mode == LANES_CHANNELS ? axis_map_of(identity_axis(nest->inner), false)
                                             : nest->maps[AXIS_W];
 }
@@ -67,22 +100,6 @@ int block_levels(const struct nest *nest, struct block_level levels[MAX_BLOCK_LE
     return count;
 }
 
-struct stage_plan split_plan(const struct nest *nest, const struct schedule *schedule, enum which_stage which)
-{
-    struct stage_plan part = {*nest, *schedule};
-    part.schedule.split = false;
-    part.schedule.carry = schedule->carry && which == SECOND_STAGE;
-    for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        if ((axis == AXIS_W) == (which == SECOND_STAGE))
-            continue;
-        const struct axis_map *map = &nest->maps[axis];
-        part.nest.maps[axis] =
-            axis_map_of(identity_axis(which == FIRST_STAGE ? map->sources : map->outputs), false);
-        part.schedule.tile[axis] = 1;
-    }
-    return part;
-}
-
 int widest_lanes(const struct nest *nest, const struct target *target)
 {
     return (int)larger(target->vector_bytes / ir_scalar_size(nest->scalar), 1);
@@ -114,52 +131,66 @@ static const char *tile_fault(const struct nest *nest, const struct schedule *sc
     return reach.end - reach.first > MAX_CARRY_REACH ? "there is too much to carry" : NULL;
 }
 
-static const char *split_fault(const struct nest *nest, const struct schedule *schedule)
+static const char *taps_fault(const struct nest *nest, const struct schedule *schedule)
 {
-    if (schedule->mode != LANES_CHANNELS || nest_has_terms(nest) || nest->reduction == REDUCE_ARGMAX)
-        return "only plain reductions of channels can be split";
-    struct stage_plan first = split_plan(nest, schedule, FIRST_STAGE);
-    struct stage_plan second = split_plan(nest, schedule, SECOND_STAGE);
-    const char *fault = tile_fault(&first.nest, &first.schedule);
-    return fault ? fault : tile_fault(&second.nest, &second.schedule);
-}
-
-static const char *scatter_fault(const struct nest *nest, const struct schedule *schedule)
-{
-    /* Sums are made in the output itself, so it must be as wide as the accumulator. */
-    bool adds_exactly = nest->reduction == REDUCE_MAX_GRADIENT && dtype_size(nest->problem->dtype) >= 4;
-    if (nest->reduction != REDUCE_UNPOOL && !adds_exactly)
-        return "only unpooling, and max gradients in f32 and f64, can scatter";
-    if (nest->ids.relative && problem_plane(nest->problem, false) > INT32_MAX)
-        return "the plane is too large for a table of taps";
-    return schedule->mode != LANES_CHANNELS || schedule->split ? "a scatter is cut along channels only"
-                                                               : NULL;
+    const struct axis_map *map = &nest->maps[AXIS_W];
+    bool lone = has_lone_windows(nest, schedule);
+    int64_t chunk = lone ? lone_window_chunk(nest, schedule) : schedule->lanes;
+    if (map->transposed || map->step > 1 || nest->inner > schedule->lanes ||
+        (lone ? map->sources : map->most_taps) < chunk)
+        return "the windows are not runs of at least one vector";
+    if (nest_divisors_vary(nest, AXIS_W) && !is_countable_row(&map->axis))
+        return "the row is too long";
+    int64_t widest = lone ? 1 : smaller(schedule->lanes, MAX_COLUMNS);
+    return smaller(schedule->strip, map->outputs) > widest ||
+                   chunk * nest->inner > (int64_t)MAX_COLUMNS * schedule->lanes
+               ? "the strip is too wide"
+               : NULL;
 }
 
 static const char *strip_fault(const struct nest *nest, const struct schedule *schedule)
 {
     struct axis_map map = lane_map(nest, schedule);
-    int64_t group = lane_group(nest, schedule);
     int64_t strip = smaller(schedule->strip, map.outputs);
+    int64_t room = (int64_t)MAX_COLUMNS * schedule->lanes / lane_group(nest, schedule);
     if (schedule->mode != LANES_CHANNELS && (nest->inner_has_gaps || schedule->lanes == 1))
         return "only whole rows of vectors can be read along W";
-    if (schedule->mode == LANES_TAPS) {
-        const struct axis *axis = &map.axis;
-        bool inside = axis->before == 0 && (axis->out - 1) * axis->stride + axis->kernel <= axis->size;
-        bool plain = !map.transposed && !axis->adaptive && map.step == 1 && group == 1;
-        if (!plain || !inside || axis->kernel < schedule->lanes)
-            return "the windows are not runs of at least one vector";
-        return strip > smaller(schedule->lanes, MAX_COLUMNS) ? "the strip is too wide" : NULL;
-    }
+    if (schedule->mode == LANES_TAPS)
+        return taps_fault(nest, schedule);
     if (schedule->mode == LANES_CHANNELS && strip < map.outputs && strip % schedule->lanes)
         return "the strip is no whole number of vectors";
     if (nest->ids.relative && map.axis.dilation > 1)
         return "tap numbers do not repeat along a dilated row";
+    if (schedule->split)
+        return smaller(schedule->strip, larger(map.sources, map.outputs)) > room ? "the strip is too wide" : NULL;
     if (!repeats(&map, strip))
         return "the strip is no multiple of its axis's period";
     int64_t widest = larger(strip, map_most_sources(&map, strip));
-    int64_t room = (int64_t)MAX_COLUMNS * schedule->lanes / group;
     return widest > room || map.most_taps > room ? "the strip is too wide" : NULL;
+}
+
+static const char *walk_fault(const struct nest *nest, const struct schedule *schedule)
+{
+    const char *fault = strip_fault(nest, schedule);
+    if (fault)
+        return fault;
+    return schedule->split ? staging_fault(nest, schedule) : tile_fault(nest, schedule);
+}
+
+static const char *scatter_fault(const struct nest *nest, const struct schedule *schedule)
+{
+    if (!nest_has_terms(nest))
+        return "only unpooling, and the gradients of max and lp, can scatter";
+    if (nest->ids.relative && problem_plane(nest->problem, false) > INT32_MAX)
+        return "the plane is too large for a table of taps";
+    if (!nest_needs_forward(nest))
+        return schedule->mode != LANES_CHANNELS || schedule->split ? "a scatter is cut along channels only"
+                                                                   : NULL;
+    struct nest forward = nest_forward(nest), slopes = nest_slopes(nest);
+    const char *fault = walk_fault(&forward, schedule);
+    if (fault || nest->reduction == REDUCE_MAX_GRADIENT)
+        return fault;
+    return schedule->split ? walk_fault(&slopes, schedule) : "lp's gradient scatters only through a split";
 }
 
 const char *schedule_fault(const struct nest *nest, const struct target *target,
@@ -172,12 +203,5 @@ const char *schedule_fault(const struct nest *nest, const struct target *target,
         return "a strip or a work unit is empty";
     if (schedule->stream && (!target->streaming_stores || schedule->scatter))
         return "stores cannot bypass the caches here";
-
-    /* A scatter's forward pass, if it has one, runs in strips. */
-    const char *fault = schedule->scatter && !nest_needs_forward(nest) ? NULL : strip_fault(nest, schedule);
-    if (fault)
-        return fault;
-    if (schedule->scatter)
-        return scatter_fault(nest, schedule);
-    return schedule->split ? split_fault(nest, schedule) : tile_fault(nest, schedule);
+    return schedule->scatter ? scatter_fault(nest, schedule) : walk_fault(nest, schedule);
 }

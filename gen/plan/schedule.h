@@ -27,9 +27,8 @@ struct schedule {
     int tile[AXIS_COUNT]; /* the same along the other axes, with taps unrolled; or LOOPED: one, in a loop */
     bool carry;           /* what a tile shares with the next along the last of them stays in registers */
     bool lanes_first;     /* LANES_ROW: reduce along W before the other axes */
-    bool split;           /* LANES_CHANNELS: reduce a unit along D and H into scratch, then along W */
-    bool scatter; /* LANES_CHANNELS: windows write to their outputs, in units of whole planes; tiles are
-                     unused */
+    bool split;           /* reduce one axis at a time, through scratch; tiles are unused */
+    bool scatter;         /* windows add to their outputs; the other words are for the forward pass, if any */
     bool stream;  /* a run that outgrows the caches stores past them */
     int prefetch; /* bytes to ask for ahead of each load; 0: none */
     int unit_kib; /* the memory that a work unit should move */
@@ -60,16 +59,19 @@ struct block_level {
 /* Returns the number of levels. */
 int block_levels(const struct nest *nest, struct block_level levels[MAX_BLOCK_LEVELS]);
 
-/* Each stage of a split has an ordinary schedule, for a nest that pools only some of the axes. */
-enum which_stage { FIRST_STAGE, SECOND_STAGE };
+/* LANES_TAPS: whether windows are taken one at a time, and their valid taps found at run time. Otherwise all
+ * are alike, and several end together. */
+bool has_lone_windows(const struct nest *nest, const struct schedule *schedule);
 
-struct stage_plan {
-    struct nest nest;
-    struct schedule schedule;
-};
+/* The positions of such a window that are read at a time: a power of two that fills whole vectors. */
+int64_t lone_window_chunk(const struct nest *nest, const struct schedule *schedule);
 
-struct stage_plan split_plan(const struct nest *nest, const struct schedule *schedule,
-                             enum which_stage which);
+/* Counts of taps along a row may be worked out in lanes of 32 bits, if the padded row is no longer. */
+enum { LONGEST_COUNTED_ROW = 1 << 29 };
+bool is_countable_row(const struct axis *axis);
+
+/* What the forward pass of a scatter follows. */
+struct schedule without_scatter(const struct schedule *schedule);
 
 int widest_lanes(const struct nest *nest, const struct target *target);
 

@@ -2,21 +2,23 @@
 
 #include "gen/plan/integer.h"
 
+#include <string.h>
+
 /* A unit must load again what a carry would have handed on from the unit before. Units this many times as
  * long as that overlap keep the waste small. */
 enum { UNIT_PER_OVERLAP = 12 };
 
-/* A split gains only while its scratch stays in the first cache. */
-enum { SPLIT_SCRATCH = 28 * 1024 };
-
 /* A sum of more terms, added one after another, could leave its tolerance. */
 enum { LONGEST_PLAIN_SCATTER = 255 };
+
+/* The same where each term is a sum itself, with an error of its own. */
+enum { MOST_ADDED_SUMS = 190 };
 
 /* With this many units along one side, threads have enough, and the sides within it stay whole. */
 enum { ENOUGH_UNITS = 8 };
 
-/* The part of scratch that a forward stage leaves for the errors of a scatter. */
-enum { SCRATCH_PER_BAND = 32 };
+/* The most entries of a scatter's table of recent winners. Each has an error and the element that it is of. */
+enum { MOST_RECENT = 1024 };
 
 const int sides_outside_in[SIDE_COUNT] = {SIDE_OUTER, AXIS_D, AXIS_H, AXIS_W, SIDE_INNER};
 
@@ -25,20 +27,19 @@ int64_t units_along(const struct units *units, int side)
     return divide_up(units->length[side], units->size[side]);
 }
 
-/* A unit begins where a tile or a strip does. */
+int64_t box_grain(const struct nest *nest, const struct schedule *schedule, int axis)
+{
+    return axis < tiled_axes(schedule) || schedule->split ? tile_length(nest, schedule, axis) : schedule->strip;
+}
+
 static int64_t grain(const struct nest *nest, const struct schedule *schedule, int side)
 {
     if (side == SIDE_OUTER)
         return 1;
-    if (side < AXIS_COUNT && schedule->scatter)
-        return nest->maps[side].outputs;
-    if (side < tiled_axes(schedule))
-        return tile_length(nest, schedule, side);
-    if (schedule->mode == LANES_CHANNELS)
-        return schedule->strip;
     if (side == SIDE_INNER)
-        return nest->inner;
-    return nest_needs_forward(nest) ? nest->maps[AXIS_W].outputs : schedule->strip;
+        return schedule->mode == LANES_CHANNELS ? schedule->strip : nest->inner;
+    bool whole_rows = side == AXIS_W && schedule->mode != LANES_CHANNELS && nest_needs_forward(nest);
+    return whole_rows ? nest->maps[AXIS_W].outputs : box_grain(nest, schedule, side);
 }
 
 /* Cuts a side into pieces of about `wanted`, as even as its grain allows. */
@@ -114,43 +115,155 @@ static bool cut_for_scratch(const struct nest *nest, const struct schedule *sche
     return true;
 }
 
-/* Units that share a source each stage it, so they are as large as the scratch allows. */
-static bool fit_scratch(const struct nest *nest, const struct schedule *schedule, int64_t bytes,
-                        struct units *units)
+static void take_one_strip(const struct nest *nest, const struct schedule *schedule, struct units *units)
+{
+    units->size[SIDE_OUTER] = 1;
+    units->size[SIDE_INNER] = smaller(grain(nest, schedule, SIDE_INNER), nest->inner);
+}
+
+/* Units that share a window each work it out, so they are as large as the scratch allows. */
+static bool stage_forward(const struct nest *nest, const struct schedule *schedule, int64_t bytes,
+                          struct units *units)
 {
     struct units staged = *units;
-    staged.size[SIDE_OUTER] = 1;
-    staged.size[SIDE_INNER] = smaller(grain(nest, schedule, SIDE_INNER), nest->inner);
+    take_one_strip(nest, schedule, &staged);
     /* Even under the tightest limit there is scratch for one vector, which is no more than a spill. Without
      * it, the gradient of a global pool would read the whole plane for each element. */
     int64_t elements = larger(bytes / ir_scalar_size(nest->scalar), schedule->lanes);
     if (!cut_for_scratch(nest, schedule, elements, &staged))
         return false;
     staged.staged = true;
-    staged.scratch_elements = source_elements(nest, &staged);
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        staged.windows[axis] = unit_sources(nest, &staged, axis);
     *units = staged;
     return true;
 }
 
-static bool plan_scatter(const struct nest *nest, const struct schedule *schedule, int64_t max_scratch,
+/* A unit is one box of the split, or a few planes if the box is a whole one. */
+static bool plan_split(const struct nest *nest, const struct schedule *schedule, int64_t bytes,
+                       struct units *units)
+{
+    if (!plan_staging(nest, schedule, units->length, bytes, 0, &units->staging))
+        return false;
+    take_one_strip(nest, schedule, units);
+    bool whole = true;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        units->size[axis] = units->staging.size[axis];
+        whole = whole && units_along(units, axis) == 1;
+    }
+    if (whole)
+        cut(nest, schedule, units, SIDE_OUTER, (int64_t)schedule->unit_kib * 1024 / unit_bytes(nest, units));
+    return true;
+}
+
+static int64_t volume_of(const int64_t sizes[AXIS_COUNT])
+{
+    return sizes[AXIS_D] * sizes[AXIS_H] * sizes[AXIS_W];
+}
+
+/* Chooses the tile of windows whose results a scatter finds at a time. */
+static bool plan_tiles(const struct nest *forward, const struct schedule *schedule, int64_t bytes,
+                       struct units *units)
+{
+    int64_t *windows = units->windows;
+    units->staged = true;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        windows[axis] = forward->maps[axis].outputs;
+    if (schedule->split) {
+        bool fits = plan_staging(forward, schedule, windows, bytes, 1, &units->forward_staging);
+        memcpy(windows, units->forward_staging.size, sizeof units->windows);
+        return fits;
+    }
+    int64_t room = bytes / ir_scalar_size(forward->scalar) / units->size[SIDE_INNER];
+    for (int axis = 0; axis < AXIS_COUNT && volume_of(windows) > room; axis++) {
+        int64_t step = box_grain(forward, schedule, axis);
+        int64_t fitting = room / (volume_of(windows) / windows[axis]) / step * step;
+        windows[axis] = smaller(larger(fitting, step), windows[axis]);
+    }
+    return volume_of(windows) <= room;
+}
+
+/* The most tiles that have a window over one element, along an axis. */
+static int64_t tiles_over_element(const struct nest *nest, const struct units *units, int axis)
+{
+    const struct axis_map *map = &nest->maps[axis];
+    int64_t reach = (map->most_taps - 1) * map->step;
+    return smaller(divide_up(reach, units->windows[axis]) + 1, divide_up(map->sources, units->windows[axis]));
+}
+
+bool sums_in_place(const struct nest *nest)
+{
+    return !nest_sums_floats(nest) || dtype_size(nest->problem->dtype) == ir_scalar_size(nest->scalar);
+}
+
+static bool plan_slopes(const struct nest *nest, const struct schedule *schedule, int64_t bytes,
+                        struct units *units)
+{
+    struct nest weights = nest_weights(nest), slopes = nest_slopes(nest);
+    bool in_place = sums_in_place(nest);
+    if (!plan_tiles(&weights, schedule, in_place ? bytes : bytes / 2, units))
+        return false;
+    int64_t tile_bytes = volume_of(units->windows) * units->size[SIDE_INNER] * ir_scalar_size(nest->scalar);
+    if (!plan_staging(&slopes, schedule, units->length, in_place ? bytes - tile_bytes : bytes / 2, !in_place,
+                      &units->staging))
+        return false;
+    int64_t additions = 1;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        additions *= tiles_over_element(nest, units, axis);
+        if (!in_place)
+            units->size[axis] = units->staging.size[axis];
+    }
+    return additions <= MOST_ADDED_SUMS;
+}
+
+/* As the rows of windows go by, each column of x has one winner after another, and none comes back. So a
+ * table with an entry for each column of a tile loses an element's error only between tiles and between
+ * depths. */
+static bool recent_winners_suffice(const struct nest *nest, const struct units *units)
+{
+    const struct axis_map *rows = &nest->maps[AXIS_H];
+    struct axis_map columns = axis_map_of(nest->maps[AXIS_W].axis, false);
+    bool all_fit = rows->most_taps == 1 || map_most_sources(&columns, units->windows[AXIS_W]) <= units->recent;
+    int64_t losses = map_most_valid_taps(&nest->maps[AXIS_D]) * tiles_over_element(nest, units, AXIS_W) *
+                     (all_fit && rows->axis.dilation == 1 ? tiles_over_element(nest, units, AXIS_H)
+                                                          : map_most_valid_taps(rows));
+    return losses <= MOST_ADDED_SUMS && (columns.step == 1 || columns.most_taps == 1);
+}
+
+static bool plan_winners(const struct nest *nest, const struct schedule *schedule, int64_t bytes,
                          struct units *units)
 {
+    struct nest forward = nest_forward(nest);
     int size = ir_scalar_size(nest->scalar);
+    bool from_x = nest_needs_forward(nest);
     bool long_sums = nest_sums_floats(nest) && nest_taps(nest) > LONGEST_PLAIN_SCATTER;
+    bytes -= nest->ids.relative ? TAP_NUMBERS * size : 0;
+    if (sums_in_place(nest) && !long_sums)
+        return from_x ? plan_tiles(&forward, schedule, bytes, units) : bytes >= 0;
+    if (sums_in_place(nest) && from_x) {
+        units->recent = smaller(nest->maps[AXIS_W].outputs, MOST_RECENT);
+        if (plan_tiles(&forward, schedule, bytes - 2 * units->recent * size, units) &&
+            recent_winners_suffice(nest, units))
+            return true;
+        units->recent = 0;
+    }
+    if (from_x && !plan_tiles(&forward, schedule, bytes /= 2, units))
+        return false;
+    int64_t position_bytes = (from_x ? units->size[SIDE_INNER] : 1) * size * (sums_in_place(nest) ? 1 : 2);
+    units->band = smaller(bytes / position_bytes, volume_of(units->length));
+    return units->band > 0;
+}
+
+static bool plan_scatter(const struct nest *nest, const struct schedule *schedule, int64_t bytes,
+                         struct units *units)
+{
     if (nest_needs_forward(nest)) {
-        int64_t least_band_bytes = long_sums ? max_scratch / SCRATCH_PER_BAND : 0;
-        if (!fit_scratch(nest, schedule, max_scratch - least_band_bytes, units))
-            return false;
+        take_one_strip(nest, schedule, units);
     } else {
         cut(nest, schedule, units, SIDE_OUTER, SCATTERED_PLANES);
         cut(nest, schedule, units, SIDE_INNER, schedule->strip);
     }
-    int64_t room = max_scratch / size - (nest->ids.relative ? TAP_NUMBERS : 0);
-    if (!long_sums)
-        return room >= 0;
-    int64_t plane = units->length[AXIS_D] * units->length[AXIS_H] * units->length[AXIS_W];
-    units->band = smaller(room - units->scratch_elements, plane);
-    return units->band > 0;
+    return (nest->reduction == REDUCE_NORM_GRADIENT ? plan_slopes : plan_winners)(nest, schedule, bytes, units);
 }
 
 bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_t max_scratch,
@@ -162,13 +275,12 @@ bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_
             units->length[side] = nest->maps[side].outputs;
         units->size[side] = units->length[side];
     }
-    if (schedule->split) {
-        struct stage_plan second = split_plan(nest, schedule, SECOND_STAGE);
-        return fit_scratch(&second.nest, schedule, smaller(max_scratch, SPLIT_SCRATCH), units);
-    }
+    int64_t split_bytes = smaller(max_scratch, (int64_t)schedule->unit_kib * 1024);
     if (schedule->scatter)
-        return plan_scatter(nest, schedule, max_scratch, units);
-    if (nest_needs_forward(nest) && fit_scratch(nest, schedule, max_scratch, units))
+        return plan_scatter(nest, schedule, schedule->split ? split_bytes : max_scratch, units);
+    if (schedule->split)
+        return plan_split(nest, schedule, split_bytes, units);
+    if (nest_needs_forward(nest) && stage_forward(nest, schedule, max_scratch, units))
         return true;
     cut_for_threads(nest, schedule, units);
     return !nest_needs_forward(nest) || schedule->mode == LANES_CHANNELS;

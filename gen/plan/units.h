@@ -2,7 +2,7 @@
 #ifndef POOLC_PLAN_UNITS_H
 #define POOLC_PLAN_UNITS_H
 
-#include "gen/plan/schedule.h"
+#include "gen/plan/staging.h"
 
 /* A box has the three axes and these two sides. */
 enum { SIDE_INNER = AXIS_COUNT, SIDE_OUTER, SIDE_COUNT };
@@ -17,16 +17,26 @@ struct units {
     int64_t length[SIDE_COUNT]; /* of the sample */
     int64_t size[SIDE_COUNT];   /* of a unit */
 
-    /* Whether a unit begins by filling scratch of this many elements: with the first stage of a split
-     * schedule, or with the forward pass that its nest needs. Without the latter, each tap works out its
-     * window again. */
+    /* A pass that needs its forward pass keeps the results for this many windows in scratch: all that a unit
+     * reaches or, in a scatter, a tile of them at a time. If there is no room, each tap works out its window
+     * again. */
     bool staged;
-    int64_t scratch_elements;
+    int64_t windows[AXIS_COUNT];
 
-    /* A scatter with long sums keeps their rounding errors in scratch, and so goes over a plane in bands of
-     * this many positions. 0: it needs none. */
-    int64_t band;
+    struct staging staging;         /* of a split; in a scatter, that of lp's slopes */
+    struct staging forward_staging; /* of a scatter's forward pass, if it is split */
+
+    /* How a scatter of max's gradient keeps long sums right. It carries each element's rounding error on to
+     * its next term: those of the latest winners in a table of `recent` entries, or else those of all, and so
+     * goes over a plane in bands of `band` positions. 16-bit floats are summed in such bands too. */
+    int64_t recent, band;
 };
+
+/* Whether a scatter's sums can be made in the output itself. */
+bool sums_in_place(const struct nest *nest);
+
+/* Boxes of this schedule begin at multiples of this along an axis. */
+int64_t box_grain(const struct nest *nest, const struct schedule *schedule, int axis);
 
 /* Returns false if the schedule needs more than `max_scratch` bytes. */
 bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_t max_scratch,

@@ -356,21 +356,6 @@ static struct work stage_work(const struct nest *nest, const struct target *targ
     return work;
 }
 
-static struct work split_work(const struct nest *nest, const struct target *target,
-                              const struct schedule *schedule)
-{
-    struct stage_plan first = split_plan(nest, schedule, FIRST_STAGE);
-    struct stage_plan second = split_plan(nest, schedule, SECOND_STAGE);
-    struct work early = stage_work(&first.nest, target, &first.schedule, (struct ends){.from_tensor = true});
-    struct work work = stage_work(&second.nest, target, &second.schedule, (struct ends){.to_tensor = true});
-    double staged = (double)nest->maps[AXIS_W].sources / (double)nest->maps[AXIS_W].outputs;
-    for (int kind = 0; kind < WORK_KINDS; kind++)
-        work.counts[kind] += staged * early.counts[kind];
-    work.counts[WORK_STAGED] = staged / schedule->lanes;
-    work.code += early.code;
-    return work;
-}
-
 static struct work scatter_work(const struct nest *nest, const struct schedule *schedule)
 {
     double windows = 1;
@@ -396,7 +381,7 @@ struct work schedule_work(const struct nest *nest, const struct target *target,
     if (schedule->scatter)
         work = scatter_work(nest, schedule);
     else if (schedule->split)
-        work = split_work(nest, target, schedule);
+        work = (struct work){.counts = {1e9}};
     else
         work = stage_work(nest, target, schedule, (struct ends){true, true});
     work.least_lines = least_lines(nest);

@@ -2,6 +2,7 @@
  * $POOLC_RANDOM_SPECS sets the number of those with random schedules, and $POOLC_RANDOM_SEED their seed. */
 #include "gen/emit/machine_code.h"
 #include "gen/ir/build.h"
+#include "gen/plan/integer.h"
 #include "gen/plan/schedule.h"
 #include "problem/cpu.h"
 #include "runtime/kernel.h"
@@ -59,9 +60,9 @@ static bool try_kernel(const struct kernel_request *request, struct poolc_error 
     }
     struct poolc_kernel *kernel = kernel_from_image(request->problem, &image, error);
     ck_assert_ptr_nonnull(kernel);
-    ck_assert_msg(judge(kernel, error) == POOLC_OK, "%s, %d-bit %s, %s: %s", kernel->key,
+    ck_assert_msg(judge(kernel, error) == POOLC_OK, "%s, %d-bit %s, %s, scratch %d: %s", kernel->key,
                   request->target->index_bits, request->target->name,
-                  request->schedule ? request->schedule : "planned", error->message);
+                  request->schedule ? request->schedule : "planned", (int)request->max_scratch, error->message);
     kernel_free(kernel);
     free(image.bytes);
     return true;
@@ -118,50 +119,92 @@ static bool one_in(struct random *random, int chances)
     return random_between(random, 1, chances) == 1;
 }
 
-/* Any words at all, with a leaning towards those that can be followed. */
-static struct schedule random_schedule(struct random *random, const struct nest *nest)
+enum family { TILED, TAPS, SPLIT_CHANNELS, SPLIT_ROWS, SCATTER, SPLIT_SCATTER, FAMILY_COUNT };
+
+/* Any words at all within a family, with a leaning towards those that can be followed. */
+static struct schedule random_schedule(struct random *random, const struct nest *nest, enum family family)
 {
     struct schedule schedule = general_schedule(1 << random_between(random, 0, 6));
-    schedule.mode = (enum lane_mode)random_between(random, LANES_CHANNELS, LANES_TAPS);
+    bool along_row = family == SPLIT_ROWS || (family != SPLIT_CHANNELS && one_in(random, 2));
+    schedule.mode = along_row ? LANES_ROW : LANES_CHANNELS;
+    if (family == TAPS || (family == SCATTER && one_in(random, 4)))
+        schedule.mode = LANES_TAPS;
     schedule.strip = (1 + small_number(random, 20)) * (one_in(random, 2) ? schedule.lanes : 1);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         schedule.tile[axis] =
             small_number(random, 5) * (one_in(random, 2) ? (int)nest->maps[axis].period : 1);
     schedule.carry = one_in(random, 2);
     schedule.lanes_first = one_in(random, 2);
-    schedule.split = one_in(random, 4);
-    schedule.scatter = one_in(random, 8);
+    schedule.split = family == SPLIT_CHANNELS || family == SPLIT_ROWS || family == SPLIT_SCATTER;
+    schedule.scatter = family == SCATTER || family == SPLIT_SCATTER;
     schedule.stream = one_in(random, 4);
     schedule.prefetch = small_number(random, 5000);
-    schedule.unit_kib = small_number(random, 8);
+    schedule.unit_kib = small_number(random, one_in(random, 2) ? 8 : 48);
     return schedule;
+}
+
+/* Gives the spec windows as long as its axes, or longer, unless the reference would be slow with them. */
+static void lengthen_windows(struct random *random, struct poolc_spec *spec)
+{
+    enum { MOST_TAP_VISITS = 3000000 };
+    struct poolc_spec longer = *spec;
+    longer.channels = one_in(random, 2) ? 1 + small_number(random, 4) : spec->channels;
+    longer.x_channels = longer.y_channels = 0;
+    longer.global = false;
+    longer.pad_mode = POOLC_PAD_EXPLICIT;
+    for (int i = 0; i < spec->rank; i++) {
+        longer.adaptive[i] = 0;
+        longer.size[i] += small_number(random, spec->rank == 1 ? 2000 : 120 / spec->rank);
+        longer.dilation[i] = one_in(random, 4) ? 1 + small_number(random, 6) : 1;
+        longer.kernel[i] = 1 + small_number(random, 3 * longer.size[i] / 2) / longer.dilation[i];
+        longer.stride[i] = one_in(random, 2) ? 1 : 1 + small_number(random, one_in(random, 2) ? 4 : 90);
+        longer.pad_before[i] = small_number(random, (longer.kernel[i] - 1) * longer.dilation[i]);
+        longer.pad_after[i] = small_number(random, (longer.kernel[i] - 1) * longer.dilation[i]);
+    }
+    struct problem problem;
+    if (problem_from_spec(&longer, &problem, NULL) == POOLC_OK &&
+        problem.channels * problem_plane(&problem, true) * problem_taps(&problem) <= MOST_TAP_VISITS)
+        *spec = longer;
+}
+
+/* Returns false if no schedule of the family that was drawn fits the spec. */
+static bool try_family(struct random *random, const struct poolc_spec *spec, enum family family)
+{
+    enum { TRIES = 300 };
+    struct problem problem;
+    ck_assert_int_eq(problem_from_spec(spec, &problem, NULL), POOLC_OK);
+    struct nest nest = nest_of(&problem);
+    struct target target = native_target();
+    if (target.architecture == ARCH_X86_64 && one_in(random, 2))
+        target = *target_find(target.vector_bytes > 16 && one_in(random, 2) ? "x86-64-v3" : "x86-64");
+    target.index_bits = one_in(random, 3) ? 32 : 64;
+
+    char text[SCHEDULE_TEXT_SIZE];
+    struct kernel_request request = {&problem, &target, text, 1 << random_between(random, 8, 15)};
+    struct poolc_error error;
+    for (int tries = 0; tries < TRIES; tries++) {
+        struct schedule schedule = random_schedule(random, &nest, family);
+        schedule_format(&schedule, text);
+        if (try_kernel(&request, &error))
+            return true;
+    }
+    return false;
 }
 
 START_TEST(any_schedule_is_refused_or_right)
 {
-    int64_t count = setting("POOLC_RANDOM_SPECS", 40);
+    enum { MOST_SPECS_FOR_EACH = 200 };
+    int64_t count = divide_up(setting("POOLC_RANDOM_SPECS", 90), FAMILY_COUNT);
     uint64_t seed = (uint64_t)setting("POOLC_RANDOM_SEED", 0);
-    struct random random = {seed};
-    for (int64_t number = 0; number < count; number++) {
+    struct random random = random_stream(seed, _i);
+    int64_t tested = 0;
+    for (int64_t number = 0; tested < count; number++) {
+        ck_assert_int_lt(number, MOST_SPECS_FOR_EACH * count);
         int64_t batch = 0;
-        struct poolc_spec spec = random_spec(seed, number, &batch);
-        struct problem problem;
-        ck_assert_int_eq(problem_from_spec(&spec, &problem, NULL), POOLC_OK);
-        struct nest nest = nest_of(&problem);
-        struct target target = native_target();
-        if (target.architecture == ARCH_X86_64 && one_in(&random, 3))
-            target = *target_find("x86-64");
-        target.index_bits = one_in(&random, 3) ? 32 : 64;
-
-        char text[SCHEDULE_TEXT_SIZE];
-        struct kernel_request request = {&problem, &target, text, 1 << random_between(&random, 8, 15)};
-        struct poolc_error error;
-        int tries = 0;
-        do {
-            struct schedule schedule = random_schedule(&random, &nest);
-            schedule_format(&schedule, text);
-        } while (!try_kernel(&request, &error) && ++tries < 5000);
-        ck_assert_int_lt(tries, 5000);
+        struct poolc_spec spec = random_spec(seed, number * FAMILY_COUNT + _i, &batch);
+        if (one_in(&random, 2))
+            lengthen_windows(&random, &spec);
+        tested += try_family(&random, &spec, _i);
     }
 }
 END_TEST
@@ -207,7 +250,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     add_table_test(tests, corners_are_right_with_either_index_width, corners);
-    tcase_add_test(tests, any_schedule_is_refused_or_right);
+    tcase_add_loop_test(tests, any_schedule_is_refused_or_right, 0, FAMILY_COUNT);
     add_table_test(tests, extreme_specs_stay_within_the_stack, extreme_keys);
     tcase_add_loop_test(tests, a_frame_over_the_bound_is_refused, 0, 2);
 }

@@ -1,0 +1,109 @@
+#include "gen/lower/divisor.h"
+
+#include "gen/lower/position.h"
+
+/* The positions whose taps count. */
+static struct range counted_positions(const struct stage *stage, const struct axis *axis)
+{
+    return stage->nest->problem->include_pad ? (struct range){-axis->before, axis->size + axis->after}
+                                             : (struct range){0, axis->size};
+}
+
+static struct ir_node *counted_taps(const struct stage *stage, int axis_index, struct ir_node *window)
+{
+    const struct axis *axis = &stage->nest->maps[axis_index].axis;
+    struct axis_map windows = axis_map_of(*axis, false);
+    return axis->adaptive ? valid_taps(stage->ir, &windows, window).count
+                          : window_taps(stage->ir, axis, window, counted_positions(stage, axis)).count;
+}
+
+/* The windows of a vector's lanes, as distances from that at `at[AXIS_W]`. */
+struct lane_windows {
+    struct ir *ir;
+    int count;
+    int64_t distance[IR_MAX_LANES];
+};
+
+/* (start + distance * step + offset) / divisor in each lane, rounded down, for a scalar start >= 0. Vectors
+ * have no division, so the two parts are divided apart, and their remainders may carry. */
+static struct ir_node *lane_quotients(const struct lane_windows *lanes, struct ir_node *start, int64_t step,
+                                      int64_t offset, int64_t divisor)
+{
+    struct ir *ir = lanes->ir;
+    struct ir_type type = ir_vector(IR_I32, lanes->count);
+    int64_t quotients[IR_MAX_LANES], room[IR_MAX_LANES];
+    for (int lane = 0; lane < lanes->count; lane++) {
+        quotients[lane] = divide_down(lanes->distance[lane] * step + offset, divisor);
+        room[lane] = divisor - modulo(lanes->distance[lane] * step + offset, divisor);
+    }
+    struct ir_node *quotient = ir_convert(ir, IR_I32, ir_binary_int(ir, IR_DIV, start, divisor));
+    struct ir_node *remainder = ir_convert(ir, IR_I32, ir_binary_int(ir, IR_REM, start, divisor));
+    struct ir_node *sum = ir_add(ir, ir_splat(ir, quotient, type.lanes), ir_ints(ir, type, quotients));
+    struct ir_node *carries = ir_binary(ir, IR_LE, ir_ints(ir, type, room), ir_splat(ir, remainder, type.lanes));
+    return ir_select(ir, carries, ir_plus(ir, sum, 1), sum);
+}
+
+/* counted_taps in each lane, wherever in the row `window` is. */
+static struct ir_node *count_in_lanes(const struct stage *stage, const struct lane_windows *lanes,
+                                      struct ir_node *window)
+{
+    struct ir *ir = stage->ir;
+    const struct axis *axis = &stage->nest->maps[AXIS_W].axis;
+    if (axis->adaptive) {
+        struct ir_node *phase = ir_binary_int(ir, IR_REM, ir_times(ir, window, axis->size), axis->out);
+        return ir_sub(ir, lane_quotients(lanes, phase, axis->size, axis->size + axis->out - 1, axis->out),
+                      lane_quotients(lanes, phase, axis->size, 0, axis->out));
+    }
+
+    /* How far the first lane's window begins too early, and the last lane's ends too late. */
+    struct range counted = counted_positions(stage, axis);
+    int64_t spread = lanes->distance[lanes->count - 1] * axis->stride;
+    struct ir_node *start = ir_plus(ir, ir_times(ir, window, axis->stride), -axis->before);
+    struct ir_node *early = ir_binary_int(ir, IR_MAX, ir_sub(ir, ir_index(ir, counted.first), start), 0);
+    struct ir_node *late = ir_plus(ir, start, spread + (axis->kernel - 1) * axis->dilation + 1 - counted.end);
+    late = ir_binary_int(ir, IR_MAX, late, 0);
+    struct ir_node *before = lane_quotients(lanes, early, -axis->stride, axis->dilation - 1, axis->dilation);
+    struct ir_node *after = lane_quotients(lanes, late, axis->stride, axis->dilation - 1 - spread, axis->dilation);
+    struct ir_node *uncounted = ir_add(ir, ir_binary_int(ir, IR_MAX, before, 0), ir_binary_int(ir, IR_MAX, after, 0));
+    return ir_sub(ir, ir_int(ir, uncounted->type, axis->kernel), uncounted);
+}
+
+struct ir_node *over_divisor(const struct stage *stage, const struct place *windows, double factor,
+                             struct ir_type type)
+{
+    struct ir *ir = stage->ir;
+    int64_t divisor = stage->nest->problem->divisor;
+    if (divisor)
+        return ir_float(ir, type, factor / (double)divisor);
+
+    struct ir_node *one = ir_int(ir, ir_vector(type.scalar, 1), 1);
+    struct ir_node *varying = one;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        if (!nest_divisors_vary(stage->nest, axis)) {
+            factor /= (double)stage->nest->maps[axis].axis.kernel;
+        } else if (axis != AXIS_W || !windows->along_row) {
+            struct ir_node *count = counted_taps(stage, axis, windows->at[axis]);
+            if (count->op == IR_CONSTANT)
+                factor /= (double)count->low;
+            else
+                varying = ir_mul(ir, varying, ir_binary(ir, IR_DIV, one, ir_convert(ir, type.scalar, count)));
+        }
+    }
+    struct ir_node *scale = ir_splat(ir, ir_binary_float(ir, IR_MUL, varying, factor), type.lanes);
+    if (!windows->along_row || !nest_divisors_vary(stage->nest, AXIS_W))
+        return ir_named("scale", scale);
+
+    struct lane_windows lanes = {.ir = ir, .count = type.lanes};
+    for (int lane = 0; lane < type.lanes; lane++)
+        lanes.distance[lane] = lane_position(stage, windows, lane * stage->schedule.lanes / type.lanes);
+    if (stage->schedule.split || has_lone_windows(stage->nest, &stage->schedule)) {
+        struct ir_node *count = ir_convert(ir, type.scalar, count_in_lanes(stage, &lanes, windows->at[AXIS_W]));
+        return ir_named("scale", ir_binary(ir, IR_DIV, scale, count));
+    }
+
+    /* Strips that share code have the same divisors, so the shift along W does not matter. */
+    double factors[IR_MAX_LANES];
+    for (int lane = 0; lane < type.lanes; lane++)
+        factors[lane] = factor / (double)counted_taps(stage, AXIS_W, ir_index(ir, lanes.distance[lane]))->low;
+    return ir_named("scale", ir_mul(ir, ir_splat(ir, varying, type.lanes), ir_floats(ir, type, factors)));
+}
