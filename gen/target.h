@@ -8,11 +8,6 @@ enum architecture { ARCH_ANY, ARCH_X86_64, ARCH_AARCH64, ARCH_RISCV64, ARCH_ARM,
 
 enum { CACHE_LINE = 64 };
 
-/* Which of the planner's fitted weights suit a processor. */
-enum target_costs { COSTS_GENERAL, COSTS_AVX2, COSTS_INTEL_AVX512 };
-
-struct cost_model;
-
 struct target {
     const char *name; /* as --cpu spells it */
     int vector_bytes; /* 0: no vector unit */
@@ -28,8 +23,7 @@ struct target {
     bool prefetch_pays;    /* asking for memory ahead beats what the processor does unasked */
     bool max_keeps_nan;    /* one instruction is a float max that propagates NaN */
 
-    enum target_costs fitted_costs;
-    const struct cost_model *trial_costs; /* in their place, while new ones are fitted; else NULL */
+    int first_cache_kib, second_cache_kib; /* of data, for one core; 0: there is none */
 
     /* For back ends. */
     enum architecture architecture;

@@ -4,21 +4,19 @@
  *     schedules count SPECS.json <TIMINGS    the same, and the work that the planner counts
  */
 #include "files/spec_file.h"
+#include "gen/choose.h"
 #include "gen/plan/cost.h"
-#include "gen/plan/planner.h"
 #include "runtime/runtime.h"
 #include "timing/timing.h"
-#include "verify/random.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FAVOURITES = 8, SAMPLES = 28, SHAKES = 200, LEAST_ROUNDS = 5 };
+enum { FAVOURITES = 10, SAMPLES = 24, LEAST_ROUNDS = 5 };
 
-/* A shaken weight is up to e to this power times its own, or as much less. */
-static const double shake_exponent = 3;
+/* A schedule that counts this many times the planner's choice is not worth the wait. */
+static const double hopeless = 5;
 static const double seconds_for_each_spec = 0.3;
 
 struct sample {
@@ -57,26 +55,23 @@ static void add_sample(struct samples *samples, const struct schedule *schedule)
         samples->at[samples->count++] = sample;
 }
 
-/* The planner's favourites, and then what it would like with other weights, so that its blind spots show. */
+/* The planner's favourites, and then some of the rest, so that its blind spots show. */
 static void choose_samples(struct samples *samples)
 {
-    struct target target = *target_find(samples->runtime->cpu);
-    const struct cost_model *fitted = costs_of(&target);
-    struct nest nest = nest_of(&samples->spec->problem);
+    struct kernel_request request = {&samples->spec->problem, target_find(samples->runtime->cpu), NULL, 0};
+    struct nest nest = nest_of(request.problem);
     struct choices choices;
-    plan_choices(&nest, &target, DEFAULT_MAX_SCRATCH, &choices);
-    for (int i = 0; i < choices.count && i < FAVOURITES; i++)
-        add_sample(samples, &choices.schedules[i]);
-
-    struct random random = {0};
-    struct cost_model shaken = *fitted;
-    target.trial_costs = &shaken;
-    for (int shake = 0; shake < SHAKES && samples->count < SAMPLES; shake++) {
-        for (int kind = 0; kind < WORK_KINDS; kind++)
-            shaken.weights[kind] =
-                fitted->weights[kind] * exp(shake_exponent * (2 * random_fraction(&random) - 1));
-        plan_choices(&nest, &target, DEFAULT_MAX_SCRATCH, &choices);
-        add_sample(samples, &choices.schedules[shake % FAVOURITES % choices.count]);
+    require(rank_schedules(&request, &nest, true, &choices), &(struct poolc_error){.message = "out of memory"});
+    struct plan plan = {.nest = nest};
+    double least = 0;
+    for (int i = 0; i < choices.count && samples->count < SAMPLES; i += i < FAVOURITES ? 1 : 3) {
+        struct work work;
+        const char *fault = NULL;
+        plan.schedule = choices.schedules[i];
+        double cost = count_schedule(&request, &plan, &work, &fault) ? work_cost(&work) : 0;
+        least = i ? least : cost;
+        if (cost < hopeless * least)
+            add_sample(samples, &plan.schedule);
     }
 }
 
@@ -115,22 +110,24 @@ static const struct named_spec *spec_named(const struct spec_list *list, const c
 }
 
 /* Leaves out the timings of other specs, and of schedules that no longer fit. */
-static void count_work(const struct target *target, const struct spec_list *list)
+static void print_work(const struct target *target, const struct spec_list *list)
 {
     char name[SPEC_NAME_SIZE], text[SCHEDULE_TEXT_SIZE], seconds[32];
     while (scanf(" %127[^\t]\t%255[^\t]\t%31s", name, text, seconds) == 3) {
         const struct named_spec *spec = spec_named(list, name);
-        struct plan plan;
+        struct plan plan = {0};
         if (!spec || !schedule_parse(text, &plan.schedule))
             continue;
         plan.nest = nest_of(&spec->problem);
-        if (plan_complete(&plan, target, DEFAULT_MAX_SCRATCH))
+        struct kernel_request request = {&spec->problem, target, NULL, 0};
+        struct work work;
+        const char *fault = NULL;
+        if (!count_schedule(&request, &plan, &work, &fault))
             continue;
-        struct work work = schedule_work(&plan.nest, target, &plan.schedule);
-        printf("%s\t%s\t%s\t%g", name, text, seconds, code_penalty(costs_of(target), &work));
+        printf("%s\t%s\t%s\t%g", name, text, seconds, code_penalty(work.code));
         for (int kind = 0; kind < WORK_KINDS; kind++)
-            printf("\t%g", work.counts[kind]);
-        printf("\t%g\n", work.least_lines);
+            printf("\t%g", work.counts[kind] * (double)spec->batch);
+        printf("\n");
     }
 }
 
@@ -147,7 +144,7 @@ int main(int argc, char **argv)
     require(runtime->cpu, &(struct poolc_error){.message = "there is no JIT for this CPU"});
 
     if (strcmp(argv[1], "count") == 0)
-        count_work(target_find(runtime->cpu), &list);
+        print_work(target_find(runtime->cpu), &list);
     else
         for (int i = 0; i < list.count; i++)
             time_spec(runtime, &list.specs[i]);

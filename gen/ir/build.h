@@ -141,4 +141,7 @@ void ir_begin_if(struct ir *ir, struct ir_node *condition);
 void ir_begin_rare(struct ir *ir, struct ir_node *condition);
 void ir_end(struct ir *ir);
 
+/* A statement of no use, which keeps its block and what that depends on from being dropped. */
+void ir_keep(struct ir *ir);
+
 #endif

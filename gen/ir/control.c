@@ -105,3 +105,8 @@ void ir_end(struct ir *ir)
         ir->block->open = false;
     ir->block = outer;
 }
+
+void ir_keep(struct ir *ir)
+{
+    ir_statement(ir, (struct ir_node){.op = IR_FENCE, .type = ir_vector(ir->kernel->index, 1)});
+}

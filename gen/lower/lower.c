@@ -84,7 +84,8 @@ void lower_plan(struct ir *ir, const void *context)
         ir_begin_streaming(
             ir, ir_binary(ir, IR_LT, ir_index(ir, CACHED_BYTES / unit_bytes), ir_sub(ir, last, first)));
     }
-    stage.wary = plan->brief ? NULL : ir_declare(ir, "wary", ir_index(ir, 0));
+    stage.wary = plan->redo == REDO_ALIKE ? ir_declare(ir, "wary", ir_index(ir, 0)) : NULL;
+    stage.only_counted = plan->redo == REDO_NEVER;
     stage.staging = &plan->units.staging;
     int64_t partials = larger(stage.staging->all_elements, plan->units.forward_staging.all_elements);
     if (partials)

@@ -51,6 +51,7 @@ struct stage {
 
     struct ir_variable *probe; /* turns NaN if the box must be done again; NULL: there is no second try */
     struct ir_variable *wary;  /* the boxes to come that go straight to a max that keeps NaN; or NULL */
+    bool only_counted; /* the kernel will not run, so its second tries need not be built */
     const struct stage *forward; /* if not NULL, computes on demand what `per_window` would hold */
     const struct stage *whole;   /* on a GPU, the stage of which this one takes some axes */
 };

@@ -236,7 +236,10 @@ static void walk_twice(const struct stage *stage, const struct box *box)
     exact.reduction = safe_reduction_of(exact.nest);
     if (!exact.schedule.split)
         exact.schedule = general_schedule(stage->schedule.mode == LANES_CHANNELS ? stage->schedule.lanes : 1);
-    walk_schedule(&exact, box);
+    if (stage->only_counted)
+        ir_keep(ir);
+    else
+        walk_schedule(&exact, box);
     ir_end(ir);
 }
 

@@ -1,6 +1,9 @@
 gen_sources += files(
   'axis_map.c',
   'cost.c',
+  'dry_run.c',
+  'guess.c',
+  'misses.c',
   'nest.c',
   'planner.c',
   'schedule.c',

@@ -1,6 +1,7 @@
 #include "gen/plan/planner.h"
 
 #include "gen/plan/cost.h"
+#include "gen/plan/guess.h"
 #include "gen/plan/integer.h"
 
 #include <math.h>
@@ -19,8 +20,9 @@ enum {
     LEAST_STREAMED_BYTES = 1 << 20,
 };
 
-/* Up to this overlap, one tile does both axes in registers better than a split does. */
-enum { FUSED_OVERLAP = 4 };
+/* Schedules that differ only in their tiles meet memory in much the same way, so each further one of such a kind
+ * counts as this much worse than it was guessed to be. */
+static const double likeness_penalty = 1.15;
 
 struct search {
     const struct nest *nest;
@@ -31,28 +33,71 @@ struct search {
     double costs[MAX_CHOICES];
 };
 
-/* Keeps the cheapest, in order, and a place for the general schedule. */
-static void offer(struct search *search, const struct schedule *schedule)
+static bool are_alike(const struct schedule *a, const struct schedule *b)
 {
-    struct units units;
-    bool needs_forward = nest_needs_forward(search->nest);
-    if (schedule_fault(search->nest, search->target, schedule) ||
-        ((schedule->split || needs_forward) &&
-         !plan_units(search->nest, schedule, search->max_scratch, &units)))
-        return;
+    return a->mode == b->mode && a->lanes == b->lanes && a->strip == b->strip && a->carry == b->carry &&
+           a->lanes_first == b->lanes_first;
+}
+
+/* Keeps the list in order of cost. */
+static void insert(struct search *search, int place, const struct schedule *schedule, double cost)
+{
     struct choices *choices = search->choices;
-    double cost = schedule_cost(search->nest, search->target, schedule);
-    if (needs_forward)
-        cost += repeated_forward_cost(search->nest, schedule, &units);
-    int place = choices->count;
-    if (choices->count < MAX_CHOICES - 1)
-        choices->count++;
     for (; place > 0 && search->costs[place - 1] > cost; place--) {
         choices->schedules[place] = choices->schedules[place - 1];
         search->costs[place] = search->costs[place - 1];
     }
     choices->schedules[place] = *schedule;
     search->costs[place] = cost;
+}
+
+/* What the forward pass within a backward one adds, for each element of the output. */
+static double forward_guess(const struct nest *nest, const struct schedule *schedule, const struct units *units)
+{
+    enum { TAP_INSTRUCTIONS = 5 };
+    struct nest forward = nest_forward(nest);
+    double taps = (double)nest_taps(&forward);
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        taps *= (double)nest->maps[axis].sources / (double)nest->maps[axis].outputs;
+    return forward_repeats(nest, units) * taps * TAP_INSTRUCTIONS / schedule->lanes;
+}
+
+/* Keeps the cheapest tiled schedules, and only a few of a kind. */
+static void offer(struct search *search, const struct schedule *schedule)
+{
+    enum { MOST_ALIKE = 5, KEPT = MAX_CHOICES - 1 };
+    struct units units;
+    bool needs_forward = nest_needs_forward(search->nest);
+    if (schedule_fault(search->nest, search->target, schedule) ||
+        (needs_forward && !plan_units(search->nest, schedule, search->max_scratch, &units)))
+        return;
+    struct guess guess = guess_work(search->nest, search->target, schedule);
+    double cost = (guess.work + (needs_forward ? forward_guess(search->nest, schedule, &units) : 0)) *
+                  code_penalty(guess.code);
+
+    struct choices *choices = search->choices;
+    int place = 0;
+    for (int alike = 0; place < choices->count; place++)
+        if (are_alike(&choices->schedules[place], schedule) && ++alike == MOST_ALIKE)
+            break;
+    place = (int)smaller(place, KEPT - 1);
+    if (place == choices->count)
+        choices->count++;
+    else if (search->costs[place] <= cost)
+        return;
+    insert(search, place, schedule, cost);
+}
+
+static void spread_kinds(struct search *search)
+{
+    struct choices *choices = search->choices;
+    for (int i = 0; i < choices->count; i++) {
+        struct schedule schedule = choices->schedules[i];
+        double cost = search->costs[i];
+        for (int earlier = 0; earlier < i; earlier++)
+            cost *= are_alike(&choices->schedules[earlier], &schedule) ? likeness_penalty : 1;
+        insert(search, i, &schedule, cost);
+    }
 }
 
 /* Each output runs its own loops over taps, so a longer tile shares nothing then, except through a carry. */
@@ -72,13 +117,10 @@ static void offer_variants(struct search *search, struct schedule schedule)
     const struct nest *nest = search->nest;
     bool may_carry = map_overlap(&nest->maps[tiled_axes(&schedule) - 1]) > 0;
     bool may_reorder = schedule.mode == LANES_ROW && !nest_has_terms(nest) && nest->maps[AXIS_H].sources > 1;
-    bool may_split = schedule.mode == LANES_CHANNELS && may_carry &&
-                     map_overlap(&nest->maps[AXIS_H]) > FUSED_OVERLAP && !search->single_outputs;
     for (int carry = 0; carry <= may_carry; carry++) {
-        for (int reorder = 0; reorder <= (may_reorder || may_split); reorder++) {
+        for (int reorder = 0; reorder <= may_reorder; reorder++) {
             schedule.carry = carry;
-            schedule.lanes_first = reorder && may_reorder;
-            schedule.split = reorder && may_split;
+            schedule.lanes_first = reorder;
             if (!repeats_loops(nest, &schedule))
                 offer(search, &schedule);
         }
@@ -157,42 +199,155 @@ static void offer_strips(struct search *search, enum lane_mode mode, int lanes)
     }
 }
 
-static void offer_modes(struct search *search, bool channels, bool rows)
+static bool has_few_channels(const struct nest *nest, int64_t widest)
+{
+    return nest->inner < 2 * widest && nest->inner % widest != 0;
+}
+
+static void offer_modes(struct search *search)
 {
     const struct nest *nest = search->nest;
     const struct axis_map *row = &nest->maps[AXIS_W];
     int64_t widest = widest_lanes(nest, search->target);
-    if (channels)
-        offer_strips(search, LANES_CHANNELS, (int)smaller(widest, power_of_two_above(nest->inner)));
-    if (channels && !search->target->masked_memory && nest->inner < widest && nest->inner & (nest->inner - 1))
+    offer_strips(search, LANES_CHANNELS, (int)smaller(widest, power_of_two_above(nest->inner)));
+    if (!search->target->masked_memory && nest->inner < widest && nest->inner & (nest->inner - 1))
         offer_strips(search, LANES_CHANNELS, (int)power_of_two_below(nest->inner));
-    /* With fewer lanes, scratch holds more of the many windows that a unit then needs. */
-    if (channels && nest_needs_forward(nest) && nest_taps(nest) > MOST_UNROLLED_TAPS)
-        for (int64_t lanes = smaller(widest, power_of_two_above(nest->inner)) / 2; lanes >= 1; lanes /= 2)
-            offer_strips(search, LANES_CHANNELS, (int)lanes);
-    if (!rows || nest->inner >= 2 * widest || nest->inner % widest == 0)
+    if (!has_few_channels(nest, widest))
         return;
     int64_t row_lanes = smaller(widest, power_of_two_above(larger(row->sources, row->outputs) * nest->inner));
     for (int64_t lanes = row_lanes; lanes >= larger(row_lanes / NARROWEST_ROW_SHARE, 2); lanes /= 2)
         offer_strips(search, LANES_ROW, (int)lanes);
-    offer_strips(search, LANES_TAPS, (int)smaller(widest, power_of_two_below(row->most_taps)));
+    offer_strips(search, LANES_TAPS, (int)smaller(widest, power_of_two_below(map_most_valid_taps(row) * nest->inner)));
 }
 
-static void offer_scatter(struct search *search)
+static void list_tiled(const struct nest *nest, const struct target *target, int64_t max_scratch,
+                       struct choices *choices)
 {
-    struct schedule schedule = general_schedule(widest_lanes(search->nest, search->target));
-    schedule.scatter = true;
-    schedule.strip = nest_needs_forward(search->nest) ? schedule.lanes : SCATTERED_CHANNELS;
-    offer(search, &schedule);
+    struct search search = {.nest = nest, .target = target, .max_scratch = max_scratch, .choices = choices};
+    choices->count = 0;
+    offer_modes(&search);
+    spread_kinds(&search);
+}
+
+/* Schedules that no guess ranks. They are few, so all are built. */
+struct listing {
+    const struct nest *nest;
+    const struct target *target;
+    int64_t max_scratch;
+    struct choices *choices;
+};
+
+static bool list(const struct listing *listing, const struct schedule *schedule)
+{
+    struct units units;
+    struct choices *choices = listing->choices;
+    bool fits = !schedule_fault(listing->nest, listing->target, schedule) &&
+                plan_units(listing->nest, schedule, listing->max_scratch, &units);
+    if (fits && choices->count < MAX_CHOICES - 1)
+        choices->schedules[choices->count++] = *schedule;
+    return fits;
+}
+
+/* Whether tiles may be too short to share what windows have in common, or too long to unroll. */
+static bool may_gain_by_split(const struct nest *nest)
+{
+    bool gains = false;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        const struct axis_map *map = &nest->maps[axis];
+        gains = gains || (map->outputs > 1 && (map->most_taps > FEW_TAPS || map->period > FEW_TAPS));
+    }
+    return gains;
+}
+
+/* Small scratch stays in the first cache, and large scratch shares more among windows that are long. */
+static bool list_scratch_sizes(const struct listing *listing, struct schedule schedule)
+{
+    enum { LONG_WINDOW = 16 };
+    bool is_long = false;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        is_long = is_long || map_overlap(&listing->nest->maps[axis]) > LONG_WINDOW;
+    bool listed = list(listing, &schedule);
+    schedule.unit_kib = DEFAULT_MAX_SCRATCH / 1024;
+    return ((is_long || !listed) && list(listing, &schedule)) || listed;
+}
+
+static void list_splits(const struct listing *listing, bool scatter)
+{
+    static const int vectors[] = {4, 2, 1, 8};
+    const struct nest *nest = listing->nest;
+    int64_t widest = widest_lanes(nest, listing->target);
+    struct schedule schedule = general_schedule((int)widest);
+    schedule.split = true;
+    schedule.scatter = scatter;
+    bool listed = false;
+    if (nest->inner < widest) {
+        const struct axis_map *row = &nest->maps[AXIS_W];
+        int64_t length = larger(row->sources, row->outputs);
+        schedule.mode = LANES_ROW;
+        /* A strip that fills its vectors, if that is not too long. */
+        int64_t whole = widest / common_divisor(nest->inner, widest);
+        for (int64_t i = 0, last = 0; i < 2; i++) {
+            int64_t strip = vectors[i] * widest / nest->inner;
+            strip = smaller(whole * nest->inner <= 8 * widest ? round_up(strip, whole) : strip, length);
+            schedule.strip = (int)strip;
+            listed = (strip != last && list_scratch_sizes(listing, schedule)) || listed;
+            last = strip;
+        }
+    }
+    if (listed && 2 * nest->inner < widest)
+        return;
+    schedule.mode = LANES_CHANNELS;
+    /* With fewer lanes, scratch holds more of a window. */
+    for (int64_t lanes = smaller(widest, power_of_two_above(nest->inner)); lanes >= 1; lanes /= 2, listed = false) {
+        schedule.lanes = (int)lanes;
+        for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++) {
+            schedule.strip = (int)smaller(vectors[i] * lanes, nest->inner);
+            if (vectors[i] == 1 || vectors[i] / 2 * lanes < nest->inner)
+                listed = list_scratch_sizes(listing, schedule) || listed;
+        }
+        if (listed)
+            return;
+    }
+}
+
+static void list_scatters(const struct listing *listing)
+{
+    enum { TILED_FORWARDS = 4 };
+    const struct nest *nest = listing->nest;
+    if (!nest_needs_forward(nest)) {
+        struct schedule schedule = general_schedule(widest_lanes(nest, listing->target));
+        schedule.scatter = true;
+        schedule.strip = SCATTERED_CHANNELS;
+        list(listing, &schedule);
+        return;
+    }
+    struct nest forward = nest_forward(nest);
+    if (may_gain_by_split(&forward) || nest->reduction == REDUCE_NORM_GRADIENT)
+        list_splits(listing, true);
+    struct choices tiled;
+    list_tiled(&forward, listing->target, listing->max_scratch, &tiled);
+    for (int i = 0, listed = 0; i < tiled.count && listed < TILED_FORWARDS; i++) {
+        tiled.schedules[i].scatter = true;
+        tiled.schedules[i].stream = false;
+        listed += list(listing, &tiled.schedules[i]);
+    }
 }
 
 void plan_choices(const struct nest *nest, const struct target *target, int64_t max_scratch,
                   struct choices *choices)
 {
-    struct search search = {.nest = nest, .target = target, .max_scratch = max_scratch, .choices = choices};
+    struct listing listing = {nest, target, max_scratch, choices};
     choices->count = 0;
-    offer_modes(&search, true, true);
-    offer_scatter(&search);
+    if (nest_has_terms(nest))
+        list_scatters(&listing);
+    else if (may_gain_by_split(nest))
+        list_splits(&listing, false);
+    choices->unranked = choices->count;
+
+    struct choices tiled;
+    list_tiled(nest, target, max_scratch, &tiled);
+    for (int i = 0; i < tiled.count && choices->count < MAX_CHOICES - 1; i++)
+        choices->schedules[choices->count++] = tiled.schedules[i];
     int64_t lanes = smaller(widest_lanes(nest, target), power_of_two_below(nest->inner));
     choices->schedules[choices->count++] = general_schedule((int)lanes);
 }
@@ -210,7 +365,7 @@ static struct schedule plan_forward(const struct plan *plan, const struct target
         general.strip = plan->schedule.strip;
         offer_tiles(&search, general, 0);
     } else {
-        offer_modes(&search, true, true);
+        offer_modes(&search);
     }
     return choices.count ? choices.schedules[0] : general;
 }
@@ -220,7 +375,6 @@ const char *plan_complete(struct plan *plan, const struct target *target, int64_
     const char *fault = schedule_fault(&plan->nest, target, &plan->schedule);
     if (fault)
         return fault;
-    plan->brief = false;
     if (!plan_units(&plan->nest, &plan->schedule, max_scratch, &plan->units))
         return "its scratch does not fit the stack";
     if (plan->units.staged && !plan->schedule.scatter)
@@ -230,19 +384,29 @@ const char *plan_complete(struct plan *plan, const struct target *target, int64_
 
 bool plan_shorten(struct plan *plan)
 {
-    if (plan->brief)
+    if (plan->redo == REDO_ALIKE) {
+        plan->redo = REDO_PLAINLY;
+        return true;
+    }
+    if (!plan->units.staged || plan->schedule.scatter)
         return false;
-    plan->brief = true;
-    memset(plan->forward.tile, LOOPED, sizeof plan->forward.tile);
+    bool unrolled = false;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        unrolled = unrolled || plan->forward.tile[axis] != LOOPED;
+        plan->forward.tile[axis] = LOOPED;
+    }
     plan->forward.carry = false;
-    return true;
+    return unrolled;
 }
 
-const char *plan_reason(const struct plan *plan)
+const char *schedule_reason(const struct schedule *schedule)
 {
-    const struct schedule *schedule = &plan->schedule;
     if (schedule->scatter)
-        return "Many windows hold each element, so each window writes to its winner instead.";
+        return "Many windows hold each element, so each window is worked out once, and adds to its elements.";
+    if (schedule->split)
+        return schedule->mode == LANES_ROW
+                   ? "Windows are long or uneven, so each axis is reduced on its own, and a row's windows grow in scratch."
+                   : "Lanes are channels, and windows are long, so each axis is reduced on its own, through scratch.";
     if (schedule->mode == LANES_TAPS)
         return "Windows are long runs, so lanes share a window's taps and one tree of shuffles ends several "
                "windows.";
@@ -252,9 +416,6 @@ const char *plan_reason(const struct plan *plan)
                    : "Lanes lie along the row, and fixed shuffles bring each window's taps together.";
     if (schedule->lanes == 1)
         return "No axis fills a vector at a cost that pays, so the code is scalar.";
-    if (schedule->split)
-        return "Lanes are channels, and windows are large, so each axis is reduced on its own, through "
-               "scratch.";
     return schedule->carry ? "Lanes are channels, and the columns that windows share stay in registers."
                            : "Lanes are channels, so memory is met in order and nothing is shuffled.";
 }

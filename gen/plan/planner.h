@@ -1,8 +1,15 @@
-/* Chooses schedules from a nest and the facts of a target, without running anything. */
+/* Lists the schedules that are worth building, from a nest and the facts of a target. */
 #ifndef POOLC_PLAN_PLANNER_H
 #define POOLC_PLAN_PLANNER_H
 
 #include "gen/plan/units.h"
+
+/* How a box is done again after a NaN, or after a sum that left its range. */
+enum redo {
+    REDO_PLAINLY, /* in loops, which are little code */
+    REDO_ALIKE,   /* after a NaN, by the same schedule */
+    REDO_NEVER,   /* for a kernel that is only counted */
+};
 
 /* All that the lowering needs. */
 struct plan {
@@ -10,7 +17,7 @@ struct plan {
     struct schedule schedule;
     struct units units;
     struct schedule forward; /* of the forward pass, if the units are staged and do not scatter */
-    bool brief;              /* the second try after a NaN is in plain loops, to save code */
+    enum redo redo;
 };
 
 enum { MAX_CHOICES = 64 };
@@ -18,19 +25,20 @@ enum { MAX_CHOICES = 64 };
 struct choices {
     struct schedule schedules[MAX_CHOICES];
     int count;
+    int unranked; /* the first so many are splits and scatters, of which the planner has no opinion */
 };
 
-/* Lists schedules that fit, the most promising first. The last is the general one. */
+/* Lists schedules that fit and differ in kind. Tiled ones come in order of promise, and the general one last. */
 void plan_choices(const struct nest *nest, const struct target *target, int64_t max_scratch,
                   struct choices *choices);
 
 /* Completes a plan that has its nest and its schedule. Returns why it cannot, or NULL. */
 const char *plan_complete(struct plan *plan, const struct target *target, int64_t max_scratch);
 
-/* Gives a complete plan less code where its schedule leaves a choice. Returns false if it leaves none. */
+/* Gives a complete plan less code where its schedule leaves a choice. Returns false if no less will do. */
 bool plan_shorten(struct plan *plan);
 
-/* A sentence for people. */
-const char *plan_reason(const struct plan *plan);
+/* Why the planner would choose the schedule, as a sentence for people. */
+const char *schedule_reason(const struct schedule *schedule);
 
 #endif

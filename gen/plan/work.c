@@ -1,389 +1,246 @@
 #include "gen/plan/work.h"
 
 #include "gen/plan/integer.h"
-#include "gen/plan/units.h"
+#include "gen/plan/misses.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
-    FIRST_CACHE = 16 << 10, /* the part that reads can count on */
-    SECOND_CACHE = 1 << 20,
-    CACHE_WAY = 4096,
-    SPARE_WAYS = 4,
-    FOLLOWED_STREAMS = 8,
-    SHORT_LOOP = 300, /* instructions */
-    BUSY_CHAINS = 6,
-    RESERVED_REGISTERS = 6
+    SAMPLES = 24,
+    SHORT_BLOCK = 300, /* instructions */
+    LATENCY = 3,       /* of an operation, in cycles */
+    ISSUED = 2,        /* operations in a cycle */
+    SUBVECTOR_BYTES = 16,
 };
 
-/* The instructions of each step of a reduction. */
-struct prices {
-    double load, term, combine, store;
-    double parts; /* vectors in a partial */
+/* What is noted of each node. */
+struct note {
+    double times; /* a loop or a branch: how often its body runs for a unit */
+    int last_use; /* the id of its last user in its own block, or INT32_MAX if a later block or turn needs it */
+    int dying;    /* values whose last use is this node */
+    int depth;    /* operations on the longest way from a variable to here; 0 if there is none */
+    const struct ir_block *borrower; /* the last inner block that used it */
 };
 
-static struct prices prices_of(const struct nest *nest, const struct target *target)
+struct counter {
+    const struct ir_kernel *kernel;
+    const struct target *target;
+    struct note *notes;
+    bool *touches_tensors;
+    double tensor_loads, tensor_stores;
+    struct work work; /* for one unit */
+};
+
+static int bytes_of(struct ir_type type)
 {
-    const struct problem *problem = nest->problem;
-    double widen = dtype_size(problem->dtype) < ir_scalar_size(nest->scalar);
-    double narrow = 4 * widen;
-    double probe = nest_can_lose_nan(nest, target);
-    double power = problem->p == 1 || problem->p == 2 ? 1 : 45;
-    switch (nest->reduction) {
-    case REDUCE_MAX:
-        return nest->scalar == IR_I16 ? (struct prices){2, 0, 1, 2, 1} : (struct prices){probe, 0, 1, 0, 1};
-    case REDUCE_ARGMAX:
-        return (struct prices){widen + probe + 1, 0, 4, narrow + 3, 2};
-    case REDUCE_AVERAGE:
-        return (struct prices){widen, 0, 1, narrow + 1, 1};
-    case REDUCE_QUANTISED_AVERAGE:
-        return (struct prices){1, 0, 1, 8, 1};
-    case REDUCE_AVERAGE_GRADIENT:
-        return (struct prices){widen + 1, 0, 1, narrow, 1};
-    case REDUCE_NORM:
-        return (struct prices){widen + power, 0, 1, narrow + power + 8, 1};
-    case REDUCE_NORM_GRADIENT:
-        return (struct prices){widen + 20, power + 3, 1, narrow, 2};
+    return type.lanes * ir_scalar_size(type.scalar);
+}
+
+static bool visit(struct dry_run *run, const struct ir_node *node, double times)
+{
+    struct counter *counter = run->context;
+    double *counts = counter->work.counts;
+    times /= SAMPLES;
+    counter->notes[node->id].times += times;
+    if (!node->buffer || node->op == IR_PREFETCH)
+        return true;
+    int64_t offset = node->a->op == IR_CONSTANT ? ir_lane_int(node->a, 0) : run->values[node->a->id];
+    int64_t size = ir_scalar_size(node->buffer->scalar), line = CACHE_LINE / size;
+    if (offset == DRY_UNKNOWN)
+        counts[WORK_FOLLOWED] += times;
+    else if (modulo(offset, line) + node->count > line)
+        counts[node->op == IR_LOAD ? WORK_STRADDLING_LOADS : WORK_STRADDLING_STORES] += times;
+    if (offset != DRY_UNKNOWN && node->buffer->kind != IR_SCRATCH)
+        *(node->op == IR_LOAD ? &counter->tensor_loads : &counter->tensor_stores) += times;
+    return true;
+}
+
+static bool is_in_vector_register(const struct counter *counter, const struct ir_node *node)
+{
+    return !ir_is_statement(node) && (node->type.lanes > 1 || ir_is_float(node->type.scalar)) &&
+           !(node->type.mask && counter->target->mask_registers);
+}
+
+/* Whether one instruction of x86 without AVX-512 does the shuffle: one of a single vector of words, of whole
+ * subvectors, or the same one within each subvector. */
+static bool is_simple_shuffle(const struct ir_node *node)
+{
+    int size = ir_scalar_size(node->type.scalar), width = SUBVECTOR_BYTES / size, lanes = node->a->type.lanes;
+    bool within = true, whole = true;
+    for (int lane = 0; lane < node->type.lanes; lane++) {
+        int pick = node->picks[lane];
+        within = within && (pick < 0 || pick % lanes / width == lane / width);
+        whole = whole && (pick < 0 || pick % width == lane % width);
+    }
+    return whole || (node->a == node->b ? within || size >= 4 : within && size >= 4);
+}
+
+/* Returns WORK_KINDS for a node that costs nothing itself. */
+static enum work_kind kind_of(const struct counter *counter, const struct ir_node *node)
+{
+    const struct target *target = counter->target;
+    switch (node->op) {
+    case IR_LOAD:
+        return WORK_LOADS;
+    case IR_STORE:
+        return WORK_STORES;
+    case IR_PREFETCH:
+        return WORK_PREFETCHES;
+    case IR_LOOP:
+        return WORK_LOOPS;
+    case IR_IF:
+        return WORK_BRANCHES;
+    case IR_SET:
+        return node->a->op == IR_GET ? WORK_MOVES : WORK_KINDS;
+    case IR_GET:
+    case IR_BITCAST:
+    case IR_COMMENT:
+    case IR_FENCE:
+        return WORK_KINDS;
+    case IR_SPLAT:
+    case IR_CONVERT:
+        return node->type.lanes > 1 ? WORK_SHUFFLES : WORK_INDICES;
+    case IR_SHUFFLE: {
+        bool cheap = ir_scalar_size(node->type.scalar) < 4 ? target->byte_permutes : target->cheap_permutes;
+        return cheap || is_simple_shuffle(node) ? WORK_SHUFFLES : WORK_SLOW_SHUFFLES;
+    }
     default:
-        return (struct prices){widen + 5, 2.5, 1, narrow, 2};
+        break;
     }
+    if (node->op == IR_SQRT || (node->op == IR_DIV && node->b->op != IR_CONSTANT))
+        return WORK_DIVISIONS;
+    if (node->type.lanes > 1 || ir_is_float(node->type.scalar))
+        return WORK_ARITHMETIC;
+    /* A displacement is part of its access. */
+    return node->op == IR_ADD && node->b->op == IR_CONSTANT ? WORK_KINDS : WORK_INDICES;
 }
 
-/* What a tile takes along one axis, for one position of the others. */
-struct axis_work {
-    double outputs;
-    double terms;    /* taps of one output */
-    double taps;     /* that the tile reads */
-    double combines; /* that it makes */
-    double held;     /* taps that wait in registers for a later output */
-    bool looped;
-};
-
-static struct axis_work work_along(const struct nest *nest, const struct schedule *schedule, int axis)
+/* Notes where the block's values die, and returns the registers that are taken throughout: by its variables, and
+ * by half the values from outside, since those can be read from memory. */
+static double note_uses(struct counter *counter, const struct ir_block *block)
 {
-    const struct axis_map *map = &nest->maps[axis];
-    int64_t length = tile_length(nest, schedule, axis);
-    double outputs = (double)length;
-    double terms = (double)map->most_taps;
-    if (map->transposed && !map->axis.adaptive && map->sources > 1)
-        terms = (double)map->axis.kernel / (double)map->axis.stride;
-    if (schedule->tile[axis] == LOOPED)
-        return (struct axis_work){1, terms, terms, terms, 0, true};
-
-    struct axis_work along = {outputs, terms, 0, outputs * fmax(terms - 1, 0), 0, false};
-    double overlap = (double)map_overlap(map);
-    double advance = outputs / (double)map->period * (double)map->advance;
-    along.taps = fmin(fmin(fmax(advance, 1) + overlap, (double)map->sources), terms * outputs);
-    if (length > 1 && overlap > 1 && map->step == 1 && !nest_has_terms(nest))
-        along.combines = fmin(along.combines, along.taps - 2 + outputs * (2 - 3 / overlap));
-    if (length > 1)
-        along.held = fmin(overlap, along.taps);
-    if (schedule->carry && axis == tiled_axes(schedule) - 1) {
-        along.held = overlap;
-        along.taps = fmin(along.taps, advance * (1 + overlap / (double)map->sources));
-    }
-    if (length < map->outputs && map->axis.before > 0 && nest->problem->op != POOLC_MAX)
-        along.combines += fmin(along.taps, schedule->carry && axis == tiled_axes(schedule) - 1 ? 1 : overlap);
-    return along;
-}
-
-/* Each stage of a split has scratch at one end. */
-struct ends {
-    bool from_tensor, to_tensor;
-};
-
-/* One strip of one tile. */
-struct tile {
-    const struct nest *nest;
-    const struct schedule *schedule;
-    struct prices prices;
-    bool lanes_first;
-    bool in_strips;                           /* a unit has one strip */
-    int64_t source_elements, output_elements; /* across the strip */
-    double sources, outputs, columns;         /* the same in vectors, and the columns that are reduced */
-    double source_rows, output_rows;          /* positions along the tiled axes */
-    double source_extents[AXIS_COUNT], output_extents[AXIS_COUNT]; /* the same along each */
-    double turns;                                                  /* of the loops over taps */
-    double registers;
-    struct work work;
-};
-
-/* From the outermost axis in: each works on every tap of those outside it and every output of those inside.
- */
-static void count_axes(struct tile *tile)
-{
-    const struct schedule *schedule = tile->schedule;
-    int count = tiled_axes(schedule);
-    struct axis_work axes[AXIS_COUNT];
-    for (int depth = 0; depth < count; depth++) {
-        int axis = reduced_axis(schedule, depth);
-        axes[depth] = work_along(tile->nest, schedule, axis);
-        tile->source_extents[axis] = axes[depth].looped ? 1 : axes[depth].taps;
-        tile->output_extents[axis] = axes[depth].outputs;
-        tile->output_rows *= axes[depth].outputs;
-    }
-    double inside = tile->output_rows;
-    double combines = 0;
-    double terms = tile->output_rows * (double)lane_map(tile->nest, schedule).most_taps;
-    for (int depth = 0; depth < count; depth++) {
-        struct axis_work along = axes[depth];
-        inside /= along.outputs;
-        double here = tile->source_rows * along.combines * inside;
-        combines += here;
-        bool out_of_order =
-            along.looped || (depth == 0 && schedule->carry && schedule->mode == LANES_CHANNELS);
-        if (tile->nest->reduction == REDUCE_ARGMAX && out_of_order)
-            tile->work.counts[WORK_TIES] += here * tile->columns;
-        double kept = along.held * inside * (depth == 0 && schedule->carry ? tile->columns : 1);
-        tile->registers += (along.looped ? inside * tile->columns : kept) * tile->prices.parts;
-        if (depth == 0 && schedule->carry)
-            tile->work.counts[WORK_MOVES] = kept * tile->prices.parts;
-        tile->source_rows *= along.taps;
-        tile->turns *= along.looped ? along.taps : 1;
-        terms *= along.terms;
-    }
-    double each = nest_has_terms(tile->nest) ? terms * (tile->prices.term + tile->prices.combine)
-                                             : combines * tile->prices.combine;
-    tile->work.counts[WORK_ARITHMETIC] += each * tile->columns;
-}
-
-/* The shuffles and combinations that bring the taps of one row together, as row.c and taps.c make them. */
-static void count_row(const struct tile *tile, double *shuffles, double *combines)
-{
-    const struct axis_map *map = &tile->nest->maps[AXIS_W];
-    if (tile->schedule->mode == LANES_TAPS) {
-        *combines = tile->columns + log2(tile->schedule->lanes / tile->columns);
-        *shuffles = 2 * *combines;
-        return;
-    }
-    struct block_level levels[MAX_BLOCK_LEVELS];
-    int count = block_levels(tile->nest, levels);
-    double positions = (double)tile->source_elements / (double)tile->nest->inner;
-    double below = tile->sources;
-    for (int level = 1; level <= count; level++) {
-        int64_t block = levels[level - 1].block;
-        double pieces = (double)divide_up(level < count ? levels[level].block : map->most_taps, block);
-        double vectors = tile->outputs;
-        if (level < count) {
-            int64_t reach = tile->output_elements / tile->nest->inner * map->advance + map->most_taps;
-            double padded = fmin(positions + (double)map->axis.before * 2, (double)reach);
-            double elements = ((padded - (double)levels[level].block) / (double)levels[level].step + 1) *
-                              (double)tile->nest->inner;
-            vectors = ceil(fmax(elements, 1) / tile->schedule->lanes);
+    double taken = 0;
+    for (const struct ir_node *node = block->first; node; node = node->next) {
+        const struct ir_node *operands[] = {node->a, node->b, node->c};
+        for (int i = 0; i < 3; i++) {
+            if (!operands[i] || !is_in_vector_register(counter, operands[i]))
+                continue;
+            struct note *note = &counter->notes[operands[i]->id];
+            if (operands[i]->block == block)
+                note->last_use = node->id;
+            else if (note->borrower != block)
+                taken += 0.5, note->borrower = block;
         }
-        bool one_in_place =
-            below < 1.5 * vectors + 1 && map->period == 1 && map->advance == levels[level - 1].step;
-        *shuffles += vectors * (pieces * fmax(below / vectors - 0.7, 1) - one_in_place);
-        *combines += vectors * (pieces - 1);
-        below = vectors;
     }
+    for (const struct ir_node *node = block->first; node; node = node->next)
+        if (counter->notes[node->id].last_use)
+            counter->notes[counter->notes[node->id].last_use].dying++;
+    return taken;
 }
 
-static void count_lanes(struct tile *tile, const struct target *target)
+/* Values that are made while more are live than there are registers. */
+static double spills_of(struct counter *counter, const struct ir_block *block)
 {
-    if (tile->schedule->mode == LANES_CHANNELS)
-        return;
-    double shuffles = 0;
-    double combines = 0;
-    count_row(tile, &shuffles, &combines);
-    double rows = tile->lanes_first ? tile->source_rows : tile->output_rows;
-    bool cheap = ir_scalar_size(tile->nest->scalar) < 4 ? target->byte_permutes : target->cheap_permutes;
-    tile->work.counts[cheap ? WORK_SHUFFLES : WORK_SLOW_SHUFFLES] += rows * shuffles * tile->prices.parts;
-    if (!nest_has_terms(tile->nest))
-        tile->work.counts[WORK_ARITHMETIC] += rows * combines * tile->prices.combine;
-    if (tile->nest->reduction == REDUCE_ARGMAX && !tile->lanes_first && tile->source_rows > tile->output_rows)
-        tile->work.counts[WORK_TIES] += rows * combines;
-    if (tile->schedule->mode == LANES_TAPS)
-        tile->work.counts[WORK_ARITHMETIC] +=
-            tile->source_rows * (tile->sources - tile->columns) * tile->prices.combine;
-    else if (tile->outputs > 1)
-        tile->registers += rows * tile->prices.parts * shuffles / tile->outputs / 2;
-}
-
-/* The largest power of two that divides a distance in bytes, up to where the sets of the cache repeat. */
-static double set_stride(int64_t pitch)
-{
-    return (double)clamped(pitch & -pitch, CACHE_LINE, CACHE_WAY);
-}
-
-static int64_t length_of(const struct axis_map *map, bool of_output)
-{
-    return of_output ? map->outputs : map->sources;
-}
-
-/* How many of a tile's rows compete for one set of the cache. */
-static double crowding(const struct tile *tile, bool of_output, int64_t pitch)
-{
-    int64_t pitches[AXIS_COUNT] = {0};
-    for (int axis = tiled_axes(tile->schedule) - 1; axis >= 0; axis--) {
-        pitches[axis] = pitch;
-        pitch *= length_of(&tile->nest->maps[axis], of_output);
+    double live = note_uses(counter, block), spills = 0;
+    for (const struct ir_node *node = block->first; node; node = node->next) {
+        const struct note *note = &counter->notes[node->id];
+        live += (note->last_use != 0) - note->dying;
+        if (note->last_use && live > counter->target->vector_registers)
+            spills += 1 - counter->target->vector_registers / (2 * live - counter->target->vector_registers);
     }
-    double rows = 1;
-    double sets = 1;
-    for (int axis = 0; axis < tiled_axes(tile->schedule); axis++) {
-        double extent = of_output ? tile->output_extents[axis] : tile->source_extents[axis];
-        rows *= extent;
-        sets = fmin(sets * extent, CACHE_WAY / set_stride(pitches[axis]));
+    return spills;
+}
+
+/* The cycles from reading a variable to setting one. */
+static int carried_latency(struct counter *counter, const struct ir_block *block)
+{
+    int longest = 0;
+    for (const struct ir_node *node = block->first; node; node = node->next) {
+        const struct ir_node *operands[] = {node->a, node->b, node->c};
+        int depth = 0;
+        for (int i = 0; i < 3; i++)
+            if (operands[i] && operands[i]->block == block)
+                depth = (int)larger(depth, counter->notes[operands[i]->id].depth);
+        if (node->op == IR_SET)
+            longest = (int)larger(longest, depth - 1);
+        else if (is_in_vector_register(counter, node))
+            counter->notes[node->id].depth = node->op == IR_GET ? 1 : depth + (depth > 0);
     }
-    return rows / sets;
+    return longest * LATENCY;
 }
 
-/* The bytes between two reads of an element by windows that overlap. */
-static int64_t reuse_distance(const struct nest *nest, const struct schedule *schedule)
+/* Adds the work of a block that runs `times` times, and returns whether it touches a tensor. */
+static bool count_block(struct counter *counter, const struct ir_block *block, double times, bool loops)
 {
-    int64_t distance = 0;
-    int64_t pitch = nest->inner * dtype_size(nest->problem->dtype);
-    for (int axis = AXIS_W; axis >= 0; axis--) {
-        const struct axis_map *map = &nest->maps[axis];
-        if (map_overlap(map) && axis < tiled_axes(schedule))
-            distance = pitch * smaller(map_overlap(map) + 1, map->sources);
-        pitch *= map->sources;
+    double *counts = counter->work.counts;
+    double instructions = 0;
+    bool touches_tensors = false, innermost = true;
+    for (const struct ir_node *node = block->first; node; node = node->next) {
+        enum work_kind kind = kind_of(counter, node);
+        if (kind == WORK_KINDS)
+            continue;
+        instructions++;
+        counts[kind] += times;
+        counts[WORK_WIDE] += bytes_of(node->type) == CACHE_LINE && kind != WORK_MOVES ? times : 0;
+        counts[WORK_RAGGED] += node->count && node->count < node->type.lanes ? times : 0;
+        if (node->body)
+            counter->touches_tensors[node->id] =
+                count_block(counter, node->body, counter->notes[node->id].times, node->op == IR_LOOP);
+        innermost = innermost && node->op != IR_LOOP;
+        touches_tensors = touches_tensors || counter->touches_tensors[node->id] ||
+                          (node->buffer && node->buffer->kind != IR_SCRATCH);
     }
-    return distance;
+    double spills = spills_of(counter, block);
+    counter->work.code += instructions + spills;
+    counts[WORK_SPILLS] += times * spills;
+    counts[WORK_TURNS] += loops ? times : 0;
+    counts[WORK_LONG_CODE] += times * instructions * log2(fmax(instructions / SHORT_BLOCK, 1));
+    counts[WORK_APART] += touches_tensors ? 0 : times * instructions;
+    if (loops && innermost)
+        counts[WORK_STALLS] += times * fmax(carried_latency(counter, block) - instructions / ISSUED, 0);
+    return touches_tensors;
 }
 
-static void count_memory(struct tile *tile, bool of_output)
+static bool count_misses(struct counter *counter, int64_t *values, int64_t bytes)
 {
-    const struct schedule *schedule = tile->schedule;
-    struct axis_map map = lane_map(tile->nest, schedule);
-    int64_t size = dtype_size(tile->nest->problem->dtype);
-    int64_t elements = of_output ? tile->output_elements : tile->source_elements;
-    int64_t pitch = length_of(&map, of_output) * lane_group(tile->nest, schedule) * size;
-    double rows = of_output ? tile->output_rows : tile->source_rows;
-    double lines = rows * (double)divide_up(elements * size, CACHE_LINE);
-    double streams = of_output ? rows : rows / tile->turns;
-
-    double *counts = tile->work.counts;
-    counts[WORK_LINES] += lines;
-    if (!of_output && reuse_distance(tile->nest, schedule) > FIRST_CACHE)
-        counts[WORK_FAR_LINES] += lines;
-    counts[WORK_RAGGED] += elements % schedule->lanes ? rows : 0;
-    counts[WORK_CROWDING] += lines * fmax(log2(crowding(tile, of_output, pitch) / SPARE_WAYS), 0);
-    if (pitch > 2 * CACHE_LINE)
-        counts[WORK_STREAMS] += lines * fmax(log2(streams / FOLLOWED_STREAMS), 0);
-    if (elements * size < pitch && (schedule->carry || tile->in_strips || tile->turns > FOLLOWED_STREAMS)) {
-        counts[tile->in_strips ? WORK_BARE_JUMPS : WORK_JUMPS] += rows;
-        counts[WORK_CONFLICTS] += rows * log2(set_stride(pitch) / CACHE_LINE);
+    const struct target *target = counter->target;
+    struct miss_rates loads = {0}, stores = {0};
+    if (target->first_cache_kib &&
+        !simulate_misses(counter->kernel, target, values, counter->touches_tensors, &loads, &stores))
+        return false;
+    double *counts = counter->work.counts;
+    counts[WORK_LINES] = counter->tensor_loads * loads.all + counter->tensor_stores * stores.all;
+    counts[WORK_CROWDED_LINES] = counter->tensor_loads * loads.crowded + counter->tensor_stores * stores.crowded;
+    counts[WORK_LOAD_JUMPS] = counter->tensor_loads * loads.jumps;
+    counts[WORK_STORE_JUMPS] = counter->tensor_stores * stores.jumps;
+    if (target->first_cache_kib && bytes > (int64_t)target->second_cache_kib * 1024) {
+        counts[WORK_FAR_LINES] = (double)bytes / CACHE_LINE / (double)counter->kernel->units_per_sample;
+        counts[WORK_FAR_JUMPS] = counts[WORK_CROWDED_LINES] + counts[WORK_LOAD_JUMPS] + counts[WORK_STORE_JUMPS];
     }
+    return true;
 }
 
-static struct work strip_work(const struct nest *nest, const struct target *target,
-                              const struct schedule *schedule, int64_t strip, struct ends ends)
+bool count_work(const struct ir_kernel *kernel, const struct target *target, int64_t bytes, struct work *work)
 {
-    struct axis_map map = lane_map(nest, schedule);
-    int64_t group = lane_group(nest, schedule);
-    struct tile tile = {
-        .nest = nest,
-        .schedule = schedule,
-        .prices = prices_of(nest, target),
-        .lanes_first = schedule->lanes_first || nest_has_terms(nest),
-        .source_elements = map_most_sources(&map, strip) * group,
-        .output_elements = strip * group,
-        .in_strips = !ends.from_tensor || !ends.to_tensor,
-        .source_rows = 1,
-        .output_rows = 1,
-        .turns = 1,
-    };
-    tile.sources = (double)divide_up(tile.source_elements, schedule->lanes);
-    tile.outputs = (double)divide_up(tile.output_elements, schedule->lanes);
-    tile.columns = tile.lanes_first ? tile.outputs : tile.sources;
-    if (schedule->mode == LANES_TAPS) {
-        tile.columns = (double)strip;
-        tile.sources = (double)(strip * divide_up(map.most_taps, schedule->lanes));
+    struct counter counter = {.kernel = kernel,
+                              .target = target,
+                              .notes = calloc(kernel->node_count, sizeof *counter.notes),
+                              .touches_tensors = calloc(kernel->node_count, sizeof(bool))};
+    int64_t *values = calloc(dry_run_values(kernel), sizeof *values);
+    bool counted = counter.notes && counter.touches_tensors && values;
+    if (counted) {
+        struct dry_run run = {.kernel = kernel, .values = values, .visit = visit, .context = &counter};
+        for (int sample = 0; sample < SAMPLES; sample++)
+            dry_run_sample(&run, sample, SAMPLES);
+        count_block(&counter, &kernel->body, 0, false);
+        counted = count_misses(&counter, values, bytes);
     }
-    count_axes(&tile);
-    count_lanes(&tile, target);
-    if (ends.from_tensor)
-        count_memory(&tile, false);
-    if (ends.to_tensor)
-        count_memory(&tile, true);
-
-    double *counts = tile.work.counts;
-    counts[WORK_LOADS] = tile.source_rows * tile.sources;
-    if (schedule->mode != LANES_CHANNELS && schedule->lanes == widest_lanes(nest, target))
-        counts[WORK_ROW_LOADS] = counts[WORK_LOADS];
-    counts[WORK_STORES] = tile.output_rows * tile.outputs;
-    counts[WORK_ARITHMETIC] += ends.from_tensor * counts[WORK_LOADS] * tile.prices.load +
-                               ends.to_tensor * counts[WORK_STORES] * tile.prices.store;
-    for (int axis = 0; axis < tiled_axes(schedule); axis++)
-        if (nest->maps[axis].outputs % tile_length(nest, schedule, axis))
-            counts[WORK_GUARDS] += tile.output_rows;
-    counts[WORK_TILES] = tile.turns;
-    if (tile.turns > 1)
-        counts[WORK_STALLS] = tile.turns * fmax(BUSY_CHAINS - counts[WORK_LOADS] / tile.turns, 0);
-    double operations = counts[WORK_ARITHMETIC] + counts[WORK_SHUFFLES] + 2 * counts[WORK_SLOW_SHUFFLES];
-    double lacking = fmax(tile.registers + RESERVED_REGISTERS - target->vector_registers, 0);
-    counts[WORK_SPILLS] = (operations + 2 * counts[WORK_MOVES]) * lacking / (tile.registers + 1);
-    tile.work.code =
-        (operations + counts[WORK_SPILLS] + counts[WORK_LOADS]) / tile.turns + counts[WORK_STORES];
-    counts[WORK_LONG_CODE] = tile.work.code * tile.turns * fmax(log2(tile.work.code / SHORT_LOOP), 0);
-    if (schedule->mode == LANES_TAPS)
-        tile.work.code *= fmin(8 * tile.columns / tile.sources, 1);
-    return tile.work;
-}
-
-static double least_lines(const struct nest *nest)
-{
-    double sources = 1;
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        sources *= fmin((double)nest->maps[axis].sources / (double)nest->maps[axis].outputs,
-                        (double)nest->maps[axis].most_taps);
-    struct traffic sample = nest_traffic(nest);
-    double slowness = sample.read + sample.written > SECOND_CACHE ? 2 : 1;
-    return slowness * (1 + sources) * dtype_size(nest->problem->dtype) / CACHE_LINE;
-}
-
-static struct work stage_work(const struct nest *nest, const struct target *target,
-                              const struct schedule *schedule, struct ends ends)
-{
-    struct axis_map map = lane_map(nest, schedule);
-    int64_t strip = smaller(schedule->strip, map.outputs);
-    int64_t full_strips = map.outputs / strip;
-    struct work full = strip_work(nest, target, schedule, strip, ends);
-    struct work rest = map.outputs % strip ? strip_work(nest, target, schedule, map.outputs % strip, ends)
-                                           : (struct work){0};
-
-    double tiles = 1 / (double)(map.outputs * lane_group(nest, schedule));
-    for (int axis = 0; axis < tiled_axes(schedule); axis++)
-        tiles *= (double)divide_up(nest->maps[axis].outputs, tile_length(nest, schedule, axis)) /
-                 (double)nest->maps[axis].outputs;
-    int64_t borders = map.transposed ? map_overlap(&map) > 0
-                                     : divide_up(map.axis.before, larger(map_advance(&map, strip), 1));
-    struct work work = {.code = full.code * (double)smaller(full_strips, 1 + 2 * borders) + rest.code};
+    *work = counter.work;
     for (int kind = 0; kind < WORK_KINDS; kind++)
-        work.counts[kind] = (full.counts[kind] * (double)full_strips + rest.counts[kind]) * tiles;
-    return work;
-}
-
-static struct work scatter_work(const struct nest *nest, const struct schedule *schedule)
-{
-    double windows = 1;
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        windows *= (double)nest->maps[axis].sources / (double)nest->maps[axis].outputs;
-    struct work work = {0};
-    work.counts[WORK_STORES] = windows + 2.0 / schedule->lanes;
-    work.counts[WORK_CLEARED] = (double)dtype_size(nest->problem->dtype) / CACHE_LINE;
-    work.counts[WORK_LOADS] = 3 * windows;
-    work.counts[WORK_ARITHMETIC] = 3 * windows;
-    if (nest->ids.relative) {
-        int64_t sharing = smaller(nest->outer, SCATTERED_PLANES) * smaller(nest->inner, schedule->strip);
-        double vectors = (double)divide_up(problem_taps(nest->problem), schedule->lanes);
-        work.counts[WORK_ARITHMETIC] += (1 + 10 * vectors / (double)sharing) * windows;
-    }
-    return work;
-}
-
-struct work schedule_work(const struct nest *nest, const struct target *target,
-                          const struct schedule *schedule)
-{
-    struct work work;
-    if (schedule->scatter)
-        work = scatter_work(nest, schedule);
-    else if (schedule->split)
-        work = (struct work){.counts = {1e9}};
-    else
-        work = stage_work(nest, target, schedule, (struct ends){true, true});
-    work.least_lines = least_lines(nest);
-    return work;
+        work->counts[kind] *= (double)kernel->units_per_sample;
+    free(values);
+    free(counter.touches_tensors);
+    free(counter.notes);
+    return counted;
 }

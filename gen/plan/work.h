@@ -1,44 +1,51 @@
-/* Estimates what a schedule makes the processor do, without building it. */
+/* Counts what a kernel makes the processor do, from its IR. */
 #ifndef POOLC_PLAN_WORK_H
 #define POOLC_PLAN_WORK_H
 
-#include "gen/plan/schedule.h"
+#include "gen/ir/ir.h"
+#include "gen/target.h"
 
 enum work_kind {
     WORK_ARITHMETIC,
+    WORK_DIVISIONS,
+    WORK_INDICES, /* operations on scalar integers */
     WORK_SHUFFLES,
     WORK_SLOW_SHUFFLES, /* those that the target builds from several instructions */
+    WORK_WIDE,          /* operations and accesses on 64 bytes, for which there are fewer ports */
     WORK_LOADS,
     WORK_STORES,
-    WORK_RAGGED,     /* loads and stores of part of a vector */
-    WORK_GUARDS,     /* stores of a tile that may overhang its axis */
-    WORK_SPILLS,     /* operations on values that no register holds */
-    WORK_MOVES,      /* of carried values, from one register to the next */
-    WORK_STAGED,     /* vectors that pass through scratch, while the tensors wait */
-    WORK_TILES,      /* turns of the innermost loops */
-    WORK_STALLS,     /* turns of a loop over taps with too few chains to keep it busy */
-    WORK_LINES,      /* cache lines touched */
-    WORK_FAR_LINES,  /* those of them that are read again only after they have left the first cache */
-    WORK_JUMPS,      /* runs of memory that do not continue the one before */
-    WORK_BARE_JUMPS, /* the same in a split, which has little arithmetic to do meanwhile */
-    WORK_CONFLICTS,  /* jumps by a multiple of a large power of two, which crowd a few sets of the cache */
-    WORK_CROWDING,   /* lines of a tile whose rows fall into too few sets of the cache */
-    WORK_STREAMS,    /* lines of a tile that has more rows under way than a prefetcher follows */
-    WORK_CLEARED,    /* lines that a scatter zeroes first */
-    WORK_TIES,       /* choices of an index between taps that do not meet in scan order */
-    WORK_ROW_LOADS,  /* whole vectors from a row, which may straddle cache lines */
-    WORK_LONG_CODE,  /* instructions, times the doublings of their loop beyond a short one */
-    WORK_KINDS
+    WORK_PREFETCHES,
+    WORK_RAGGED,           /* accesses to part of a vector */
+    WORK_STRADDLING_LOADS, /* of two cache lines */
+    WORK_STRADDLING_STORES,
+    WORK_FOLLOWED, /* accesses at an address that data decides */
+    WORK_SPILLS,   /* values that no register holds */
+    WORK_MOVES,    /* of a value from one variable to another */
+    WORK_TURNS,    /* of loops */
+    WORK_LOOPS,
+    WORK_BRANCHES,
+    WORK_STALLS,    /* cycles that a turn waits for the one before */
+    WORK_LONG_CODE, /* instructions, times the doublings of their block beyond a short one */
+
+    /* Memory works beside all the above. These are lines that miss the first cache, as in misses.h. */
+    WORK_LINES,
+    WORK_CROWDED_LINES,
+    WORK_LOAD_JUMPS,
+    WORK_STORE_JUMPS,
+    WORK_FAR_LINES, /* the tensors' lines, if they outgrow the second cache */
+    WORK_FAR_JUMPS, /* and the jumps and crowded lines in that case */
+
+    /* Instructions in loops that touch only scratch, while memory has nothing to do. */
+    WORK_APART,
+    WORK_KINDS,
 };
 
 struct work {
-    double counts[WORK_KINDS]; /* for each element of the output */
-    double least_lines;        /* that any schedule moves for such an element */
+    double counts[WORK_KINDS]; /* for one sample */
     double code;               /* instructions in all */
 };
 
-/* The schedule must fit. */
-struct work schedule_work(const struct nest *nest, const struct target *target,
-                          const struct schedule *schedule);
+/* `bytes` are those of a sample's tensors. Returns false for want of memory. */
+bool count_work(const struct ir_kernel *kernel, const struct target *target, int64_t bytes, struct work *work);
 
 #endif

@@ -1,0 +1,97 @@
+#include "gen/choose.h"
+
+#include "gen/lower/lower.h"
+#include "gen/plan/cost.h"
+
+enum {
+    /* Bounds the time that any back end takes, and the code that it makes. */
+    NODE_BUDGET = 5000,
+    REDO_NODES = 5000, /* besides, for the second tries */
+
+    /* Tiled schedules are built until there are this many, or this many nodes in all. */
+    MOST_TRIED = 20,
+    NODES_TRIED = 16000,
+};
+
+static int64_t scratch_limit(const struct kernel_request *request)
+{
+    return request->max_scratch ? request->max_scratch : DEFAULT_MAX_SCRATCH;
+}
+
+/* Even small tensors can have pads, dilations or adaptive ratios that 32-bit indices do not hold. */
+static struct ir_kernel *build(const struct plan *plan, struct target target, enum ir_outcome *outcome)
+{
+    const struct units *units = &plan->units;
+    int64_t grains[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        grains[axis] = larger(tile_length(&plan->nest, &plan->schedule, axis),
+                              larger(units->staging.size[axis], units->forward_staging.size[axis]));
+    if (nest_farthest_index(&plan->nest, grains) >= NARROW_INDEX_LIMIT)
+        target.index_bits = 64;
+    return ir_build(&target, plan->redo == REDO_NEVER ? NODE_BUDGET : NODE_BUDGET + REDO_NODES, lower_plan, plan, outcome);
+}
+
+static struct ir_kernel *lower_within_budget(const struct kernel_request *request, struct plan *plan,
+                                             const char **fault)
+{
+    *fault = plan_complete(plan, request->target, scratch_limit(request));
+    if (*fault)
+        return NULL;
+    enum ir_outcome outcome = IR_BUILT;
+    struct ir_kernel *kernel = build(plan, *request->target, &outcome);
+    while (outcome == IR_OVER_BUDGET && plan_shorten(plan))
+        kernel = build(plan, *request->target, &outcome);
+    if (outcome == IR_OVER_BUDGET)
+        *fault = "it unrolls too much";
+    return kernel;
+}
+
+struct ir_kernel *lower_schedule(const struct kernel_request *request, struct plan *plan, const char **fault)
+{
+    plan->redo = REDO_ALIKE;
+    return lower_within_budget(request, plan, fault);
+}
+
+bool count_schedule(const struct kernel_request *request, struct plan *plan, struct work *work, const char **fault)
+{
+    plan->redo = REDO_NEVER;
+    struct ir_kernel *kernel = lower_within_budget(request, plan, fault);
+    struct traffic sample = nest_traffic(&plan->nest);
+    bool counted = kernel && count_work(kernel, request->target, sample.read + sample.written, work);
+    ir_kernel_free(kernel);
+    return counted;
+}
+
+/* Keeps the schedules from `first` on in order of cost. */
+static void insert(struct choices *ranked, double *costs, int first, const struct schedule *schedule, double cost)
+{
+    int place = ranked->count++;
+    for (; place > first && costs[place - 1] > cost; place--) {
+        ranked->schedules[place] = ranked->schedules[place - 1];
+        costs[place] = costs[place - 1];
+    }
+    ranked->schedules[place] = *schedule;
+    costs[place] = cost;
+}
+
+bool rank_schedules(const struct kernel_request *request, const struct nest *nest, bool all, struct choices *ranked)
+{
+    struct choices choices;
+    plan_choices(nest, request->target, scratch_limit(request), &choices);
+    double costs[MAX_CHOICES], nodes = 0;
+    ranked->count = 0;
+    for (int i = 0; i < choices.count; i++) {
+        bool chosen = ranked->count > 0 && (i >= choices.unranked + MOST_TRIED || nodes > NODES_TRIED);
+        if (chosen && !all)
+            break;
+        struct plan plan = {.nest = *nest, .schedule = choices.schedules[i]};
+        struct work work = {.code = NODE_BUDGET};
+        const char *fault = NULL;
+        if (count_schedule(request, &plan, &work, &fault))
+            insert(ranked, costs, chosen, &plan.schedule, work_cost(&work));
+        else if (!fault)
+            return false;
+        nodes += i < choices.unranked ? 0 : work.code;
+    }
+    return true;
+}
