@@ -24,6 +24,7 @@ WINDOWS = [(2, 2, 0), (3, 2, 1), (3, 2, 0), (3, 1, 1)] * 3 + [
     (9, 1, 4),
 ]
 LONG_WINDOWS = [(16, 16, 0), (15, 1, 7), (31, 1, 0), (50, 10, 0), (8, 4, 2)]
+WIDE_WINDOWS = [(7, 1, 3), (11, 1, 5), (15, 2, 7), (17, 1, 8), (25, 4, 0), (41, 1, 20), (12, 12, 0)]
 LENGTHS = {1: (64, 4000), 2: (7, 260), 3: (6, 40)}
 CHANNELS = [1, 3, 4, 8, 12, 16, 24, 32, 32, 48, 64, 64, 96, 128, 128, 160, 192, 256, 256, 384, 512, 768, 1024]
 
@@ -34,6 +35,8 @@ def draw_layer(rng: random.Random) -> dict[str, object] | None:
     length = round(low * (high / low) ** rng.random())
     channels = rng.choice(CHANNELS)
     kernel, stride, pad = rng.choice(WINDOWS + LONG_WINDOWS * 3 if rank == 1 else WINDOWS)
+    if rng.random() < 0.15:
+        kernel, stride, pad = rng.choice(WIDE_WINDOWS)
     if kernel > length or not LEAST_ELEMENTS <= channels * math.pow(length, rank) <= MOST_ELEMENTS:
         return None
 
@@ -45,6 +48,9 @@ def draw_layer(rng: random.Random) -> dict[str, object] | None:
         layer |= {"layout": f"n{axes}c", "input": [1, *sizes, channels]}
     layer |= {"kernel": "global"} if rng.random() < 0.1 else {"kernel": kernel, "stride": stride, "pad": pad}
 
+    if rng.random() < 0.06:
+        layer = {key: layer[key] for key in ("op", "layout", "input")} | {"adaptive": rng.randint(2, length)}
+
     use = rng.random()
     if use < 0.25:
         layer["dtype"] = rng.choice(["u8", "f16", "bf16"])
@@ -53,12 +59,14 @@ def draw_layer(rng: random.Random) -> dict[str, object] | None:
             layer["indices"] = True
         if layer["op"] == "avg" or rng.random() < 0.5:
             layer["pass"] = "backward"
+    elif use < 0.53:
+        layer |= {"op": rng.choice(["max", "max", "lp"]), "pass": "backward"}
     return layer
 
 
 def main() -> None:
     layers = []
-    for name in ("inference", "training", "narrow"):
+    for name in ("inference", "training", "narrow", "wide"):
         lines = (WORKLOADS / f"{name}.json").read_text().splitlines()
         layers += json.loads("".join(line for line in lines if not line.startswith("//")))
     rng = random.Random(0)
