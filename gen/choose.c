@@ -28,7 +28,8 @@ static struct ir_kernel *build(const struct plan *plan, struct target target, en
                               larger(units->staging.size[axis], units->forward_staging.size[axis]));
     if (nest_farthest_index(&plan->nest, grains) >= NARROW_INDEX_LIMIT)
         target.index_bits = 64;
-    return ir_build(&target, plan->redo == REDO_NEVER ? NODE_BUDGET : NODE_BUDGET + REDO_NODES, lower_plan, plan, outcome);
+    return ir_build(&target, plan->redo == REDO_NEVER ? NODE_BUDGET : NODE_BUDGET + REDO_NODES, lower_plan,
+                    plan, outcome);
 }
 
 static struct ir_kernel *lower_within_budget(const struct kernel_request *request, struct plan *plan,
@@ -52,7 +53,8 @@ struct ir_kernel *lower_schedule(const struct kernel_request *request, struct pl
     return lower_within_budget(request, plan, fault);
 }
 
-bool count_schedule(const struct kernel_request *request, struct plan *plan, struct work *work, const char **fault)
+bool count_schedule(const struct kernel_request *request, struct plan *plan, struct work *work,
+                    const char **fault)
 {
     plan->redo = REDO_NEVER;
     struct ir_kernel *kernel = lower_within_budget(request, plan, fault);
@@ -63,7 +65,8 @@ bool count_schedule(const struct kernel_request *request, struct plan *plan, str
 }
 
 /* Keeps the schedules from `first` on in order of cost. */
-static void insert(struct choices *ranked, double *costs, int first, const struct schedule *schedule, double cost)
+static void insert(struct choices *ranked, double *costs, int first, const struct schedule *schedule,
+                   double cost)
 {
     int place = ranked->count++;
     for (; place > first && costs[place - 1] > cost; place--) {
@@ -74,7 +77,8 @@ static void insert(struct choices *ranked, double *costs, int first, const struc
     costs[place] = cost;
 }
 
-bool rank_schedules(const struct kernel_request *request, const struct nest *nest, bool all, struct choices *ranked)
+bool rank_schedules(const struct kernel_request *request, const struct nest *nest, bool all,
+                    struct choices *ranked)
 {
     struct choices choices;
     plan_choices(nest, request->target, scratch_limit(request), &choices);

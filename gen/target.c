@@ -10,8 +10,8 @@
     .index_bits = 64
 #define SSE X86_64, CACHES(32, 256), .vector_bytes = 16, .vector_registers = 16
 #define AVX2                                                                                                 \
-    X86_64, CACHES(32, 512), .vector_bytes = 32, .vector_registers = 16, .f16_conversion = true, .features = "+avx2,+f16c",   \
-        .prefetch_pays = true, .has_subvectors = true
+    X86_64, CACHES(32, 512), .vector_bytes = 32, .vector_registers = 16, .f16_conversion = true,             \
+        .features = "+avx2,+f16c", .prefetch_pays = true, .has_subvectors = true
 #define AVX512                                                                                               \
     X86_64, .vector_bytes = 64, .vector_registers = 32, .f16_conversion = true, .masked_memory = true,       \
         .mask_registers = true, .prefetch_pays = true, .streaming_stores = true, .cheap_permutes = true
@@ -28,15 +28,12 @@ static const struct target targets[] = {
     {.name = "x86-64-v2", SSE, .features = "+sse4.2", .tuning = "x86-64-v2"},
     {.name = "x86-64-v3", AVX2, .tuning = "x86-64-v3"},
     {.name = "haswell", AVX2, .tuning = "haswell"},
-    {.name = "x86-64-v4",
-     AVX512,
-     .features = AVX512_FEATURES,
-     .tuning = "x86-64-v4", CACHES(32, 1024)},
+    {.name = "x86-64-v4", AVX512, .features = AVX512_FEATURES, .tuning = "x86-64-v4", CACHES(32, 1024)},
     {.name = "icelake-server", AVX512_VBMI, .tuning = "icelake-server", CACHES(48, 1280)},
     {.name = "znver4", AVX512_VBMI, .tuning = "znver4", CACHES(32, 1024)},
     {
         .name = "aarch64",
-CACHES(64, 1024),
+        CACHES(64, 1024),
         .vector_bytes = 16,
         .vector_registers = 24, /* of 32: shuffles take tables, and pairs of neighbouring registers */
         .index_bits = 64,
@@ -52,7 +49,7 @@ CACHES(64, 1024),
     },
     {
         .name = "rv64gc",
-CACHES(32, 512),
+        CACHES(32, 512),
         .vector_registers = 32,
         .index_bits = 64,
         .architecture = ARCH_RISCV64,
@@ -62,7 +59,11 @@ CACHES(32, 512),
         .tuning = "generic-rv64",
         .abi = "lp64d",
     },
-    {.name = "armv7", ARM, CACHES(32, 512), .triple = "armv7-linux-gnueabihf", .features = "+vfp3d16,+thumb-mode,-neon,-d32"},
+    {.name = "armv7",
+     ARM,
+     CACHES(32, 512),
+     .triple = "armv7-linux-gnueabihf",
+     .features = "+vfp3d16,+thumb-mode,-neon,-d32"},
     {.name = "cortex-m0", ARM, .triple = "thumbv6m-none-eabi", .features = "+strict-align"},
     {.name = "cortex-m3", ARM, .triple = "thumbv7m-none-eabi", .features = ""},
     {.name = "cortex-m4", ARM, .triple = "thumbv7em-none-eabi", .features = ""},
@@ -71,7 +72,7 @@ CACHES(32, 512),
     {.name = "cortex-m33f", ARM, .triple = "thumbv8m.main-none-eabihf", .features = "+fp-armv8d16sp"},
     {
         .name = "wasm-simd128",
-CACHES(32, 512),
+        CACHES(32, 512),
         .vector_bytes = 16,
         .vector_registers = 16,
         .index_bits = 32,

@@ -61,7 +61,8 @@ static void choose_samples(struct samples *samples)
     struct kernel_request request = {&samples->spec->problem, target_find(samples->runtime->cpu), NULL, 0};
     struct nest nest = nest_of(request.problem);
     struct choices choices;
-    require(rank_schedules(&request, &nest, true, &choices), &(struct poolc_error){.message = "out of memory"});
+    require(rank_schedules(&request, &nest, true, &choices),
+            &(struct poolc_error){.message = "out of memory"});
     struct plan plan = {.nest = nest};
     double least = 0;
     for (int i = 0; i < choices.count && samples->count < SAMPLES; i += i < FAVOURITES ? 1 : 3) {

@@ -1,4 +1,5 @@
-/* A reduction in two stages: the first takes some axes into shared memory, and the second the rest from there. */
+/* A reduction in two stages: the first takes some axes into shared memory, and the second the rest from
+ * there. */
 #ifndef POOLC_GPU_SPLIT_H
 #define POOLC_GPU_SPLIT_H
 

@@ -1,10 +1,10 @@
 /* The methods in which a block computes a box of outputs in stages, with shared memory between them. */
 #include "gen/gpu/lower.h"
 #include "gen/gpu/planner.h"
+#include "gen/gpu/split.h"
 #include "gen/lower/element.h"
 #include "gen/lower/lower.h"
 #include "gen/lower/position.h"
-#include "gen/gpu/split.h"
 
 enum { COPIES_IN_FLIGHT = 8 };
 

@@ -189,7 +189,8 @@ static void reduce_looped(const struct descent *descent, struct columns *columns
     struct ir_taps taps = valid_taps(ir, map, descent->output.at[axis]);
     if (stage->sources) {
         struct ir_range taken = tap_range(stage, axis, descent->output.at[axis]);
-        taps = (struct ir_taps){taken.first, ir_binary_int(ir, IR_DIV, ir_sub(ir, taken.end, taken.first), map->step)};
+        taps = (struct ir_taps){taken.first,
+                                ir_binary_int(ir, IR_DIV, ir_sub(ir, taken.end, taken.first), map->step)};
     }
     if (taps.count == ir_index(ir, 1)) {
         descend(*descent, taps.first, columns);

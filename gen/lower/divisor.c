@@ -39,7 +39,8 @@ static struct ir_node *lane_quotients(const struct lane_windows *lanes, struct i
     struct ir_node *quotient = ir_convert(ir, IR_I32, ir_binary_int(ir, IR_DIV, start, divisor));
     struct ir_node *remainder = ir_convert(ir, IR_I32, ir_binary_int(ir, IR_REM, start, divisor));
     struct ir_node *sum = ir_add(ir, ir_splat(ir, quotient, type.lanes), ir_ints(ir, type, quotients));
-    struct ir_node *carries = ir_binary(ir, IR_LE, ir_ints(ir, type, room), ir_splat(ir, remainder, type.lanes));
+    struct ir_node *carries =
+        ir_binary(ir, IR_LE, ir_ints(ir, type, room), ir_splat(ir, remainder, type.lanes));
     return ir_select(ir, carries, ir_plus(ir, sum, 1), sum);
 }
 
@@ -63,8 +64,10 @@ static struct ir_node *count_in_lanes(const struct stage *stage, const struct la
     struct ir_node *late = ir_plus(ir, start, spread + (axis->kernel - 1) * axis->dilation + 1 - counted.end);
     late = ir_binary_int(ir, IR_MAX, late, 0);
     struct ir_node *before = lane_quotients(lanes, early, -axis->stride, axis->dilation - 1, axis->dilation);
-    struct ir_node *after = lane_quotients(lanes, late, axis->stride, axis->dilation - 1 - spread, axis->dilation);
-    struct ir_node *uncounted = ir_add(ir, ir_binary_int(ir, IR_MAX, before, 0), ir_binary_int(ir, IR_MAX, after, 0));
+    struct ir_node *after =
+        lane_quotients(lanes, late, axis->stride, axis->dilation - 1 - spread, axis->dilation);
+    struct ir_node *uncounted =
+        ir_add(ir, ir_binary_int(ir, IR_MAX, before, 0), ir_binary_int(ir, IR_MAX, after, 0));
     return ir_sub(ir, ir_int(ir, uncounted->type, axis->kernel), uncounted);
 }
 
@@ -97,7 +100,8 @@ struct ir_node *over_divisor(const struct stage *stage, const struct place *wind
     for (int lane = 0; lane < type.lanes; lane++)
         lanes.distance[lane] = lane_position(stage, windows, lane * stage->schedule.lanes / type.lanes);
     if (stage->schedule.split || has_lone_windows(stage->nest, &stage->schedule)) {
-        struct ir_node *count = ir_convert(ir, type.scalar, count_in_lanes(stage, &lanes, windows->at[AXIS_W]));
+        struct ir_node *count =
+            ir_convert(ir, type.scalar, count_in_lanes(stage, &lanes, windows->at[AXIS_W]));
         return ir_named("scale", ir_binary(ir, IR_DIV, scale, count));
     }
 

@@ -24,7 +24,8 @@ void set_pitches(struct view *view, const int64_t *lengths, int64_t pixel)
 
 const struct ir_buffer *add_scratch(struct ir *ir, const char *name, enum ir_scalar scalar, int64_t elements)
 {
-    return ir_add_buffer(ir, (struct ir_buffer){.name = name, .kind = IR_SCRATCH, .scalar = scalar, .elements = elements});
+    return ir_add_buffer(
+        ir, (struct ir_buffer){.name = name, .kind = IR_SCRATCH, .scalar = scalar, .elements = elements});
 }
 
 struct view scratch_view(struct ir *ir, const char *name, enum poolc_dtype dtype, const int64_t *lengths,

@@ -13,9 +13,9 @@ struct stage forward_stage(const struct stage *backward, const struct nest *forw
                           .schedule = schedule,
                           .source = backward->x,
                           .per_window = backward->per_window,
-.partials = backward->partials,
-.wary = backward->wary,
-.only_counted = backward->only_counted};
+                          .partials = backward->partials,
+                          .wary = backward->wary,
+                          .only_counted = backward->only_counted};
 }
 
 struct stage forward_on_demand(const struct stage *backward, const struct nest *forward)

@@ -25,7 +25,8 @@ static struct ir_node *last_tap(const struct rows *rows, struct ir_node *output)
     struct ir *ir = rows->stage->ir;
     const struct axis_map *map = rows->map;
     if (map->axis.adaptive)
-        return ir_plus(ir, ir_divide_up(ir, ir_times(ir, ir_plus(ir, output, 1), map->advance), map->period), -1);
+        return ir_plus(ir, ir_divide_up(ir, ir_times(ir, ir_plus(ir, output, 1), map->advance), map->period),
+                       -1);
     return ir_binary_int(ir, IR_DIV, ir_plus(ir, output, map->axis.before), map->axis.stride);
 }
 
@@ -85,8 +86,8 @@ static void fill_part(const struct rows *rows, struct ir_range part, struct ir_n
     struct ir *ir = rows->stage->ir;
     int64_t chunk = rows->plan->source_chunk;
     struct ir_range valid = valid_sources(rows);
-    struct ir_range needed =
-        range_overlap(ir, valid, (struct ir_range){ir_add(ir, origin, part.first), ir_add(ir, origin, part.end)});
+    struct ir_range needed = range_overlap(
+        ir, valid, (struct ir_range){ir_add(ir, origin, part.first), ir_add(ir, origin, part.end)});
     struct ir_range chunks = {ir_binary_int(ir, IR_DIV, ir_sub(ir, needed.first, origin), chunk),
                               ir_divide_up(ir, ir_sub(ir, needed.end, origin), chunk)};
     if (chunk == used_sources(rows->map))
@@ -143,7 +144,8 @@ static struct element element_after(struct ir *ir, struct element element, struc
 }
 
 /* The result of a growth, for the vector at `element`. */
-static struct partial grow(const struct rows *rows, const struct stage *stage, int number, struct element element)
+static struct partial grow(const struct rows *rows, const struct stage *stage, int number,
+                           struct element element)
 {
     struct ir *ir = stage->ir;
     struct growth growth = rows->plan->growths[number];
@@ -224,7 +226,8 @@ static void pick_outputs(const struct rows *rows, struct element row)
         int64_t taps = grown_taps(rows->plan);
         struct partial one_more =
             load_partial(&pixel, ir_plus(ir, element.taps, taps * rows->group), pixel.schedule.lanes);
-        struct ir_node *has_more = ir_binary(ir, IR_LT, ir_index(ir, taps), valid_taps(ir, rows->map, w).count);
+        struct ir_node *has_more =
+            ir_binary(ir, IR_LT, ir_index(ir, taps), valid_taps(ir, rows->map, w).count);
         result = pixel.reduction->combine(&pixel, result, keep_where(&pixel, has_more, one_more), false);
     }
     store_partial(&pixel, picked_offset(rows, w), result, pixel.schedule.lanes);
@@ -246,8 +249,8 @@ static void spread_pixel(const struct rows *rows, struct partial pixel, struct i
     outputs = range_overlap(ir, outputs, rows->box->sides[AXIS_W]);
     struct ir_node *length = ir_clamp(ir, ir_sub(ir, outputs.end, outputs.first), 0, most);
     struct ir_node *vector = ir_begin_loop(ir, "vector", ir_index(ir, 0), ir_divide_up(ir, length, at_once));
-    store_partial(stage, picked_offset(rows, ir_add(ir, outputs.first, ir_times(ir, vector, at_once))), repeated,
-                  lanes);
+    store_partial(stage, picked_offset(rows, ir_add(ir, outputs.first, ir_times(ir, vector, at_once))),
+                  repeated, lanes);
     ir_end(ir);
 }
 
@@ -271,13 +274,14 @@ static void spread_outputs(const struct rows *rows, struct element row)
                                            ir_plus(ir, last_tap(rows, ir_plus(ir, outputs.end, -1)), 1));
     struct element earliest = position_in(rows, row, ir_plus(ir, source, -grown_taps(rows->plan)));
     struct partial rest = grown(rows, &pixel, element_after(ir, earliest, ir_index(ir, rows->group)));
-    struct partial more =
-        pixel.reduction->combine(&pixel, load_partial(&pixel, earliest.taps, pixel.schedule.lanes), rest, false);
+    struct partial more = pixel.reduction->combine(
+        &pixel, load_partial(&pixel, earliest.taps, pixel.schedule.lanes), rest, false);
 
     struct ir_node *first = first_ending_in(rows, source);
     int64_t most_with_more = map->axis.adaptive ? 1 : map->axis.kernel % map->axis.stride;
-    struct ir_node *middle = map->axis.adaptive ? ir_divide_up(ir, ir_times(ir, source, map->period), map->advance)
-                                                : ir_plus(ir, first, most_with_more);
+    struct ir_node *middle = map->axis.adaptive
+                                 ? ir_divide_up(ir, ir_times(ir, source, map->period), map->advance)
+                                 : ir_plus(ir, first, most_with_more);
     spread_pixel(rows, more, (struct ir_range){first, middle}, most_with_more);
     spread_pixel(rows, rest, (struct ir_range){middle, first_ending_in(rows, ir_plus(ir, source, 1))},
                  map->axis.adaptive ? divide_up(map->period, map->advance) : map->axis.stride);
@@ -335,8 +339,9 @@ void grow_rows(const struct stage *stage, const struct box *box)
     ir_comment(ir, "Whole windows, and their outputs");
     place.at[AXIS_D] = z;
     place.at[AXIS_H] = ir_begin_loop(ir, "h", batch.first, batch.end);
-    store_row(&rows,
-              element_after(ir, first, ir_times(ir, ir_sub(ir, place.at[AXIS_H], batch.first), staging->pitch)),
-              place);
+    store_row(
+        &rows,
+        element_after(ir, first, ir_times(ir, ir_sub(ir, place.at[AXIS_H], batch.first), staging->pitch)),
+        place);
     end_loops(ir, 3);
 }

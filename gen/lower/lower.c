@@ -95,7 +95,8 @@ void lower_plan(struct ir *ir, const void *context)
     struct box box;
     select_sample(&stage, locate_unit(ir, &plan->units, unit, &box));
     if (plan->schedule.scatter)
-        (plan->nest.reduction == REDUCE_NORM_GRADIENT ? scatter_slopes : scatter_box)(&stage, &plan->units, &box);
+        (plan->nest.reduction == REDUCE_NORM_GRADIENT ? scatter_slopes : scatter_box)(&stage, &plan->units,
+                                                                                      &box);
     else if (nest_needs_forward(&plan->nest))
         walk_after_forward(stage, plan, &box);
     else

@@ -104,7 +104,8 @@ static struct partial load_argmax(const struct stage *stage, const struct place 
 struct partial argmax_result(const struct stage *stage, struct partial winner)
 {
     struct ir *ir = stage->ir;
-    return must_mind_nan(stage) ? swap_where(ir, ir_binary_int(ir, IR_LT, winner.companion, 0), winner, NAN) : winner;
+    return must_mind_nan(stage) ? swap_where(ir, ir_binary_int(ir, IR_LT, winner.companion, 0), winner, NAN)
+                                : winner;
 }
 
 /* A tie goes to the lower id, so with the highest id this loses even to a tap of -Inf. */
@@ -124,7 +125,8 @@ static struct partial combine_argmax(const struct stage *stage, struct partial a
         struct ir_node *tied = ir_binary(ir, IR_EQ, a.value, b.value);
         id = ir_select(ir, tied, ir_binary(ir, IR_MIN, a.companion, b.companion), id);
     }
-    return (struct partial){ir_named("largest", ir_binary(ir, IR_MAX, a.value, b.value)), ir_named("winner", id)};
+    return (struct partial){ir_named("largest", ir_binary(ir, IR_MAX, a.value, b.value)),
+                            ir_named("winner", id)};
 }
 
 static void store_argmax(const struct stage *stage, const struct place *output, struct partial result)

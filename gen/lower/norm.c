@@ -97,12 +97,13 @@ static double least_trusted_sum(const struct stage *stage)
 }
 
 /* Whether a magnitude is neither 0 nor within the bounds. A NaN has no better result, and passes. */
-static struct ir_node *is_outside(struct ir *ir, struct ir_node *magnitude, struct ir_node *zero_of, double least,
-                                  double most)
+static struct ir_node *is_outside(struct ir *ir, struct ir_node *magnitude, struct ir_node *zero_of,
+                                  double least, double most)
 {
     struct ir_node *too_small = ir_binary(ir, IR_AND, ir_binary_int(ir, IR_NE, zero_of, 0),
                                           ir_binary_float(ir, IR_LT, magnitude, least));
-    return ir_binary(ir, IR_OR, too_small, ir_binary(ir, IR_LT, ir_float(ir, magnitude->type, most), magnitude));
+    return ir_binary(ir, IR_OR, too_small,
+                     ir_binary(ir, IR_LT, ir_float(ir, magnitude->type, most), magnitude));
 }
 
 static double largest_finite(const struct stage *stage)
@@ -113,7 +114,8 @@ static double largest_finite(const struct stage *stage)
 static void check_sum(const struct stage *stage, const struct place *output, struct ir_node *sum)
 {
     if (stage->probe && nest_may_leave_range(stage->nest))
-        raise_probe(stage, output, is_outside(stage->ir, sum, sum, least_trusted_sum(stage), largest_finite(stage)));
+        raise_probe(stage, output,
+                    is_outside(stage->ir, sum, sum, least_trusted_sum(stage), largest_finite(stage)));
 }
 
 static void store_if_in_range(const struct stage *stage, const struct place *output, struct partial sum)
@@ -165,7 +167,8 @@ static struct ir_node *times_slope(const struct stage *stage, struct partial win
     struct ir *ir = stage->ir;
     double p = stage->nest->problem->p;
     if (is_multiplied(p - 1)) {
-        struct ir_node *share = ir_mul(ir, ir_mul(ir, magnitude_of(ir, x), window.companion), window.companion);
+        struct ir_node *share =
+            ir_mul(ir, ir_mul(ir, magnitude_of(ir, x), window.companion), window.companion);
         return times_power(ir, window.value, share, p - 1);
     }
     struct factor factors[] = {{magnitude_of(ir, x), p - 1},
@@ -186,9 +189,8 @@ static struct partial norm_gradient(const struct stage *stage, struct partial wi
     struct ir *ir = stage->ir;
     double p = stage->nest->problem->p;
     struct ir_node *x = load_number(stage, &stage->x, output);
-    struct ir_node *term = p == 2
-                               ? ir_mul(ir, ir_mul(ir, x, window.companion), window.value)
-                               : negated_where(ir, x, times_slope(stage, window, x));
+    struct ir_node *term = p == 2 ? ir_mul(ir, ir_mul(ir, x, window.companion), window.value)
+                                  : negated_where(ir, x, times_slope(stage, window, x));
     return (struct partial){.value =
                                 ir_select(ir, ir_binary_int(ir, IR_NE, x, 0), term, zero_sum(stage).value)};
 }
@@ -199,8 +201,8 @@ const struct reduction norm_gradient_reduction = {.load = load_with_root,
                                                   .combine = add_sums,
                                                   .store = store_sum};
 
-/* The gradient in two steps, whose work does not grow with the window. The first raises the probe where a weight
- * is out of range, though the terms need not be. Its `output` is dy, which it only reads. */
+/* The gradient in two steps, whose work does not grow with the window. The first raises the probe where a
+ * weight is out of range, though the terms need not be. Its `output` is dy, which it only reads. */
 
 static void store_weight(const struct stage *stage, const struct place *window, struct partial sum)
 {
@@ -211,11 +213,13 @@ static void store_weight(const struct stage *stage, const struct place *window, 
     struct ir_node *is_empty = ir_binary_int(ir, IR_EQ, sum.value, 0);
     struct ir_node *gradient = ir_select(ir, is_empty, zero, load_number(stage, &stage->output, window));
     struct ir_node *base = ir_select(ir, is_empty, ir_int(ir, zero->type, 1), sum.value);
-    struct ir_node *weight = p == 2 ? ir_binary(ir, IR_DIV, gradient, ir_sqrt(ir, base))
-                                    : times_power(ir, ir_add(ir, gradient, ir_sub(ir, base, base)), base, 1 / p - 1);
+    struct ir_node *weight =
+        p == 2 ? ir_binary(ir, IR_DIV, gradient, ir_sqrt(ir, base))
+               : times_power(ir, ir_add(ir, gradient, ir_sub(ir, base, base)), base, 1 / p - 1);
     double terms = (double)smaller(problem_plane(stage->nest->problem, true), MAX_ELEMENTS);
     raise_probe(stage, window,
-                is_outside(ir, magnitude_of(ir, weight), gradient, least_normal(stage), largest_finite(stage) / 2 / terms));
+                is_outside(ir, magnitude_of(ir, weight), gradient, least_normal(stage),
+                           largest_finite(stage) / 2 / terms));
     store_number(stage, &stage->per_window, window, ir_named("weight", weight));
 }
 
@@ -235,7 +239,8 @@ static void store_times_slope(const struct stage *stage, const struct place *out
     /* An element that no window holds gets 0, even if it is not finite. */
     struct ir_node *counts =
         ir_binary(ir, IR_AND, ir_binary_int(ir, IR_NE, x, 0), ir_binary_int(ir, IR_NE, weights.value, 0));
-    store_sum(stage, output, keep_where(stage, counts, (struct partial){.value = negated_where(ir, x, term)}));
+    store_sum(stage, output,
+              keep_where(stage, counts, (struct partial){.value = negated_where(ir, x, term)}));
 }
 
 const struct reduction slope_reduction = {

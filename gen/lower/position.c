@@ -18,7 +18,7 @@ static struct ir_node *residue(struct ir *ir, struct ir_node *a, int64_t b)
 }
 
 struct ir_taps window_taps(struct ir *ir, const struct axis *axis, struct ir_node *window,
-                                  struct range bounds)
+                           struct range bounds)
 {
     struct ir_node *start = ir_plus(ir, ir_times(ir, window, axis->stride), -axis->before);
     struct ir_node *lead = at_least_zero(ir, ir_sub(ir, ir_index(ir, bounds.first), start));

@@ -24,7 +24,8 @@ struct ir_range begin_pieces(struct ir *ir, struct ir_range range, int64_t most,
         ir_begin_loop(ir, "piece", ir_index(ir, 0), ir_index(ir, 1));
         return range;
     }
-    struct ir_node *grains = ir_divide_up(ir, ir_clamp(ir, ir_sub(ir, range.end, range.first), 0, most), grain);
+    struct ir_node *grains =
+        ir_divide_up(ir, ir_clamp(ir, ir_sub(ir, range.end, range.first), 0, most), grain);
     struct ir_node *count = ir_divide_up(ir, grains, size / grain);
     struct ir_node *shortest = ir_binary(ir, IR_DIV, grains, ir_binary_int(ir, IR_MAX, count, 1));
     struct ir_node *longer = ir_sub(ir, grains, ir_mul(ir, shortest, count));
@@ -32,9 +33,11 @@ struct ir_range begin_pieces(struct ir *ir, struct ir_range range, int64_t most,
     struct ir_node *ends[2];
     for (int i = 0; i < 2; i++) {
         struct ir_node *pieces = ir_plus(ir, piece, i);
-        struct ir_node *before = ir_add(ir, ir_mul(ir, pieces, shortest), ir_binary(ir, IR_MIN, pieces, longer));
+        struct ir_node *before =
+            ir_add(ir, ir_mul(ir, pieces, shortest), ir_binary(ir, IR_MIN, pieces, longer));
         /* The clamp changes nothing, but tells the builder the bounds. */
-        ends[i] = ir_add(ir, range.first, ir_times(ir, ir_clamp(ir, before, 0, divide_up(most, grain)), grain));
+        ends[i] =
+            ir_add(ir, range.first, ir_times(ir, ir_clamp(ir, before, 0, divide_up(most, grain)), grain));
     }
     return (struct ir_range){ends[0], ir_binary(ir, IR_MIN, ends[1], range.end)};
 }

@@ -10,7 +10,8 @@ static struct partial load_routed(const struct stage *stage, const struct place 
 {
     struct ir_node *value = load_number(stage, &stage->source, windows);
     if (stage->forward)
-        return (struct partial){value, argmax_result(stage->forward, reduce_at(stage->forward, windows)).companion};
+        return (struct partial){value,
+                                argmax_result(stage->forward, reduce_at(stage->forward, windows)).companion};
     struct ir_node *index = load_index(stage, &stage->per_window, windows);
     return (struct partial){value, ir_named("winner", ir_add(stage->ir, index, window_id(stage, windows)))};
 }

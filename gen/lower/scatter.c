@@ -8,7 +8,7 @@
 #include "gen/lower/walk.h"
 
 void clear_run(const struct stage *stage, const struct ir_buffer *buffer, struct ir_node *offset,
-                      struct ir_node *length)
+               struct ir_node *length)
 {
     struct ir *ir = stage->ir;
     struct ir_node *done = ir_index(ir, 0);
@@ -47,14 +47,16 @@ static void clear_plane(const struct stage *stage, const struct box *box, struct
 
 static struct ir_node *plane_offset(const struct stage *stage, struct ir_node *plane)
 {
-    return ir_add(stage->ir, stage->output.origin, ir_times(stage->ir, plane, stage->output.pitch[SIDE_OUTER]));
+    return ir_add(stage->ir, stage->output.origin,
+                  ir_times(stage->ir, plane, stage->output.pitch[SIDE_OUTER]));
 }
 
 void clear_planes(const struct stage *stage, const struct box *box)
 {
     struct ir *ir = stage->ir;
     ir_comment(ir, "Clear the output");
-    struct ir_node *plane = ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
+    struct ir_node *plane =
+        ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
     clear_plane(stage, box, plane_offset(stage, plane));
     ir_end(ir);
 }
@@ -77,13 +79,15 @@ static struct ir_node *winner_of(const struct scatter *scatter, const struct pla
 {
     const struct stage *stage = &scatter->stage;
     struct ir *ir = stage->ir;
-    struct ir_node *index = ir_load(ir, stage->per_window.buffer, view_offset(stage, &stage->per_window, window), 1, 1);
+    struct ir_node *index =
+        ir_load(ir, stage->per_window.buffer, view_offset(stage, &stage->per_window, window), 1, 1);
     if (scatter->taps)
         index = ir_load(ir, scatter->taps, ir_convert(ir, ir_kernel_of(ir)->index, index), 1, 1);
     return ir_named("winner", ir_convert(ir, IR_I64, index));
 }
 
-static struct ir_node *element_at(const struct stage *stage, const struct place *window, struct ir_node *position)
+static struct ir_node *element_at(const struct stage *stage, const struct place *window,
+                                  struct ir_node *position)
 {
     struct ir *ir = stage->ir;
     return ir_add(ir, ir_add(ir, plane_offset(stage, window->at[SIDE_OUTER]), window->at[SIDE_INNER]),
@@ -103,8 +107,8 @@ static void begin_side(struct ir *ir, const struct box *box, int side, struct pl
     window->at[side] = ir_begin_loop(ir, name, box->sides[side].first, box->sides[side].end);
 }
 
-/* Neighbouring windows often name one element, and would wait for each other. Planes and channels never do, so
- * they are the inner loops. */
+/* Neighbouring windows often name one element, and would wait for each other. Planes and channels never do,
+ * so they are the inner loops. */
 static void scatter_singly(const struct scatter *scatter, const struct box *windows)
 {
     const struct stage *stage = &scatter->stage;
@@ -118,14 +122,16 @@ static void scatter_singly(const struct scatter *scatter, const struct box *wind
     begin_side(ir, windows, SIDE_INNER, &window);
 
     struct ir_node *element = element_at(stage, &window, begin_winner(stage, winner_of(scatter, &window)));
-    struct ir_node *value = ir_load(ir, stage->source.buffer, view_offset(stage, &stage->source, &window), 1, 1);
+    struct ir_node *value =
+        ir_load(ir, stage->source.buffer, view_offset(stage, &stage->source, &window), 1, 1);
     if (stage->nest->reduction == REDUCE_MAX_GRADIENT)
         value = ir_add(ir, ir_load(ir, stage->output.buffer, element, 1, 1), value);
     ir_store(ir, stage->output.buffer, element, value, 1);
     end_loops(ir, SIDE_COUNT + 1);
 }
 
-static struct ir_node *band_entry(const struct scatter *scatter, const struct place *window, struct ir_node *position)
+static struct ir_node *band_entry(const struct scatter *scatter, const struct place *window,
+                                  struct ir_node *position)
 {
     struct ir *ir = scatter->stage.ir;
     return ir_add(ir, ir_times(ir, ir_sub(ir, position, scatter->band_first), scatter->channels),
@@ -187,7 +193,8 @@ static void scatter_runs(const struct scatter *scatter, const struct box *window
     struct ir_variable *last = ir_declare(ir, "last_winner", ir_int(ir, ir_vector(IR_I64, 1), -1));
     struct ir_variable *run = ir_declare(ir, "run", zero_sum(&stage).value);
 
-    window.at[AXIS_W] = ir_begin_loop(ir, "window", first, ir_binary(ir, IR_MIN, ir_plus(ir, first, LONGEST_CHAIN), row.end));
+    window.at[AXIS_W] =
+        ir_begin_loop(ir, "window", first, ir_binary(ir, IR_MIN, ir_plus(ir, first, LONGEST_CHAIN), row.end));
     if (scatter->taps)
         fill_tap_table(&scatter->stage, &window, scatter->taps);
     struct ir_node *winner = winner_of(scatter, &window);
@@ -250,7 +257,8 @@ static void round_band(const struct scatter *scatter)
     stage.schedule.lanes = 1;
     struct ir *ir = stage.ir;
     struct place place = {.at[AXIS_D] = ir_index(ir, 0), .at[AXIS_H] = ir_index(ir, 0), .count = 1};
-    struct ir_node *end = ir_binary_int(ir, IR_MIN, ir_plus(ir, scatter->band_first, scatter->units->band), plane_size(&stage));
+    struct ir_node *end =
+        ir_binary_int(ir, IR_MIN, ir_plus(ir, scatter->band_first, scatter->units->band), plane_size(&stage));
     ir_comment(ir, "Round the band's sums");
     place.at[SIDE_OUTER] = scatter->box.sides[SIDE_OUTER].first;
     place.at[AXIS_W] = ir_begin_loop(ir, "position", scatter->band_first, end);
@@ -273,7 +281,8 @@ static void scatter_bands(struct scatter *scatter)
     struct ir_range *planes = &scatter->box.sides[SIDE_OUTER], *channels = &scatter->box.sides[SIDE_INNER];
     *planes = begin_pieces(ir, *planes, scatter->units->size[SIDE_OUTER], 1, 1);
     *channels = begin_pieces(ir, *channels, scatter->units->size[SIDE_INNER], scatter->channels, 1);
-    struct ir_node *number = ir_begin_loop(ir, "band", ir_index(ir, 0), ir_index(ir, divide_up(plane_size(stage), band)));
+    struct ir_node *number =
+        ir_begin_loop(ir, "band", ir_index(ir, 0), ir_index(ir, divide_up(plane_size(stage), band)));
     scatter->band_first = ir_times(ir, number, band);
     clear_run(stage, scatter->errors, ir_index(ir, 0), entries);
     if (scatter->sums)

@@ -1,6 +1,6 @@
 /* Backward passes from the other side: each window adds to the elements that it holds. However many windows
- * overlap, none is worked out twice. A box holds whole planes wherever sums are made in the output, so no other
- * unit writes to them, and windows go in a fixed order, so the bits repeat. */
+ * overlap, none is worked out twice. A box holds whole planes wherever sums are made in the output, so no
+ * other unit writes to them, and windows go in a fixed order, so the bits repeat. */
 #ifndef POOLC_LOWER_SCATTER_H
 #define POOLC_LOWER_SCATTER_H
 

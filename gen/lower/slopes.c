@@ -12,12 +12,14 @@ static struct schedule plain_loops(const struct stage *stage)
 }
 
 /* Adds what the tile's windows give to the box. */
-static void add_tile(struct stage backward, struct stage weights, const struct box *tile, const struct box *box)
+static void add_tile(struct stage backward, struct stage weights, const struct box *tile,
+                     const struct box *box)
 {
     struct ir *ir = backward.ir;
     struct box reached = *box;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        reached.sides[axis] = range_overlap(ir, box->sides[axis], sources_within(&weights, axis, tile->sides[axis]));
+        reached.sides[axis] =
+            range_overlap(ir, box->sides[axis], sources_within(&weights, axis, tile->sides[axis]));
     backward.sources = tile;
 
     ir_comment(ir, "The weight of each window of a tile: dy / y^(p-1)");
@@ -70,9 +72,11 @@ void scatter_slopes(const struct stage *stage, const struct units *units, const 
     if (sums_in_place(stage->nest)) {
         clear_planes(stage, box);
     } else {
-        backward.output = scratch_view(ir, "sums", staged_dtype(stage->nest), units->size, units->size[SIDE_INNER]);
+        backward.output =
+            scratch_view(ir, "sums", staged_dtype(stage->nest), units->size, units->size[SIDE_INNER]);
         move_view(ir, &backward.output, box);
-        clear_run(stage, backward.output.buffer, ir_index(ir, 0), ir_index(ir, backward.output.buffer->elements));
+        clear_run(stage, backward.output.buffer, ir_index(ir, 0),
+                  ir_index(ir, backward.output.buffer->elements));
     }
 
     struct box windows = *box, tile;

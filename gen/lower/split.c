@@ -8,8 +8,9 @@ struct ir_node *row_offset(const struct stage *stage, const struct box *box, str
 {
     struct ir *ir = stage->ir;
     const struct staging *staging = stage->staging;
-    struct ir_node *row = ir_add(ir, ir_times(ir, ir_sub(ir, z, box->sides[AXIS_D].first), staging->size[AXIS_H]),
-                                 ir_sub(ir, h, box->sides[AXIS_H].first));
+    struct ir_node *row =
+        ir_add(ir, ir_times(ir, ir_sub(ir, z, box->sides[AXIS_D].first), staging->size[AXIS_H]),
+               ir_sub(ir, h, box->sides[AXIS_H].first));
     return ir_plus(ir, ir_times(ir, row, staging->pitch), staging->rows);
 }
 
@@ -26,7 +27,8 @@ void reduce_into_rows(struct sweep sweep, const struct box *box, struct ir_node 
     if (has_column) {
         ir_comment(ir, "Along D");
         struct ir_node *h = sweep.place.at[AXIS_H] = ir_begin_loop(ir, "h", heights.first, heights.end);
-        struct ir_node *first = ir_add(ir, column, ir_times(ir, ir_sub(ir, h, heights.first), staging->width));
+        struct ir_node *first =
+            ir_add(ir, column, ir_times(ir, ir_sub(ir, h, heights.first), staging->width));
         sweep.axis = AXIS_D;
         sweep.to = (struct line){first, depths.first, slice, false};
         sweep_axis(&sweep, depths);
@@ -74,7 +76,8 @@ static void sweep_channels(void *context, const struct strip *strip)
     for (int axis = 0; axis < AXIS_W; axis++)
         at[axis] = ir_begin_loop(ir, axis_names[axis], box->sides[axis].first, box->sides[axis].end);
     if (!pools_only_rows(stage->nest))
-        sweep.from = (struct line){row_offset(stage, box, at[AXIS_D], at[AXIS_H]), columns.first, width, false};
+        sweep.from =
+            (struct line){row_offset(stage, box, at[AXIS_D], at[AXIS_H]), columns.first, width, false};
     sweep.axis = AXIS_W;
     sweep_axis(&sweep, box->sides[AXIS_W]);
     end_loops(ir, AXIS_W);
@@ -84,10 +87,12 @@ void walk_split(const struct stage *stage, const struct box *box)
 {
     struct ir *ir = stage->ir;
     struct split_walk walk = {stage, *box};
-    struct ir_node *plane = ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
+    struct ir_node *plane =
+        ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
     walk.box.sides[SIDE_OUTER] = (struct ir_range){plane, ir_plus(ir, plane, 1)};
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        walk.box.sides[axis] = begin_pieces(ir, box->sides[axis], box->most[axis], stage->staging->size[axis], 1);
+        walk.box.sides[axis] =
+            begin_pieces(ir, box->sides[axis], box->most[axis], stage->staging->size[axis], 1);
     if (stage->schedule.mode == LANES_ROW)
         grow_rows(stage, &walk.box);
     else

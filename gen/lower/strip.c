@@ -113,7 +113,8 @@ static struct place vector_of(const struct stage *stage, struct place place, int
     struct ir *ir = stage->ir;
     struct range run = vector_run(stage, place.count, vector);
     struct ir_node *covered = ir_index(ir, (int64_t)vector * stage->schedule.lanes);
-    place.repeated = ir_plus(ir, place.repeated ? ir_binary(ir, IR_MAX, place.repeated, covered) : covered, -run.first);
+    place.repeated =
+        ir_plus(ir, place.repeated ? ir_binary(ir, IR_MAX, place.repeated, covered) : covered, -run.first);
     place.at[SIDE_INNER] = ir_plus(ir, place.at[SIDE_INNER], run.first);
     place.count = (int)(run.end - run.first);
     return place;

@@ -118,7 +118,8 @@ static const struct axis_map *map_of(const struct sweep *sweep)
     return &sweep->stage->nest->maps[sweep->axis];
 }
 
-static void reduce_taps(const struct sweep *sweep, struct ir_range taps, int64_t most, struct columns *columns)
+static void reduce_taps(const struct sweep *sweep, struct ir_range taps, int64_t most,
+                        struct columns *columns)
 {
     struct ir *ir = sweep->stage->ir;
     int64_t step = map_of(sweep)->step;
@@ -171,7 +172,8 @@ static void scan(const struct group *group, enum direction direction, struct ir_
     const struct sweep *sweep = group->sweep;
     const struct stage *stage = sweep->stage;
     struct ir *ir = stage->ir;
-    struct line suffixes = {ir_index(ir, stage->staging->suffixes), ir_index(ir, 0), stage->staging->width, false};
+    struct line suffixes = {ir_index(ir, stage->staging->suffixes), ir_index(ir, 0), stage->staging->width,
+                            false};
     struct ir_variable *reached = ir_declare(ir, "reached", edge);
 
     /* A long sum goes in runs, as in accumulation.h. */
@@ -180,11 +182,12 @@ static void scan(const struct group *group, enum direction direction, struct ir_
     struct running total = {0}, so_far;
     if (in_runs)
         running_declare(stage, &total, "total", initial);
-    struct ir_node *run = ir_begin_loop(ir, "run", ir_index(ir, 0), ir_divide_up(ir, group->count, run_length));
+    struct ir_node *run =
+        ir_begin_loop(ir, "run", ir_index(ir, 0), ir_divide_up(ir, group->count, run_length));
     running_declare(stage, &so_far, direction == SUFFIXES ? "suffix" : "prefix", in_runs ? nothing : initial);
     struct ir_node *first = ir_times(ir, run, run_length);
-    struct ir_node *turn =
-        ir_begin_loop(ir, "member", first, ir_binary(ir, IR_MIN, ir_plus(ir, first, run_length), group->count));
+    struct ir_node *turn = ir_begin_loop(ir, "member", first,
+                                         ir_binary(ir, IR_MIN, ir_plus(ir, first, run_length), group->count));
 
     struct ir_node *member = direction == SUFFIXES ? ir_sub(ir, ir_plus(ir, group->count, -1), turn) : turn;
     struct ir_range taps = taps_of(sweep, member_output(group, member));
@@ -234,7 +237,8 @@ static void reduce_group(const struct group *group)
 static void sweep_singly(const struct sweep *sweep, struct ir_range outputs)
 {
     const struct axis_map *map = map_of(sweep);
-    struct ir_node *output = ir_begin_loop(sweep->stage->ir, axis_names[sweep->axis], outputs.first, outputs.end);
+    struct ir_node *output =
+        ir_begin_loop(sweep->stage->ir, axis_names[sweep->axis], outputs.first, outputs.end);
     struct columns columns;
     if (axis_is_identity(&map->axis) && !sweep->stage->sources)
         read_line(sweep, &sweep->from, output, &columns);
@@ -256,7 +260,8 @@ void sweep_axis(const struct sweep *sweep, struct ir_range outputs)
         return;
     }
     struct ir_node *length = ir_clamp(ir, ir_sub(ir, outputs.end, outputs.first), 0, size);
-    struct ir_node *phase = ir_begin_loop(ir, "phase", ir_index(ir, 0), ir_binary_int(ir, IR_MIN, length, spacing));
+    struct ir_node *phase =
+        ir_begin_loop(ir, "phase", ir_index(ir, 0), ir_binary_int(ir, IR_MIN, length, spacing));
     struct ir_node *count = ir_divide_up(ir, ir_sub(ir, length, phase), spacing);
     struct ir_node *done =
         ir_times(ir, ir_begin_loop(ir, "group", ir_index(ir, 0), ir_divide_up(ir, count, members)), members);

@@ -18,7 +18,8 @@ struct sweep {
     int axis;
     struct place place; /* along the other axes; `count` is that of all the vectors */
     struct line from, to;
-    const struct ir_range *wrapped; /* if not NULL, the tensor is read with read_wrapped, at these positions */
+    const struct ir_range
+        *wrapped; /* if not NULL, the tensor is read with read_wrapped, at these positions */
 };
 
 void sweep_axis(const struct sweep *sweep, struct ir_range outputs);

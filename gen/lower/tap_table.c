@@ -48,8 +48,7 @@ static struct ir_node *locate_taps(const struct stage *stage, const struct place
     return ir_select(ir, valid, located, ir_int(ir, type, -1));
 }
 
-void fill_tap_table(const struct stage *stage, const struct place *window,
-                           const struct ir_buffer *table)
+void fill_tap_table(const struct stage *stage, const struct place *window, const struct ir_buffer *table)
 {
     /* Entries are read back at once, and Intel's cores stall on those that come from a wider store. */
     enum { FORWARDED_BYTES = 32 };

@@ -70,8 +70,9 @@ void read_wrapped(const struct stage *stage, const struct place *chunk, struct i
     struct ir_node *whole_chunks = ir_binary_int(ir, IR_DIV, count, length);
     struct place place = *chunk;
     struct accumulation loop;
-    struct ir_node *turn = accumulation_begin(&loop, stage, (int)divide_up(chunk->count, stage->schedule.lanes),
-                                              "chunk", whole_chunks, map_most_valid_taps(map) / length);
+    struct ir_node *turn =
+        accumulation_begin(&loop, stage, (int)divide_up(chunk->count, stage->schedule.lanes), "chunk",
+                           whole_chunks, map_most_valid_taps(map) / length);
     place.at[AXIS_W] = ir_add(ir, positions.first, ir_times(ir, turn, length));
     read_vectors(stage, &place, columns);
     accumulation_end(&loop, columns->at);
@@ -134,7 +135,8 @@ static void halve_chunk(const struct stage *stage, struct columns *columns)
             struct lane_address partners[IR_MAX_LANES];
             for (int lane = 0; lane < lanes; lane++) {
                 int partner = half + i * lanes + lane;
-                partners[lane] = (struct lane_address){partner < 2 * half ? partner / lanes : UNUSED, partner % lanes};
+                partners[lane] =
+                    (struct lane_address){partner < 2 * half ? partner / lanes : UNUSED, partner % lanes};
             }
             columns->at[i] = stage->reduction->combine(stage, columns->at[i],
                                                        gather_lanes(stage, columns->at, partners), false);

@@ -198,8 +198,9 @@ static void walk_schedule(const struct stage *stage, const struct box *box)
 static struct ir_node *walk_probed(struct stage stage, const struct box *box)
 {
     struct ir *ir = stage.ir;
-    ir_comment(ir, nest_may_leave_range(stage.nest) ? "The probe turns NaN if a sum leaves the range of its type"
-                                                    : "This max may drop a NaN, so every tap is also added to the probe");
+    ir_comment(ir, nest_may_leave_range(stage.nest)
+                       ? "The probe turns NaN if a sum leaves the range of its type"
+                       : "This max may drop a NaN, so every tap is also added to the probe");
     stage.probe = ir_declare(ir, "probe", zero_sum(&stage).value);
     walk_schedule(&stage, box);
     return probe_is_raised(&stage);
@@ -213,7 +214,8 @@ static void walk_warily(const struct stage *stage, const struct box *box)
     enum { WARY_BOXES = 16 };
     struct ir *ir = stage->ir;
     ir_begin_if(ir, ir_binary_int(ir, IR_EQ, ir_get(ir, stage->wary), 0));
-    ir_set(ir, stage->wary, ir_select(ir, walk_probed(*stage, box), ir_index(ir, WARY_BOXES), ir_index(ir, 0)));
+    ir_set(ir, stage->wary,
+           ir_select(ir, walk_probed(*stage, box), ir_index(ir, WARY_BOXES), ir_index(ir, 0)));
     ir_end(ir);
 
     struct ir_node *left = ir_get(ir, stage->wary);
@@ -230,8 +232,9 @@ static void walk_twice(const struct stage *stage, const struct box *box)
 {
     struct ir *ir = stage->ir;
     ir_begin_rare(ir, walk_probed(*stage, box));
-    ir_comment(ir, nest_may_leave_range(stage->nest) ? "Redo: the same outputs from scaled taps"
-                                                     : "Redo after a NaN: the same outputs, with a max that keeps it");
+    ir_comment(ir, nest_may_leave_range(stage->nest)
+                       ? "Redo: the same outputs from scaled taps"
+                       : "Redo after a NaN: the same outputs, with a max that keeps it");
     struct stage exact = stage->whole ? *stage->whole : *stage;
     exact.reduction = safe_reduction_of(exact.nest);
     if (!exact.schedule.split)

@@ -4,7 +4,33 @@
 
 /* Cycles for one of each. bench/fit fits them to the timings that it keeps. */
 static const double weights[WORK_KINDS] = {
-    [WORK_ARITHMETIC] = 0.35, [WORK_DIVISIONS] = 4, [WORK_INDICES] = 0.15, [WORK_SHUFFLES] = 0.45, [WORK_SLOW_SHUFFLES] = 1.2, [WORK_WIDE] = 0.25, [WORK_LOADS] = 0.3, [WORK_STORES] = 0.6, [WORK_PREFETCHES] = 0.2, [WORK_RAGGED] = 0.5, [WORK_STRADDLING_LOADS] = 0.4, [WORK_STRADDLING_STORES] = 1.5, [WORK_FOLLOWED] = 1, [WORK_SPILLS] = 1.5, [WORK_MOVES] = 0.3, [WORK_TURNS] = 0.5, [WORK_LOOPS] = 1.5, [WORK_BRANCHES] = 0.4, [WORK_STALLS] = 0.5, [WORK_LONG_CODE] = 0.04, [WORK_LINES] = 1.8, [WORK_CROWDED_LINES] = 0.5, [WORK_LOAD_JUMPS] = 2, [WORK_STORE_JUMPS] = 2, [WORK_FAR_LINES] = 0.6, [WORK_FAR_JUMPS] = 1, [WORK_APART] = 0.1,
+    [WORK_ARITHMETIC] = 0.35,
+    [WORK_DIVISIONS] = 4,
+    [WORK_INDICES] = 0.15,
+    [WORK_SHUFFLES] = 0.45,
+    [WORK_SLOW_SHUFFLES] = 1.2,
+    [WORK_WIDE] = 0.25,
+    [WORK_LOADS] = 0.3,
+    [WORK_STORES] = 0.6,
+    [WORK_PREFETCHES] = 0.2,
+    [WORK_RAGGED] = 0.5,
+    [WORK_STRADDLING_LOADS] = 0.4,
+    [WORK_STRADDLING_STORES] = 1.5,
+    [WORK_FOLLOWED] = 1,
+    [WORK_SPILLS] = 1.5,
+    [WORK_MOVES] = 0.3,
+    [WORK_TURNS] = 0.5,
+    [WORK_LOOPS] = 1.5,
+    [WORK_BRANCHES] = 0.4,
+    [WORK_STALLS] = 0.5,
+    [WORK_LONG_CODE] = 0.04,
+    [WORK_LINES] = 1.8,
+    [WORK_CROWDED_LINES] = 0.5,
+    [WORK_LOAD_JUMPS] = 2,
+    [WORK_STORE_JUMPS] = 2,
+    [WORK_FAR_LINES] = 0.6,
+    [WORK_FAR_JUMPS] = 1,
+    [WORK_APART] = 0.1,
 };
 
 /* Code of this many instructions counts double. This is chosen, and not fitted. */

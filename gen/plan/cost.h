@@ -4,8 +4,8 @@
 
 #include "gen/plan/work.h"
 
-/* How much worse a schedule counts for so many instructions: they take time to compile, and room in caches and
- * programs. */
+/* How much worse a schedule counts for so many instructions: they take time to compile, and room in caches
+ * and programs. */
 double code_penalty(double instructions);
 
 /* About the cycles of one sample, times that penalty. */

@@ -50,7 +50,8 @@ static int64_t evaluate(const struct dry_run *run, const struct ir_node *node)
 {
     if (node->op == IR_GET)
         return run->values[run->kernel->node_count + node->variable->id];
-    if (node->type.lanes > 1 || ir_is_float(node->type.scalar) || !node->b || ir_is_float(node->a->type.scalar))
+    if (node->type.lanes > 1 || ir_is_float(node->type.scalar) || !node->b ||
+        ir_is_float(node->a->type.scalar))
         return DRY_UNKNOWN;
     int64_t a = value_of(run, node->a), b = value_of(run, node->b);
     if (a == DRY_UNKNOWN || b == DRY_UNKNOWN)
@@ -143,7 +144,8 @@ void dry_run_sample(struct dry_run *run, int sample, int count)
 {
     int64_t units = run->kernel->units_per_sample;
     /* Evenly spaced units could all fall on the same side of a plane. */
-    int64_t unit = units <= count ? sample * units / count : (int64_t)((double)units * sample_fraction(sample, 9));
+    int64_t unit =
+        units <= count ? sample * units / count : (int64_t)((double)units * sample_fraction(sample, 9));
     run->sample = sample;
     run_kernel(run, unit, unit + 1);
 }

@@ -29,8 +29,8 @@ static inline int dry_run_values(const struct ir_kernel *kernel)
 /* Runs the units from `first` to before `last`, turn by turn. */
 void dry_run_units(struct dry_run *run, int64_t first, int64_t last);
 
-/* Runs one unit, and one turn of each loop, which stands for all of them. The samples from 0 to before `count`
- * are spread evenly over the units and the turns. */
+/* Runs one unit, and one turn of each loop, which stands for all of them. The samples from 0 to before
+ * `count` are spread evenly over the units and the turns. */
 void dry_run_sample(struct dry_run *run, int sample, int count);
 
 #endif

@@ -26,7 +26,8 @@ static struct axis_work work_along(const struct nest *nest, const struct schedul
 
     double overlap = (double)map_overlap(map);
     double advance = outputs / (double)map->period * (double)map->advance;
-    struct axis_work along = {outputs, fmin(fmin(fmax(advance, 1) + overlap, (double)map->sources), terms * outputs),
+    struct axis_work along = {outputs,
+                              fmin(fmin(fmax(advance, 1) + overlap, (double)map->sources), terms * outputs),
                               outputs * fmax(terms - 1, 0), 0};
     /* Overlapping windows share parts, as in a segment tree. */
     if (outputs > 1 && overlap > 1 && map->step == 1 && !nest_has_terms(nest))
@@ -41,7 +42,8 @@ static struct axis_work work_along(const struct nest *nest, const struct schedul
 }
 
 /* The combinations, each after a shuffle, that turn one row's vectors of sources into those of outputs. */
-static double row_steps(const struct nest *nest, const struct schedule *schedule, double sources, double outputs)
+static double row_steps(const struct nest *nest, const struct schedule *schedule, double sources,
+                        double outputs)
 {
     double taps = (double)nest->maps[AXIS_W].most_taps;
     if (schedule->mode == LANES_CHANNELS)
@@ -49,7 +51,8 @@ static double row_steps(const struct nest *nest, const struct schedule *schedule
     if (schedule->mode == LANES_TAPS)
         return schedule->strip + log2(schedule->lanes);
     struct block_level levels[MAX_BLOCK_LEVELS];
-    return block_levels(nest, levels) > 1 ? (sources + outputs) / 2 * log2(taps) : fmax(sources, outputs) * taps;
+    return block_levels(nest, levels) > 1 ? (sources + outputs) / 2 * log2(taps)
+                                          : fmax(sources, outputs) * taps;
 }
 
 /* For one tile of a strip of this length. */
@@ -64,7 +67,8 @@ static struct guess strip_guess(const struct nest *nest, const struct target *ta
     double columns = schedule->mode == LANES_TAPS ? (double)strip : lanes_first ? outputs : sources;
     double parts = nest->reduction == REDUCE_ARGMAX || nest_has_terms(nest) ? 2 : 1;
 
-    /* From the outermost axis in: each works on every tap of those outside it and every output of those inside. */
+    /* From the outermost axis in: each works on every tap of those outside it and every output of those
+     * inside. */
     double output_rows = 1;
     for (int axis = 0; axis < tiled_axes(schedule); axis++)
         output_rows *= tile_length(nest, schedule, axis);
@@ -94,9 +98,11 @@ struct guess guess_work(const struct nest *nest, const struct target *target, co
     int64_t strip = smaller(schedule->strip, map.outputs);
     int64_t full_strips = map.outputs / strip;
     struct guess full = strip_guess(nest, target, schedule, strip);
-    struct guess rest = map.outputs % strip ? strip_guess(nest, target, schedule, map.outputs % strip) : (struct guess){0};
+    struct guess rest =
+        map.outputs % strip ? strip_guess(nest, target, schedule, map.outputs % strip) : (struct guess){0};
 
-    double work = (full.work * (double)full_strips + rest.work) / (double)(map.outputs * lane_group(nest, schedule));
+    double work =
+        (full.work * (double)full_strips + rest.work) / (double)(map.outputs * lane_group(nest, schedule));
     for (int axis = 0; axis < tiled_axes(schedule); axis++) {
         int64_t outputs = nest->maps[axis].outputs;
         work *= (double)round_up(outputs, tile_length(nest, schedule, axis)) / (double)outputs;

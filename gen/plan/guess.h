@@ -11,7 +11,8 @@ struct guess {
 };
 
 /* The schedule must fit, and neither split nor scatter. */
-struct guess guess_work(const struct nest *nest, const struct target *target, const struct schedule *schedule);
+struct guess guess_work(const struct nest *nest, const struct target *target,
+                        const struct schedule *schedule);
 
 /* How many times a pass with these units works out each window of its forward pass. */
 double forward_repeats(const struct nest *nest, const struct units *units);

@@ -9,12 +9,12 @@ enum {
     SETS = 64, /* on every processor: a way of the first cache is a page */
     MOST_WAYS = 16,
     LEAST_WAYS = 2,
-    REMEMBERED = 1024,     /* misses and prefetches */
-    FOLLOWED_RUNS = 8,     /* by a prefetcher, well */
-    MOST_FOLLOWED = 48,    /* and at all */
-    ACCESSES = 3000,       /* in a simulation */
-    STEPS = 4 * ACCESSES,  /* loops and branches too, some of which touch nothing */
-    TENSOR_DISTANCE = 21,  /* lines from one tensor's place within a page to the next one's */
+    REMEMBERED = 1024,    /* misses and prefetches */
+    FOLLOWED_RUNS = 8,    /* by a prefetcher, well */
+    MOST_FOLLOWED = 48,   /* and at all */
+    ACCESSES = 3000,      /* in a simulation */
+    STEPS = 4 * ACCESSES, /* loops and branches too, some of which touch nothing */
+    TENSOR_DISTANCE = 21, /* lines from one tensor's place within a page to the next one's */
 };
 
 struct event {
@@ -28,7 +28,7 @@ struct cache {
     struct event missed[REMEMBERED], prefetched[REMEMBERED];
     int64_t time; /* in misses */
     int steps;
-    double accesses[2];         /* loads, then stores */
+    double accesses[2];          /* loads, then stores */
     struct miss_rates misses[2]; /* the same, not yet divided */
 };
 
@@ -102,7 +102,8 @@ static struct miss_rates rates_of(const struct cache *cache, bool stores)
 {
     struct miss_rates misses = cache->misses[stores];
     double accesses = cache->accesses[stores];
-    return accesses ? (struct miss_rates){misses.all / accesses, misses.crowded / accesses, misses.jumps / accesses}
+    return accesses ? (struct miss_rates){misses.all / accesses, misses.crowded / accesses,
+                                          misses.jumps / accesses}
                     : (struct miss_rates){.all = 1};
 }
 

@@ -1,4 +1,5 @@
-/* How a kernel's accesses to its tensors meet the first cache, from a simulation of the first few thousand. */
+/* How a kernel's accesses to its tensors meet the first cache, from a simulation of the first few thousand.
+ */
 #ifndef POOLC_PLAN_MISSES_H
 #define POOLC_PLAN_MISSES_H
 

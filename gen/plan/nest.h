@@ -15,7 +15,8 @@ enum reduction_kind {
     REDUCE_NORM,
     REDUCE_AVERAGE_GRADIENT,
     /* A term of lp's gradient is its window's weight, dy / y^(p-1), times its output's slope. The first of
-     * these finds weights. The second adds them up and multiplies by the slope. For p = 1, dy is the weight. */
+     * these finds weights. The second adds them up and multiplies by the slope. For p = 1, dy is the weight.
+     */
     REDUCE_WEIGHT,
     REDUCE_SLOPE,
     /* In the rest a term depends on its output as well as on its tap, so outputs share no partial results. */

@@ -20,8 +20,8 @@ enum {
     LEAST_STREAMED_BYTES = 1 << 20,
 };
 
-/* Schedules that differ only in their tiles meet memory in much the same way, so each further one of such a kind
- * counts as this much worse than it was guessed to be. */
+/* Schedules that differ only in their tiles meet memory in much the same way, so each further one of such a
+ * kind counts as this much worse than it was guessed to be. */
 static const double likeness_penalty = 1.15;
 
 struct search {
@@ -52,7 +52,8 @@ static void insert(struct search *search, int place, const struct schedule *sche
 }
 
 /* What the forward pass within a backward one adds, for each element of the output. */
-static double forward_guess(const struct nest *nest, const struct schedule *schedule, const struct units *units)
+static double forward_guess(const struct nest *nest, const struct schedule *schedule,
+                            const struct units *units)
 {
     enum { TAP_INSTRUCTIONS = 5 };
     struct nest forward = nest_forward(nest);
@@ -217,7 +218,8 @@ static void offer_modes(struct search *search)
     int64_t row_lanes = smaller(widest, power_of_two_above(larger(row->sources, row->outputs) * nest->inner));
     for (int64_t lanes = row_lanes; lanes >= larger(row_lanes / NARROWEST_ROW_SHARE, 2); lanes /= 2)
         offer_strips(search, LANES_ROW, (int)lanes);
-    offer_strips(search, LANES_TAPS, (int)smaller(widest, power_of_two_below(map_most_valid_taps(row) * nest->inner)));
+    offer_strips(search, LANES_TAPS,
+                 (int)smaller(widest, power_of_two_below(map_most_valid_taps(row) * nest->inner)));
 }
 
 static void list_tiled(const struct nest *nest, const struct target *target, int64_t max_scratch,
@@ -298,7 +300,8 @@ static void list_splits(const struct listing *listing, bool scatter)
         return;
     schedule.mode = LANES_CHANNELS;
     /* With fewer lanes, scratch holds more of a window. */
-    for (int64_t lanes = smaller(widest, power_of_two_above(nest->inner)); lanes >= 1; lanes /= 2, listed = false) {
+    for (int64_t lanes = smaller(widest, power_of_two_above(nest->inner)); lanes >= 1;
+         lanes /= 2, listed = false) {
         schedule.lanes = (int)lanes;
         for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++) {
             schedule.strip = (int)smaller(vectors[i] * lanes, nest->inner);
@@ -404,9 +407,10 @@ const char *schedule_reason(const struct schedule *schedule)
     if (schedule->scatter)
         return "Many windows hold each element, so each window is worked out once, and adds to its elements.";
     if (schedule->split)
-        return schedule->mode == LANES_ROW
-                   ? "Windows are long or uneven, so each axis is reduced on its own, and a row's windows grow in scratch."
-                   : "Lanes are channels, and windows are long, so each axis is reduced on its own, through scratch.";
+        return schedule->mode == LANES_ROW ? "Windows are long or uneven, so each axis is reduced on its "
+                                             "own, and a row's windows grow in scratch."
+                                           : "Lanes are channels, and windows are long, so each axis is "
+                                             "reduced on its own, through scratch.";
     if (schedule->mode == LANES_TAPS)
         return "Windows are long runs, so lanes share a window's taps and one tree of shuffles ends several "
                "windows.";

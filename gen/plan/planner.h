@@ -28,7 +28,8 @@ struct choices {
     int unranked; /* the first so many are splits and scatters, of which the planner has no opinion */
 };
 
-/* Lists schedules that fit and differ in kind. Tiled ones come in order of promise, and the general one last. */
+/* Lists schedules that fit and differ in kind. Tiled ones come in order of promise, and the general one last.
+ */
 void plan_choices(const struct nest *nest, const struct target *target, int64_t max_scratch,
                   struct choices *choices);
 

@@ -162,7 +162,8 @@ static const char *strip_fault(const struct nest *nest, const struct schedule *s
     if (nest->ids.relative && map.axis.dilation > 1)
         return "tap numbers do not repeat along a dilated row";
     if (schedule->split)
-        return smaller(schedule->strip, larger(map.sources, map.outputs)) > room ? "the strip is too wide" : NULL;
+        return smaller(schedule->strip, larger(map.sources, map.outputs)) > room ? "the strip is too wide"
+                                                                                 : NULL;
     if (!repeats(&map, strip))
         return "the strip is no multiple of its axis's period";
     int64_t widest = larger(strip, map_most_sources(&map, strip));

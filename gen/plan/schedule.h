@@ -29,9 +29,9 @@ struct schedule {
     bool lanes_first;     /* LANES_ROW: reduce along W before the other axes */
     bool split;           /* reduce one axis at a time, through scratch; tiles are unused */
     bool scatter;         /* windows add to their outputs; the other words are for the forward pass, if any */
-    bool stream;  /* a run that outgrows the caches stores past them */
-    int prefetch; /* bytes to ask for ahead of each load; 0: none */
-    int unit_kib; /* the memory that a work unit should move */
+    bool stream;          /* a run that outgrows the caches stores past them */
+    int prefetch;         /* bytes to ask for ahead of each load; 0: none */
+    int unit_kib;         /* the memory that a work unit should move */
 };
 
 /* Loops over everything, one vector of channels at a time. It fits every nest. */

@@ -26,8 +26,8 @@ struct grouping grouping_of(const struct nest *nest, int axis, int64_t outputs)
 
     struct grouping grouping = {window->dilation, window->kernel, 1};
     if (!map->transposed)
-        grouping = (struct grouping){window->dilation / common, window->kernel / (window->stride / common) + 1,
-                                     window->stride / common};
+        grouping = (struct grouping){window->dilation / common,
+                                     window->kernel / (window->stride / common) + 1, window->stride / common};
     int64_t available = divide_up(outputs, grouping.spacing);
     int64_t most = nest_sums_floats(nest) ? smaller(grouping.members, MOST_SUMMED) : grouping.members;
     grouping.members = divide_up(available, divide_up(available, most));
@@ -124,7 +124,8 @@ static void plan_row(const struct nest *nest, const struct schedule *schedule, s
     staging->span[AXIS_W] = row_span(map, outputs, taps, row->uneven);
 
     /* The last growth is made only where an output is taken: for vectors of them, or for each on its own. */
-    bool few_outputs = row->ending == ROW_PICKED && map->advance / map->period * nest->inner >= schedule->lanes;
+    bool few_outputs =
+        row->ending == ROW_PICKED && map->advance / map->period * nest->inner >= schedule->lanes;
     if (taps > 0 && taps < LONGEST_GROWN)
         add_growths(nest, taps, row);
     if (taps > 1 && row->ending != ROW_DENSE && !few_outputs)
@@ -175,10 +176,12 @@ static void lay_out(const struct nest *nest, const struct schedule *schedule, st
     int64_t rows = staging->size[AXIS_D] * staging->size[AXIS_H];
     staging->grown = staging->rows = take(staging, schedule, overhang + rows * staging->pitch) + overhang;
     if (along_row) {
-        row->batch = smaller(divide_up(BATCH_VECTORS * schedule->lanes, staging->pitch), staging->size[AXIS_H]);
+        row->batch =
+            smaller(divide_up(BATCH_VECTORS * schedule->lanes, staging->pitch), staging->size[AXIS_H]);
         if (!grows_in_place(row))
             staging->grown = take(staging, schedule, row->batch * staging->pitch);
-        staging->picked = take(staging, schedule, row->ending == ROW_DENSE ? 0 : staging->size[AXIS_W] * group);
+        staging->picked =
+            take(staging, schedule, row->ending == ROW_DENSE ? 0 : staging->size[AXIS_W] * group);
     }
     staging->all_elements = staging->elements * (nest_has_companions(nest) ? 2 : 1);
 }
@@ -197,7 +200,8 @@ static double sweep_work(const struct nest *nest, int axis, int64_t outputs)
 }
 
 /* The same for each output of the sample, whose last boxes may be short. */
-static double box_work(const struct nest *nest, const struct schedule *schedule, const struct staging *staging)
+static double box_work(const struct nest *nest, const struct schedule *schedule,
+                       const struct staging *staging)
 {
     const struct row_plan *row = &staging->row;
     double work = pools_only_rows(nest) ? 1 : sweep_work(nest, AXIS_H, staging->size[AXIS_H]);
@@ -272,7 +276,8 @@ static void try_boxes(struct box_search *search, struct staging staging)
     int64_t batch = divide_up(BATCH_VECTORS * search->schedule->lanes, larger(staging.pitch, 1));
     int64_t tallest = useful_size(nest, AXIS_H, limits[AXIS_H], smaller(4 * batch, limits[AXIS_H]));
     int64_t deepest = useful_size(nest, AXIS_D, limits[AXIS_D], 1);
-    for (int64_t depth = smaller(deepest, search->capacity); depth; depth = next_size(limits[AXIS_D], depth)) {
+    for (int64_t depth = smaller(deepest, search->capacity); depth;
+         depth = next_size(limits[AXIS_D], depth)) {
         staging.size[AXIS_D] = depth;
         staging.size[AXIS_H] = smaller(tallest, search->capacity / larger(depth * staging.pitch, 1));
         while (staging.size[AXIS_H] && !fits(search, &staging))

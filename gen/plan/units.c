@@ -17,7 +17,8 @@ enum { MOST_ADDED_SUMS = 190 };
 /* With this many units along one side, threads have enough, and the sides within it stay whole. */
 enum { ENOUGH_UNITS = 8 };
 
-/* The most entries of a scatter's table of recent winners. Each has an error and the element that it is of. */
+/* The most entries of a scatter's table of recent winners. Each has an error and the element that it is of.
+ */
 enum { MOST_RECENT = 1024 };
 
 const int sides_outside_in[SIDE_COUNT] = {SIDE_OUTER, AXIS_D, AXIS_H, AXIS_W, SIDE_INNER};
@@ -29,7 +30,8 @@ int64_t units_along(const struct units *units, int side)
 
 int64_t box_grain(const struct nest *nest, const struct schedule *schedule, int axis)
 {
-    return axis < tiled_axes(schedule) || schedule->split ? tile_length(nest, schedule, axis) : schedule->strip;
+    return axis < tiled_axes(schedule) || schedule->split ? tile_length(nest, schedule, axis)
+                                                          : schedule->strip;
 }
 
 static int64_t grain(const struct nest *nest, const struct schedule *schedule, int side)
@@ -223,7 +225,8 @@ static bool recent_winners_suffice(const struct nest *nest, const struct units *
 {
     const struct axis_map *rows = &nest->maps[AXIS_H];
     struct axis_map columns = axis_map_of(nest->maps[AXIS_W].axis, false);
-    bool all_fit = rows->most_taps == 1 || map_most_sources(&columns, units->windows[AXIS_W]) <= units->recent;
+    bool all_fit =
+        rows->most_taps == 1 || map_most_sources(&columns, units->windows[AXIS_W]) <= units->recent;
     int64_t losses = map_most_valid_taps(&nest->maps[AXIS_D]) * tiles_over_element(nest, units, AXIS_W) *
                      (all_fit && rows->axis.dilation == 1 ? tiles_over_element(nest, units, AXIS_H)
                                                           : map_most_valid_taps(rows));
@@ -263,7 +266,8 @@ static bool plan_scatter(const struct nest *nest, const struct schedule *schedul
         cut(nest, schedule, units, SIDE_OUTER, SCATTERED_PLANES);
         cut(nest, schedule, units, SIDE_INNER, schedule->strip);
     }
-    return (nest->reduction == REDUCE_NORM_GRADIENT ? plan_slopes : plan_winners)(nest, schedule, bytes, units);
+    return (nest->reduction == REDUCE_NORM_GRADIENT ? plan_slopes : plan_winners)(nest, schedule, bytes,
+                                                                                  units);
 }
 
 bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_t max_scratch,

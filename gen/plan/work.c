@@ -17,7 +17,8 @@ enum {
 /* What is noted of each node. */
 struct note {
     double times; /* a loop or a branch: how often its body runs for a unit */
-    int last_use; /* the id of its last user in its own block, or INT32_MAX if a later block or turn needs it */
+    int last_use; /* the id of its last user in its own block, or INT32_MAX if a later block or turn needs it
+                   */
     int dying;    /* values whose last use is this node */
     int depth;    /* operations on the longest way from a variable to here; 0 if there is none */
     const struct ir_block *borrower; /* the last inner block that used it */
@@ -116,8 +117,8 @@ static enum work_kind kind_of(const struct counter *counter, const struct ir_nod
     return node->op == IR_ADD && node->b->op == IR_CONSTANT ? WORK_KINDS : WORK_INDICES;
 }
 
-/* Notes where the block's values die, and returns the registers that are taken throughout: by its variables, and
- * by half the values from outside, since those can be read from memory. */
+/* Notes where the block's values die, and returns the registers that are taken throughout: by its variables,
+ * and by half the values from outside, since those can be read from memory. */
 static double note_uses(struct counter *counter, const struct ir_block *block)
 {
     double taken = 0;
@@ -211,12 +212,14 @@ static bool count_misses(struct counter *counter, int64_t *values, int64_t bytes
         return false;
     double *counts = counter->work.counts;
     counts[WORK_LINES] = counter->tensor_loads * loads.all + counter->tensor_stores * stores.all;
-    counts[WORK_CROWDED_LINES] = counter->tensor_loads * loads.crowded + counter->tensor_stores * stores.crowded;
+    counts[WORK_CROWDED_LINES] =
+        counter->tensor_loads * loads.crowded + counter->tensor_stores * stores.crowded;
     counts[WORK_LOAD_JUMPS] = counter->tensor_loads * loads.jumps;
     counts[WORK_STORE_JUMPS] = counter->tensor_stores * stores.jumps;
     if (target->first_cache_kib && bytes > (int64_t)target->second_cache_kib * 1024) {
         counts[WORK_FAR_LINES] = (double)bytes / CACHE_LINE / (double)counter->kernel->units_per_sample;
-        counts[WORK_FAR_JUMPS] = counts[WORK_CROWDED_LINES] + counts[WORK_LOAD_JUMPS] + counts[WORK_STORE_JUMPS];
+        counts[WORK_FAR_JUMPS] =
+            counts[WORK_CROWDED_LINES] + counts[WORK_LOAD_JUMPS] + counts[WORK_STORE_JUMPS];
     }
     return true;
 }

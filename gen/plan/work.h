@@ -46,6 +46,7 @@ struct work {
 };
 
 /* `bytes` are those of a sample's tensors. Returns false for want of memory. */
-bool count_work(const struct ir_kernel *kernel, const struct target *target, int64_t bytes, struct work *work);
+bool count_work(const struct ir_kernel *kernel, const struct target *target, int64_t bytes,
+                struct work *work);
 
 #endif

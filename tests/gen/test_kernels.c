@@ -62,7 +62,8 @@ static bool try_kernel(const struct kernel_request *request, struct poolc_error 
     ck_assert_ptr_nonnull(kernel);
     ck_assert_msg(judge(kernel, error) == POOLC_OK, "%s, %d-bit %s, %s, scratch %d: %s", kernel->key,
                   request->target->index_bits, request->target->name,
-                  request->schedule ? request->schedule : "planned", (int)request->max_scratch, error->message);
+                  request->schedule ? request->schedule : "planned", (int)request->max_scratch,
+                  error->message);
     kernel_free(kernel);
     free(image.bytes);
     return true;
@@ -92,8 +93,22 @@ static const struct {
     /* Long sums of a scatter, in bands that end within a row; and with a forward pass before them. */
     {"max backward f32 nhwc channels=3 size=30,31 kernel=17 stride=1 pad=8 indices=i32", "scatter=1", 400},
     {"max backward f64 nchw channels=2 size=20,21 kernel=19 stride=1 pad=9", "scatter=1", 4000},
-    /* A norm that leaves the range in the second half of a split. */
+    /* A norm that leaves the range in a split. */
     {"lp f32 nhwc channels=8 size=9,9 kernel=5 stride=1 p=16", "channels=4 strip=4 split=1", 0},
+    /* Windows longer than scratch, whose common taps are wrapped: with borders, strides and other axes. */
+    {"avg f32 ncw channels=1 size=3000 kernel=2001 stride=1 pad=1000", "row=4 strip=8 split=1", 1024},
+    {"max f32 nhwc channels=3 size=5,700 kernel=3,600 stride=1,3 pad=1,500 indices=i32",
+     "row=4 strip=4 split=1", 8192},
+    {"lp backward f32 ncw channels=1 size=900 kernel=700 stride=1 pad=300 p=3",
+     "row=4 strip=4 split=1 scatter=1", 1024},
+    /* Groups of more sums than one run holds. */
+    {"avg f32 nwc channels=4 size=2000 kernel=700 stride=1 pad=350 include_pad=0",
+     "channels=4 strip=4 split=1", 0},
+    /* One winner for thousands of windows, over many tiles; and the same in bands of wider sums. */
+    {"max backward f32 nchw channels=1 size=70,70 kernel=61 stride=1 pad=30",
+     "row=4 strip=8 split=1 scatter=1", 16384},
+    {"max backward bf16 nhwc channels=5 size=30,30 kernel=21 stride=1 pad=10",
+     "channels=4 strip=4 split=1 scatter=1", 16384},
     /* Enough bytes to be stored past the caches, in vectors of which only some begin a cache line. */
     {"avg f64 nwc channels=20 size=110000 kernel=2 stride=1", NULL, 0},
 };

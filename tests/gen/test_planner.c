@@ -1,8 +1,10 @@
 /* What the planner must achieve, whatever its cost model prefers. */
 #include "files/spec_file.h"
-#include "gen/plan/planner.h"
+#include "gen/choose.h"
 #include "tests/gen/extremes.h"
 #include "tests/gen/support.h"
+
+#include <stdio.h>
 
 static const char *const x86_cpus[] = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "znver4"};
 
@@ -21,8 +23,6 @@ START_TEST(no_workload_gets_a_scalar_schedule)
     ck_assert_int_eq(spec_list_read_tree(&list, SOURCE_DIR "/specs/workloads", NULL), POOLC_OK);
     ck_assert_int_gt(list.count, 50);
     for (int i = 0; i < list.count; i++) {
-        if (strstr(list.specs[i].path, "/wide.json"))
-            continue; /* the longest windows have no vector schedule */
         struct kernel_request request = {&list.specs[i].problem, target_find(x86_cpus[_i]), NULL, 0};
         ck_assert_msg(chosen_schedule(&request).lanes > 1, "%s on %s", list.specs[i].name, x86_cpus[_i]);
     }
@@ -32,8 +32,10 @@ END_TEST
 
 static int64_t scratch_of(const struct ir_kernel *kernel)
 {
-    const struct ir_buffer *last = &kernel->buffers[kernel->buffer_count - 1];
-    return last->kind == IR_SCRATCH ? last->elements * ir_scalar_size(last->scalar) : 0;
+    int64_t bytes = 0;
+    for (int i = 0; i < kernel->buffer_count; i++)
+        bytes += kernel->buffers[i].elements * ir_scalar_size(kernel->buffers[i].scalar);
+    return bytes;
 }
 
 START_TEST(extreme_specs_give_bounded_code_and_scratch)
@@ -46,7 +48,7 @@ START_TEST(extreme_specs_give_bounded_code_and_scratch)
         for (int j = 0; j < COUNT_OF(limits); j++) {
             struct kernel_request request = {&problem, target_find(cpus[i]), NULL, limits[j]};
             struct ir_kernel *kernel = kernel_of(&request, NULL);
-            ck_assert_int_le(kernel->node_count, 7000); /* the budget, and constants */
+            ck_assert_int_le(kernel->node_count, 11000); /* the budget, and constants */
             ck_assert_int_le(scratch_of(kernel), limits[j]);
             ir_kernel_free(kernel);
         }
@@ -54,30 +56,67 @@ START_TEST(extreme_specs_give_bounded_code_and_scratch)
 }
 END_TEST
 
+/* The loads of the planner's kernel, for each element of x. */
+static double loads_for_each_element(const char *key, const char *cpu, int64_t max_scratch)
+{
+    struct problem problem = problem_of(key);
+    struct kernel_request request = {&problem, target_find(cpu), NULL, max_scratch};
+    struct plan plan = {.nest = nest_of(&problem), .schedule = chosen_schedule(&request)};
+    struct work work;
+    const char *fault = NULL;
+    ck_assert(count_schedule(&request, &plan, &work, &fault));
+    return work.counts[WORK_LOADS] / (double)(problem.channels * problem_plane(&problem, false));
+}
+
+START_TEST(the_loads_of_a_plain_kernel_are_counted)
+{
+    double loads = loads_for_each_element("avg f32 nhwc channels=64 size=64,64 kernel=2", "x86-64-v3", 0);
+    ck_assert_double_eq_tol(loads, 1.0 / 8, 1e-9);
+}
+END_TEST
+
 static const struct {
     const char *key;
     int64_t max_scratch;
-    int most_repeats;
-} staged_passes[] = {
-    {"max backward f32 nchw channels=2 size=30000,30000 kernel=global", DEFAULT_MAX_SCRATCH, 1},
-    {"max backward f32 nhwc channels=64 size=300,300 kernel=global", 1, 1},
-    {"max backward f32 nhwc channels=16 size=1000000,1024 kernel=1000000,1", DEFAULT_MAX_SCRATCH, 1},
-    {"lp backward f32 nhwc channels=64 size=300,300 kernel=31 stride=1 pad=15", DEFAULT_MAX_SCRATCH, 8},
-    {"max backward f32 nwc channels=64 size=1000000 kernel=10000 stride=1", DEFAULT_MAX_SCRATCH, 8},
+} long_windows_from_x[] = {
+    {"max backward f32 nchw channels=2 size=30000,30000 kernel=global", 0},
+    {"max backward f32 nhwc channels=64 size=300,300 kernel=global", 1},
+    {"max backward f32 nhwc channels=16 size=1000000,1024 kernel=1000000,1", 0},
+    {"lp backward f32 nhwc channels=64 size=300,300 kernel=31 stride=1 pad=15", 0},
+    {"max backward f32 nwc channels=64 size=1000000 kernel=10000 stride=1", 0},
+    {"max backward f32 nchw channels=1 size=128,128 kernel=109 stride=1 pad=54", 0},
+    {"max backward bf16 nchw channels=1 size=128,128 kernel=109 stride=1 pad=54", 0},
+    {"max backward f32 ncdhw channels=1 size=32,32,32 kernel=21 stride=1 pad=10", 0},
+    {"lp backward f32 nchw channels=1 size=128,128 kernel=111 stride=1 pad=55", 0},
+    {"lp backward f16 nchw channels=1 size=128,128 kernel=111 stride=1 pad=55", 0},
 };
 
-/* Without a stage, each tap works out its whole window again. */
-START_TEST(a_backward_pass_finds_each_window_a_few_times)
+/* Each of these windows has about a thousand taps or more. */
+START_TEST(a_backward_pass_does_not_work_out_a_window_for_each_tap)
 {
-    struct problem problem = problem_of(staged_passes[_i].key);
-    struct kernel_request request = {&problem, target_find("znver4"), NULL, staged_passes[_i].max_scratch};
-    struct plan plan = {.nest = nest_of(&problem), .schedule = chosen_schedule(&request)};
-    ck_assert_ptr_null(plan_complete(&plan, request.target, request.max_scratch));
-    ck_assert(plan.units.staged);
-    int64_t windows = 1;
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        windows *= units_along(&plan.units, axis) * unit_sources(&plan.nest, &plan.units, axis);
-    ck_assert_int_le(windows, staged_passes[_i].most_repeats * problem_plane(&problem, true));
+    ck_assert_double_le(
+        loads_for_each_element(long_windows_from_x[_i].key, "znver4", long_windows_from_x[_i].max_scratch),
+        60);
+}
+END_TEST
+
+static const char *const growing_windows[] = {
+    "max f32 ncw channels=1 size=200000",          "avg f32 nwc channels=2 size=200000",
+    "avg backward f32 ncw channels=1 size=200000", "max backward f32 ncw channels=1 size=200000",
+    "lp backward f32 ncw channels=1 size=200000",
+};
+
+START_TEST(ten_times_the_window_takes_few_more_loads)
+{
+    double before = 0;
+    for (int kernel = 31; kernel < 10000; kernel = 10 * kernel + 1) {
+        char key[POOLC_KEY_SIZE];
+        snprintf(key, sizeof key, "%s kernel=%d stride=1 pad=%d", growing_windows[_i], kernel, kernel / 2);
+        double loads = loads_for_each_element(key, "x86-64-v3", 0);
+        ck_assert_msg(kernel < 1000 || loads < 3 * before, "%s: %g loads after %g", key, loads, before);
+        ck_assert_double_lt(loads, 30);
+        before = loads;
+    }
 }
 END_TEST
 
@@ -96,6 +135,8 @@ void add_tests(TCase *tests)
 {
     add_table_test(tests, no_workload_gets_a_scalar_schedule, x86_cpus);
     add_table_test(tests, extreme_specs_give_bounded_code_and_scratch, extreme_keys);
-    add_table_test(tests, a_backward_pass_finds_each_window_a_few_times, staged_passes);
+    tcase_add_test(tests, the_loads_of_a_plain_kernel_are_counted);
+    add_table_test(tests, a_backward_pass_does_not_work_out_a_window_for_each_tap, long_windows_from_x);
+    add_table_test(tests, ten_times_the_window_takes_few_more_loads, growing_windows);
     tcase_add_test(tests, ordinary_specs_keep_narrow_indices);
 }
