@@ -1,6 +1,6 @@
-"""Fits the planner's costs to timings, and prints them as C.
+"""Fits the planner's one set of weights to the timings of every processor, and prints them as C.
 
-fit.py SCHEDULES_PROGRAM SPECS.json TIMINGS...
+fit.py SCHEDULES_PROGRAM SPECS.json PROCESSOR.CPU.tsv...
 """
 
 import re
@@ -17,25 +17,30 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 WORK_HEADER = Path(__file__).parents[2] / "gen" / "plan" / "work.h"
+KINDS = re.findall(r"^    WORK_(\w+),", WORK_HEADER.read_text(), re.MULTILINE)[:-1]
+MEMORY, APART = KINDS.index("LINES"), KINDS.index("APART")
 
 # Costs within about this ratio count as equally likely choices. That makes the loss smooth, the more so while
 # the fit is young and could be trapped.
-SOFTNESSES = [0.4, 0.2, 0.1, 0.05]
-# The loss also asks that costs follow times, and stay near a plain guess where timings say little.
-ERROR_WEIGHT = 0.15
-GUESS, GUESS_WEIGHT = 0.4, 0.0001
+SOFTNESSES = [0.2, 0.1, 0.05, 0.03]
+# A choice that is slower than the fastest by this ratio counts double, so that the worst layers weigh most.
+BAD_REGRET = 0.25
+# The loss also asks that costs follow times, and stay near plain guesses in cycles where timings say little.
+ERROR_WEIGHT, GUESS_WEIGHT = 0.4, 0.0004
+GUESSES = {"DIVISIONS": 4, "INDICES": 0.15, "SLOW_SHUFFLES": 1.2, "FOLLOWED": 1, "SPILLS": 1.5, "LOOPS": 1.5,
+    "LONG_CODE": 0.04, "LINES": 2, "LOAD_JUMPS": 2, "STORE_JUMPS": 2, "APART": 0.1}
+GUESS = np.array([GUESSES.get(kind, 0.4) for kind in KINDS])
 
 
 @dataclass
 class Timings:
-    """A row for each timed schedule. A race is one spec's schedules in one file; its rows are adjacent."""
+    """One file, with a row for each timed schedule. A race is one spec's schedules; its rows are adjacent."""
 
     starts: NDArray[np.int64]
     race: NDArray[np.int64]
     log_slowness: Floats
     log_penalty: Floats
     counts: Floats
-    least_lines: Floats
 
     def totals(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.starts)
@@ -44,55 +49,58 @@ class Timings:
         return values - np.minimum.reduceat(values, self.starts)[self.race]
 
 
-def read_timings(program: str, specs: str, paths: list[str]) -> Timings:
+def read_timings(program: str, specs: str, path: Path) -> Timings:
     races = defaultdict(list)
-    for path in paths:
-        with open(path) as file:
-            text = subprocess.check_output([program, "count", specs], stdin=file, text=True)
-        for name, _, *numbers in (line.split("\t") for line in text.splitlines()):
-            races[path, name].append([float(number) for number in numbers])
+    with path.open() as file:
+        text = subprocess.check_output([program, "count", specs, path.suffixes[-2][1:]], stdin=file, text=True)
+    for name, _, *numbers in (line.split("\t") for line in text.splitlines()):
+        races[name].append([float(number) for number in numbers])
     sizes = np.array([len(rows) for rows in races.values()])
     table = np.array([row for rows in races.values() for row in rows])
     race = np.repeat(np.arange(len(sizes)), sizes)
-    timings = Timings(
-        sizes.cumsum() - sizes, race, np.log(table[:, 0]), np.log(table[:, 1]), table[:, 2:-1], table[:, -1]
-    )
+    timings = Timings(sizes.cumsum() - sizes, race, np.log(table[:, 0]), np.log(table[:, 1]), table[:, 2:])
     timings.log_slowness = timings.above_least(timings.log_slowness)
     return timings
 
 
 def log_cycles(timings: Timings, weights: Floats) -> Floats:
-    """As schedule_cost, less the penalty for code. The last weight is that of a cache line."""
-    return np.asarray(np.log(np.hypot(timings.counts @ weights[:-1], timings.least_lines * weights[-1])))
-
-
-def regret(timings: Timings, weights: Floats, softness: float) -> float:
-    """The mean logarithm of how much slower the planner's choice is than the fastest."""
-    chance = np.exp(-timings.above_least(log_cycles(timings, weights) + timings.log_penalty) / softness)
-    return float(np.mean(timings.totals(chance * timings.log_slowness) / timings.totals(chance)))
-
-
-def loss(timings: Timings, weights: Floats, softness: float) -> float:
-    error = log_cycles(timings, weights) - timings.log_slowness
-    error -= (timings.totals(error) / timings.totals(np.ones_like(error)))[timings.race]
-    oddness = float(np.sum(np.log(weights / GUESS) ** 2))
-    return (
-        regret(timings, weights, softness)
-        + ERROR_WEIGHT * float(np.mean(np.abs(error)))
-        + GUESS_WEIGHT * oddness
+    """As work_cost, less the penalty for code."""
+    core, memory, apart = (
+        timings.counts[:, kinds] @ weights[kinds] for kinds in (slice(MEMORY), slice(MEMORY, APART), slice(APART, None))
     )
+    return np.asarray(np.log(np.hypot(core, memory) + apart))
 
 
-def fit(timings: Timings) -> Floats:
+def regrets(timings: Timings, cycles: Floats, softness: float) -> Floats:
+    """For each race, the logarithm of how much slower the planner's choice is than the fastest."""
+    chance = np.exp(-timings.above_least(cycles + timings.log_penalty) / softness)
+    return timings.totals(chance * timings.log_slowness) / timings.totals(chance)
+
+
+def file_loss(timings: Timings, weights: Floats, softness: float) -> float:
+    cycles = log_cycles(timings, weights)
+    regret = regrets(timings, cycles, softness)
+    error = cycles - timings.log_slowness
+    error -= (timings.totals(error) / timings.totals(np.ones_like(error)))[timings.race]
+    return float(np.mean(regret * (1 + regret / BAD_REGRET)) + ERROR_WEIGHT * np.mean(np.abs(error)))
+
+
+def loss(files: list[Timings], weights: Floats, softness: float) -> float:
+    """Mostly that of the processor that the weights serve worst."""
+    losses = [file_loss(timings, weights, softness) for timings in files]
+    return float(np.linalg.norm(losses, 4) + GUESS_WEIGHT * np.sum(np.log(weights / GUESS) ** 2))
+
+
+def fit(files: list[Timings]) -> Floats:
     """Changes one weight at a time, in ever finer steps."""
-    weights = np.full(timings.counts.shape[1] + 1, GUESS)
+    weights = GUESS.copy()
     for softness in SOFTNESSES:
-        least = loss(timings, weights, softness)
-        for step, kind in product([2.0, 2.0, 2.0, 1.4, 1.4, 1.4, 1.1, 1.1], range(len(weights))):
+        least = loss(files, weights, softness)
+        for step, kind in product([2.0, 2.0, 1.4, 1.4, 1.4, 1.1, 1.1], range(len(weights))):
             for factor in (step, 1 / step):
                 tried = weights.copy()
                 tried[kind] *= factor
-                if (value := loss(timings, tried, softness)) < least:
+                if (value := loss(files, tried, softness)) < least:
                     weights, least = tried, value
     return weights
 
@@ -100,13 +108,15 @@ def fit(timings: Timings) -> Floats:
 def main() -> None:
     if len(sys.argv) < 4:
         sys.exit(__doc__)
-    timings = read_timings(sys.argv[1], sys.argv[2], sys.argv[3:])
-    *work, line = weights = fit(timings)
-    kinds = re.findall(r"^    (WORK_\w+),", WORK_HEADER.read_text(), re.MULTILINE)
-    listed = "".join(f"[{kind}] = {weight:.2g}, " for kind, weight in zip(kinds, work, strict=True))
-    print(f"{{.weights = {{{listed}}}, .line_cycles = {line:.2g}}}")
-    excess = np.expm1(regret(timings, weights, 1e-6))
-    print(f"With these, the choice is {excess:.1%} slower than the fastest sampled.", file=sys.stderr)
+    paths = [Path(name) for name in sys.argv[3:]]
+    files = [read_timings(sys.argv[1], sys.argv[2], path) for path in paths]
+    weights = fit(files)
+    for kind, weight in zip(KINDS, weights, strict=True):
+        print(f"    [WORK_{kind}] = {weight:.2g},")
+    for path, timings in zip(paths, files, strict=True):
+        regret = regrets(timings, log_cycles(timings, weights), 1e-6)
+        mean, worst = np.expm1(regret.mean()), np.expm1(regret.max())
+        print(f"{path.name}: the choice is {mean:.1%} slower than the fastest, at worst {worst:.0%}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 /* The measurements that the planner's costs are fitted to, as lines of tab-separated fields.
  *
- *     schedules time SPECS.json >TIMINGS     name, schedule and seconds of sampled schedules
- *     schedules count SPECS.json <TIMINGS    the same, and the work that the planner counts
+ *     schedules time SPECS.json CPU >TIMINGS     name, schedule and seconds of sampled schedules
+ *     schedules count SPECS.json CPU <TIMINGS    the same, and the work that the planner counts
  */
 #include "files/spec_file.h"
 #include "gen/choose.h"
@@ -13,11 +13,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FAVOURITES = 10, SAMPLES = 24, LEAST_ROUNDS = 5 };
+enum { FAVOURITES = 8, SAMPLES = 18, LEAST_ROUNDS = 5 };
 
 /* A schedule that counts this many times the planner's choice is not worth the wait. */
 static const double hopeless = 5;
-static const double seconds_for_each_spec = 0.3;
+static const double seconds_for_each_spec = 0.2;
 
 struct sample {
     char schedule[SCHEDULE_TEXT_SIZE];
@@ -49,6 +49,8 @@ static void add_sample(struct samples *samples, const struct schedule *schedule)
     for (int i = 0; i < samples->count; i++)
         if (strcmp(samples->at[i].schedule, sample.schedule) == 0)
             return;
+    if (samples->count == SAMPLES)
+        return;
     struct poolc_error error;
     sample.kernel = runtime_compile(samples->runtime, &samples->spec->problem, sample.schedule, &error);
     if (sample.kernel)
@@ -65,7 +67,7 @@ static void choose_samples(struct samples *samples)
             &(struct poolc_error){.message = "out of memory"});
     struct plan plan = {.nest = nest};
     double least = 0;
-    for (int i = 0; i < choices.count && samples->count < SAMPLES; i += i < FAVOURITES ? 1 : 3) {
+    for (int i = 0; i < choices.count && samples->count < SAMPLES; i += i < FAVOURITES ? 1 : 4) {
         struct work work;
         const char *fault = NULL;
         plan.schedule = choices.schedules[i];
@@ -73,6 +75,10 @@ static void choose_samples(struct samples *samples)
         least = i ? least : cost;
         if (cost < hopeless * least)
             add_sample(samples, &plan.schedule);
+        if (i < 3 && cost < hopeless * least) {
+            plan.schedule = with_other_prefetch(&nest, &plan.schedule);
+            add_sample(samples, &plan.schedule);
+        }
     }
 }
 
@@ -95,7 +101,7 @@ static void time_spec(struct poolc_runtime *runtime, const struct named_spec *sp
         contenders[i] = (struct contender){.run = run_sample, .context = &samples.at[i]};
     time_contenders(contenders, samples.count, seconds_for_each_spec, LEAST_ROUNDS);
     for (int i = 0; i < samples.count; i++) {
-        printf("%s\t%s\t%.4g\n", spec->name, samples.at[i].schedule, contenders[i].seconds);
+        printf("%s\t%s\t%.3g\n", spec->name, samples.at[i].schedule, contenders[i].seconds);
         kernel_free(samples.at[i].kernel);
     }
     fflush(stdout);
@@ -134,22 +140,25 @@ static void print_work(const struct target *target, const struct spec_list *list
 
 int main(int argc, char **argv)
 {
-    struct poolc_error error = {.message = "give \"time\" or \"count\", and a spec file"};
+    struct poolc_error error = {.message = "give \"time\" or \"count\", a spec file and a CPU"};
     struct spec_list list = {0};
-    require(argc == 3 && (strcmp(argv[1], "time") == 0 || strcmp(argv[1], "count") == 0), &error);
+    require(argc == 4 && (strcmp(argv[1], "time") == 0 || strcmp(argv[1], "count") == 0) &&
+                target_find(argv[3]),
+            &error);
     require(spec_list_read(&list, argv[2], &error) == POOLC_OK, &error);
     for (int i = 0; i < list.count; i++)
         require(!list.specs[i].refusal, list.specs[i].refusal);
-    struct poolc_runtime *runtime = poolc_open(NULL, &error);
-    require(runtime, &error);
-    require(runtime->cpu, &(struct poolc_error){.message = "there is no JIT for this CPU"});
 
-    if (strcmp(argv[1], "count") == 0)
-        print_work(target_find(runtime->cpu), &list);
-    else
+    if (strcmp(argv[1], "count") == 0) {
+        print_work(target_find(argv[3]), &list);
+    } else {
+        struct poolc_runtime *runtime = poolc_open(
+            &(struct poolc_options){.struct_size = sizeof(struct poolc_options), .cpu = argv[3]}, &error);
+        require(runtime, &error);
         for (int i = 0; i < list.count; i++)
             time_spec(runtime, &list.specs[i]);
-    poolc_close(runtime);
+        poolc_close(runtime);
+    }
     spec_list_free(&list);
     return EXIT_SUCCESS;
 }

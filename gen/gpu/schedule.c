@@ -130,7 +130,8 @@ static const char *team_fault(const struct nest *nest, const struct gpu_schedule
         if (thread->tile[axis] != LOOPED)
             return "a team has no tile";
     if (thread->mode == LANES_TAPS)
-        return thread->strip > 1 || nest->maps[AXIS_W].most_taps % thread->lanes
+        return thread->strip > 1 || has_lone_windows(nest, thread) ||
+                       nest->maps[AXIS_W].most_taps % thread->lanes
                    ? "a team takes one window, in whole vectors"
                    : NULL;
     return thread->mode == LANES_CHANNELS && thread->strip == thread->lanes &&

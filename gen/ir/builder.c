@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* A request for a value that exists takes time too, and a budget must bound that. */
-enum { REQUESTS_PER_NODE = 200 };
+enum { REQUESTS_PER_NODE = 150 };
 
 void *ir_allocate(struct ir *ir, size_t count, size_t size)
 {
@@ -150,11 +150,10 @@ static struct ir_block *home_of(const struct ir *ir, const struct ir_node *node)
 
 struct ir_node *ir_intern(struct ir *ir, struct ir_node wanted)
 {
-    if (--ir->requests_left < 0)
-        longjmp(ir->abandon, IR_OVER_BUDGET);
+    ir_count_request(ir);
     struct ir_node **bucket = &ir->buckets[hash_node(&wanted) % IR_HASH_BUCKETS];
     for (struct ir_node *node = *bucket; node; node = node->same_hash)
-        if (same_value(node, &wanted) && (!node->block || node->block->open))
+        if (same_value(node, &wanted) && ir_is_in_scope(node))
             return node;
 
     struct ir_node *node = ir_fresh(ir, wanted);

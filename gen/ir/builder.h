@@ -6,7 +6,13 @@
 
 #include <setjmp.h>
 
-enum { IR_HASH_BUCKETS = 4096, IR_MAX_DEPTH = 64 };
+enum { IR_HASH_BUCKETS = 4096, IR_MAX_DEPTH = 64, IR_RECENT = 1024 };
+
+/* A lowering asks for the same few indices again and again. This spares simplifying them each time. */
+struct ir_recent {
+    enum ir_op op;
+    struct ir_node *a, *b, *result;
+};
 
 struct ir {
     struct ir_kernel *kernel;
@@ -16,11 +22,24 @@ struct ir {
     struct ir_block *enclosing[IR_MAX_DEPTH]; /* where they go after each ir_end */
     int nesting;
     struct ir_node *buckets[IR_HASH_BUCKETS];
+    struct ir_recent recent[IR_RECENT];
+    struct ir_node *recent_indices[IR_RECENT]; /* constants, by their value */
     int versions[IR_MAX_BUFFERS];
     struct ir_node *streaming; /* the bits of an address that rule out a store past the caches, or NULL */
     int64_t nodes_left, requests_left;
     jmp_buf abandon;
 };
+
+static inline void ir_count_request(struct ir *ir)
+{
+    if (--ir->requests_left < 0)
+        longjmp(ir->abandon, IR_OVER_BUDGET);
+}
+
+static inline bool ir_is_in_scope(const struct ir_node *node)
+{
+    return !node->block || node->block->open;
+}
 
 /* Returns the value that equals `wanted`, making it if none is in scope. */
 struct ir_node *ir_intern(struct ir *ir, struct ir_node wanted);

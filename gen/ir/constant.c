@@ -71,7 +71,10 @@ struct ir_node *ir_int(struct ir *ir, struct ir_type type, int64_t value)
 
 struct ir_node *ir_index(struct ir *ir, int64_t value)
 {
-    return ir_int(ir, ir_vector(ir->kernel->index, 1), value);
+    struct ir_node **recent = &ir->recent_indices[(uint64_t)value % (IR_RECENT - 3)];
+    if (!*recent || (*recent)->low != value)
+        *recent = uniform(ir, ir_vector(ir->kernel->index, 1), (uint64_t)value);
+    return *recent;
 }
 
 bool ir_is_true(const struct ir_node *mask)

@@ -43,7 +43,7 @@ static struct ir_node *simplify_trivial(struct ir *ir, enum ir_op op, struct ir_
     return op == IR_MUL && b == ir_int(ir, b->type, 1) ? a : NULL;
 }
 
-struct ir_node *ir_binary(struct ir *ir, enum ir_op op, struct ir_node *a, struct ir_node *b)
+static struct ir_node *build_binary(struct ir *ir, enum ir_op op, struct ir_node *a, struct ir_node *b)
 {
     assert(same_type(a->type, b->type));
     struct ir_type type = a->type;
@@ -67,9 +67,19 @@ struct ir_node *ir_binary(struct ir *ir, enum ir_op op, struct ir_node *a, struc
     return node->low == node->high ? ir_index(ir, node->low) : node;
 }
 
+struct ir_node *ir_binary(struct ir *ir, enum ir_op op, struct ir_node *a, struct ir_node *b)
+{
+    ir_count_request(ir);
+    struct ir_recent *recent =
+        &ir->recent[(((uintptr_t)a + 31 * (uintptr_t)b) / sizeof(max_align_t) + op) % IR_RECENT];
+    if (recent->op != op || recent->a != a || recent->b != b || !ir_is_in_scope(recent->result))
+        *recent = (struct ir_recent){op, a, b, build_binary(ir, op, a, b)};
+    return recent->result;
+}
+
 struct ir_node *ir_binary_int(struct ir *ir, enum ir_op op, struct ir_node *a, int64_t b)
 {
-    return ir_binary(ir, op, a, ir_int(ir, a->type, b));
+    return ir_binary(ir, op, a, ir_is_index(ir, a) ? ir_index(ir, b) : ir_int(ir, a->type, b));
 }
 
 struct ir_node *ir_binary_float(struct ir *ir, enum ir_op op, struct ir_node *a, double b)

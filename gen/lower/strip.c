@@ -206,7 +206,9 @@ void strip_read(const struct stage *stage, const struct strip *strip, const stru
 void strip_finish(const struct stage *stage, const struct strip *strip, const struct place *output,
                   struct columns *columns)
 {
-    if (stage->schedule.mode == LANES_TAPS)
+    if (has_lone_windows(stage->nest, &stage->schedule))
+        halve_chunk(stage, columns);
+    else if (stage->schedule.mode == LANES_TAPS)
         reduce_across_lanes(stage, columns);
     else if (stage->schedule.mode == LANES_ROW && !reduces_lanes_first(stage))
         reduce_along_row(stage, strip, output, columns);

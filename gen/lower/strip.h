@@ -60,5 +60,6 @@ int window_columns(const struct stage *stage, const struct strip *strip);
 void read_windows(const struct stage *stage, const struct strip *strip, const struct place *source,
                   struct columns *columns);
 void reduce_across_lanes(const struct stage *stage, struct columns *columns);
+void halve_chunk(const struct stage *stage, struct columns *columns); /* for a lone window */
 
 #endif

@@ -126,7 +126,7 @@ void read_windows(const struct stage *stage, const struct strip *strip, const st
 }
 
 /* Each round lays the second half of a chunk on the first, until one pixel is left. */
-static void halve_chunk(const struct stage *stage, struct columns *columns)
+void halve_chunk(const struct stage *stage, struct columns *columns)
 {
     int lanes = stage->schedule.lanes;
     for (int half = chunk_elements(stage) / 2; half >= stage->nest->inner; half /= 2) {
@@ -147,10 +147,6 @@ static void halve_chunk(const struct stage *stage, struct columns *columns)
 /* Each round merges the vectors in pairs, and leaves each window `width` lanes. */
 void reduce_across_lanes(const struct stage *stage, struct columns *columns)
 {
-    if (has_lone_windows(stage->nest, &stage->schedule)) {
-        halve_chunk(stage, columns);
-        return;
-    }
     int lanes = stage->schedule.lanes;
     for (int width = lanes / 2; width >= 1; width /= 2) {
         int firsts[IR_MAX_LANES];

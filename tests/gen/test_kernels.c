@@ -102,8 +102,7 @@ static const struct {
     {"lp backward f32 ncw channels=1 size=900 kernel=700 stride=1 pad=300 p=3",
      "row=4 strip=4 split=1 scatter=1", 1024},
     /* Groups of more sums than one run holds. */
-    {"avg f32 nwc channels=4 size=2000 kernel=700 stride=1 pad=350 include_pad=0",
-     "channels=4 strip=4 split=1", 0},
+    {"avg f32 nwc channels=4 size=2000 kernel=700 stride=1 pad=350", "channels=4 strip=4 split=1", 0},
     /* One winner for thousands of windows, over many tiles; and the same in bands of wider sums. */
     {"max backward f32 nchw channels=1 size=70,70 kernel=61 stride=1 pad=30",
      "row=4 strip=8 split=1 scatter=1", 16384},

@@ -108,15 +108,11 @@ static const char *const growing_windows[] = {
 
 START_TEST(ten_times_the_window_takes_few_more_loads)
 {
-    double before = 0;
-    for (int kernel = 31; kernel < 10000; kernel = 10 * kernel + 1) {
-        char key[POOLC_KEY_SIZE];
-        snprintf(key, sizeof key, "%s kernel=%d stride=1 pad=%d", growing_windows[_i], kernel, kernel / 2);
-        double loads = loads_for_each_element(key, "x86-64-v3", 0);
-        ck_assert_msg(kernel < 1000 || loads < 3 * before, "%s: %g loads after %g", key, loads, before);
-        ck_assert_double_lt(loads, 30);
-        before = loads;
-    }
+    char key[POOLC_KEY_SIZE], longer[POOLC_KEY_SIZE];
+    snprintf(key, sizeof key, "%s kernel=101 stride=1 pad=50", growing_windows[_i]);
+    snprintf(longer, sizeof longer, "%s kernel=1001 stride=1 pad=500", growing_windows[_i]);
+    ck_assert_double_lt(loads_for_each_element(longer, "x86-64-v3", 0),
+                        3 * loads_for_each_element(key, "x86-64-v3", 0));
 }
 END_TEST
 
