@@ -106,11 +106,16 @@ START_TEST(the_example_with_a_cubin_runs_on_the_stand_in)
     assert_prints(WITH_STAND_INS EXAMPLE "driver_api && cd cuda && ./driver_api", EXAMPLE_PRINTS);
 }
 
-START_TEST(the_check_for_real_gpus_can_be_rehearsed)
+/* With a PyTorch that does nothing but succeed. */
+START_TEST(the_check_for_real_gpus_runs_from_a_pack_and_fails_on_a_broken_peer)
 {
-    const char *said = shell("BUILD_DIR=\"$BUILD\" \"$SOURCE/scripts/gpu-check\" --rehearse --without-torch");
+    shell("BUILD_DIR=\"$BUILD\" \"$SOURCE/scripts/gpu-check\" --pack packed && mv packed 'moved away'");
+    assert_prints("'moved away/gpu-check' --rehearse --without-cudnn --python true >said; echo $?; "
+                  "sed -n 's/.*FAILED: //p' said",
+                  "1\npoolc.torch: did not finish\neager: 0 timed\ncompiled: 0 timed\n");
+    const char *said = shell("cat said");
+    assert_contains(said, "launchers of --emit cubin: 4 passed, 0 failed");
     assert_contains(said, "geometric mean");
-    assert_contains(said, "rehearsal");
 }
 #endif
 
@@ -128,7 +133,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_example_with_nvcc_builds_and_runs_where_it_can);
 #ifndef __SANITIZE_ADDRESS__
     tcase_add_test(tests, the_example_with_a_cubin_runs_on_the_stand_in);
-    tcase_add_test(tests, the_check_for_real_gpus_can_be_rehearsed);
+    tcase_add_test(tests, the_check_for_real_gpus_runs_from_a_pack_and_fails_on_a_broken_peer);
 #else
     skip_tests(2, "the examples cannot load a sanitised stand-in");
 #endif

@@ -222,6 +222,13 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
     return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxReset(CUdevice dev)
+{
+    REQUIRE(IS_DEVICE(dev), INVALID_DEVICE);
+    primaries[dev - FIRST_HANDLE].inactive = true;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxGetCurrent(CUcontext *pctx)
 {
     MAY_FAIL();
