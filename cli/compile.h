@@ -6,6 +6,6 @@
 #include "gen/bundle.h"
 
 /* Sets the bundle's variants from --target and --cpu, or reports why it cannot. */
-enum exit_status choose_variants(const struct arguments *arguments, struct bundle *bundle);
+enum exit_status choose_variants(const struct arguments *arguments, bool emits_c, struct bundle *bundle);
 
 #endif

@@ -220,6 +220,7 @@ static enum poolc_status measure(const struct bundle *bundle, const struct bundl
                            .count = 1,
                            .variants = {bundle->variants[variant]},
                            .variant_count = 1,
+                           .system = bundle->system,
                            .max_stack = bundle->max_stack,
                            .build_ir = bundle->build_ir,
                            .table = bundle->table};

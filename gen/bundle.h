@@ -2,6 +2,7 @@
 #ifndef POOLC_GEN_BUNDLE_H
 #define POOLC_GEN_BUNDLE_H
 
+#include "gen/emit/system.h"
 #include "gen/gpu_kernel.h"
 
 /* What is kept of a kernel after its IR, which is large, has been translated and freed. */
@@ -32,7 +33,8 @@ struct bundle {
     int count;
     const struct target *variants[TARGET_MAX_VARIANTS]; /* one CPU, or those of target_variants */
     int variant_count;
-    int64_t max_stack; /* bytes; 0: MAX_KERNEL_STACK */
+    const struct system *system; /* for machine code */
+    int64_t max_stack;           /* bytes; 0: MAX_KERNEL_STACK */
 
     struct ir_kernel *(*build_ir)(const struct kernel_request *request, struct schedule_report *report,
                                   struct poolc_error *error);

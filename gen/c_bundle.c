@@ -142,6 +142,7 @@ static void print_function(struct text *out, const struct bundle *bundle,
 static void print_interface(struct text *out, struct bundle *bundle)
 {
     struct text declarations = {0};
+    struct text kernels = {0};
     struct text functions = {0};
     struct text rows = {0};
     for (int i = 0; i < bundle->count; i++) {
@@ -151,7 +152,7 @@ static void print_interface(struct text *out, struct bundle *bundle)
         print_function(&functions, bundle, function);
         for (int v = 0; v < bundle->variant_count && !function->borrows; v++) {
             const struct bundle_kernel *kernel = &function->kernels[v];
-            text_printf(&declarations, "static poolc_kernel_function %s;\n", kernel->symbol);
+            text_printf(&kernels, "static poolc_kernel_function %s;\n", kernel->symbol);
             text_printf(&rows, "    {%" PRId64 ", \"%s\",\n     \"%s\", %s},\n", kernel->units_per_sample,
                         function->key, bundle_row_cpu(bundle->variants[v]), kernel->symbol);
         }
@@ -159,12 +160,27 @@ static void print_interface(struct text *out, struct bundle *bundle)
     struct text_pool *pool = &bundle->pool;
     bool x86 = bundle->variants[0]->architecture == ARCH_X86_64;
     text_fill(out, template_source_c,
-              (const char *[]){"VERSION", POOLC_VERSION, "CPUS", cpu_list(bundle), "PRELUDE",
-                               x86 ? template_x86_prelude_c : "", "DECLARATIONS",
-                               pool_take(pool, &declarations), "CPU_LEVEL",
-                               bundle->variant_count > 1 ? template_cpu_level_c : "", "FUNCTIONS",
-                               pool_take(pool, &functions), "ROWS", pool_take(pool, &rows), "TABLE",
-                               bundle->table, "TABLE_VERSION", pool_printf(pool, "%d", TABLE_VERSION), NULL});
+              (const char *[]){"VERSION",
+                               POOLC_VERSION,
+                               "CPUS",
+                               cpu_list(bundle),
+                               "PRELUDE",
+                               x86 ? template_x86_prelude_c : "",
+                               "DECLARATIONS",
+                               pool_take(pool, &declarations),
+                               "KERNELS",
+                               pool_take(pool, &kernels),
+                               "CPU_LEVEL",
+                               bundle->variant_count > 1 ? template_cpu_level_c : "",
+                               "FUNCTIONS",
+                               pool_take(pool, &functions),
+                               "ROWS",
+                               pool_take(pool, &rows),
+                               "TABLE",
+                               bundle->table,
+                               "TABLE_VERSION",
+                               pool_printf(pool, "%d", TABLE_VERSION),
+                               NULL});
 }
 
 static void print_kernel(struct c_printer *printer, const struct bundle_function *function, int variant,
@@ -175,10 +191,12 @@ static void print_kernel(struct c_printer *printer, const struct bundle_function
     print_attributes(out, target);
     text_printf(out, "static void %s(void *const *tensors, int64_t first, int64_t last)\n{\n",
                 function->kernels[variant].symbol);
-    for (int i = 0; i < kernel->buffer_count && kernel->buffers[i].kind != IR_SCRATCH; i++)
-        text_printf(out, "    %s%s *const %s = tensors[%d];\n",
-                    kernel->buffers[i].kind == IR_INPUT ? "const " : "",
-                    c_scalar_type(kernel->buffers[i].scalar), kernel->buffers[i].name, i);
+    for (int i = 0; i < kernel->buffer_count && kernel->buffers[i].kind != IR_SCRATCH; i++) {
+        const struct ir_buffer *tensor = &kernel->buffers[i];
+        const char *type = pool_printf(&printer->pool, "%s%s *", tensor->kind == IR_INPUT ? "const " : "",
+                                       c_scalar_type(tensor->scalar));
+        text_printf(out, "    %sconst %s = (%s)tensors[%d];\n", type, tensor->name, type, i);
+    }
     c_print_body(printer, kernel);
     text_printf(out, "}\n");
 }

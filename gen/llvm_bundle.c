@@ -31,13 +31,6 @@ static bool add_cpu_level(struct assembler *a)
     return true;
 }
 
-/* In a section of its own, a function that a program does not use can be left out by its linker. */
-static void give_own_section(struct assembler *a, LLVMValueRef function, const char *name)
-{
-    if (a->bundle->variants[0]->architecture != ARCH_WASM32)
-        LLVMSetSection(function, pool_printf(&a->bundle->pool, ".text.poolc.%s", name));
-}
-
 static bool add_kernels(struct assembler *a, const struct bundle_function *function)
 {
     for (int v = 0; v < a->bundle->variant_count; v++) {
@@ -48,7 +41,7 @@ static bool add_kernels(struct assembler *a, const struct bundle_function *funct
         if (!code)
             return false;
         LLVMSetLinkage(code, LLVMInternalLinkage);
-        give_own_section(a, code, kernel->symbol);
+        llvm_make_droppable(&a->unit, code, kernel->symbol);
         llvm_set_flag(&a->unit, code, "noredzone"); /* so that the frame is all the stack there is */
         if (a->unit.on_frame)
             llvm_watch_frame(code);
@@ -104,7 +97,7 @@ static void add_wrapper(struct assembler *a, const struct bundle_function *funct
     LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(a->unit.context), parameters,
                                         signature.inputs + signature.outputs, false);
     LLVMValueRef wrapper = llvm_begin_function(&a->unit, function->name, type, a->bundle->variants[0]);
-    give_own_section(a, wrapper, function->name);
+    llvm_make_droppable(&a->unit, wrapper, function->name);
     LLVMValueRef tensors = gather_parameters(a, wrapper);
 
     LLVMValueRef detect = LLVMGetNamedFunction(a->unit.module, cpu_level_name);
@@ -129,6 +122,7 @@ static LLVMValueRef add_constant(struct assembler *a, const char *name, LLVMValu
     LLVMSetInitializer(global, value);
     LLVMSetGlobalConstant(global, true);
     LLVMSetLinkage(global, linkage);
+    llvm_make_droppable(&a->unit, global, a->bundle->table);
     return global;
 }
 
@@ -186,6 +180,7 @@ static bool assemble(struct assembler *a)
             return false;
         add_wrapper(a, function);
     }
+    llvm_follow_system(&a->unit);
     return add_table(a) && !a->bundle->pool.failed;
 }
 
@@ -193,7 +188,8 @@ enum poolc_status llvm_compile_bundle(struct bundle *bundle, enum llvm_format fo
                                       struct poolc_error *error)
 {
     struct assembler a = {.bundle = bundle, .error = error, .is_text = format != LLVM_OBJECT};
-    enum poolc_status status = llvm_open(&a.unit, bundle->variants[0], LLVMCodeModelDefault, error);
+    enum poolc_status status =
+        llvm_open(&a.unit, bundle->system, bundle->variants[0], LLVMCodeModelDefault, error);
     a.unit.on_frame = format == LLVM_TEXT ? NULL : note_frame;
     a.unit.frame_context = &a;
     bundle->culprit = -1;

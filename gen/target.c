@@ -1,6 +1,5 @@
 #include "gen/target.h"
 
-#include <fnmatch.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -52,7 +51,7 @@ static const struct target targets[] = {
         CACHES(32, 512),
         .vector_registers = 32,
         .index_bits = 64,
-        .architecture = ARCH_RISCV64,
+        .architecture = ARCH_RISCV,
         .triple = "riscv64-linux-gnu",
         .llvm_cpu = "generic-rv64",
         .features = "+64bit,+m,+a,+f,+d,+c",
@@ -70,6 +69,18 @@ static const struct target targets[] = {
     {.name = "cortex-m4f", ARM, .triple = "thumbv7em-none-eabihf", .features = "+vfp4d16sp"},
     {.name = "cortex-m33", ARM, .triple = "thumbv8m.main-none-eabi", .features = ""},
     {.name = "cortex-m33f", ARM, .triple = "thumbv8m.main-none-eabihf", .features = "+fp-armv8d16sp"},
+    {.name = "cortex-m55", ARM, .triple = "thumbv8.1m.main-none-eabihf", .features = "+fp-armv8d16sp"},
+    {
+        .name = "rv32imc",
+        .vector_registers = 24,
+        .index_bits = 32,
+        .architecture = ARCH_RISCV,
+        .triple = "riscv32-unknown-elf",
+        .llvm_cpu = "generic-rv32",
+        .features = "+32bit,+m,+c",
+        .tuning = "generic-rv32",
+        .abi = "ilp32",
+    },
     {
         .name = "wasm-simd128",
         CACHES(32, 512),
@@ -85,31 +96,6 @@ static const struct target targets[] = {
     {.name = "c99", CACHES(32, 512), .vector_registers = 16, .index_bits = 64, .features = ""},
 };
 
-/* LLVM ends the process on some triples, so it only ever sees those above. These get the same code. */
-static const struct {
-    const char *pattern, *cpu;
-} triples[] = {
-    {"x86_64-*linux", "x86-64"},
-    {"x86_64-*linux-gnu", "x86-64"},
-    {"x86_64-*linux-musl", "x86-64"},
-    {"aarch64-*linux", "aarch64"},
-    {"aarch64-*linux-gnu", "aarch64"},
-    {"aarch64-*linux-musl", "aarch64"},
-    {"riscv64-*linux*", "rv64gc"},
-    {"riscv64gc-*linux*", "rv64gc"},
-    {"arm-*linux-*eabihf", "armv7"},
-    {"armv7-*linux-*eabihf", "armv7"},
-    {"armv7[al]-*linux-*eabihf", "armv7"},
-    {"thumbv6m-*none-eabi", "cortex-m0"},
-    {"thumbv7m-*none-eabi", "cortex-m3"},
-    {"thumbv7em-*none-eabi", "cortex-m4"},
-    {"thumbv7em-*none-eabihf", "cortex-m4f"},
-    {"thumbv8m.main-*none-eabi", "cortex-m33"},
-    {"thumbv8m.main-*none-eabihf", "cortex-m33f"},
-    {"wasm32", "wasm-simd128"},
-    {"wasm32-*", "wasm-simd128"},
-};
-
 const struct target *target_at(int index)
 {
     return (size_t)index < sizeof targets / sizeof *targets ? &targets[index] : NULL;
@@ -120,14 +106,6 @@ const struct target *target_find(const char *name)
     for (int i = 0; target_at(i); i++)
         if (strcmp(targets[i].name, name) == 0)
             return &targets[i];
-    return NULL;
-}
-
-const struct target *target_for_triple(const char *triple)
-{
-    for (size_t i = 0; i < sizeof triples / sizeof *triples; i++)
-        if (fnmatch(triples[i].pattern, triple, 0) == 0)
-            return target_find(triples[i].cpu);
     return NULL;
 }
 

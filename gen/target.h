@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-enum architecture { ARCH_ANY, ARCH_X86_64, ARCH_AARCH64, ARCH_RISCV64, ARCH_ARM, ARCH_WASM32, ARCH_CUDA };
+enum architecture { ARCH_ANY, ARCH_X86_64, ARCH_AARCH64, ARCH_RISCV, ARCH_ARM, ARCH_WASM32, ARCH_CUDA };
 
 enum { CACHE_LINE = 64 };
 
@@ -28,7 +28,7 @@ struct target {
     /* For back ends. */
     enum architecture architecture;
     bool mask_registers;  /* comparisons give a bit per lane, not a vector */
-    const char *triple;   /* NULL if only C can be emitted */
+    const char *triple;   /* of the system that it implies; NULL if only C can be emitted */
     const char *llvm_cpu; /* the architecture's baseline: it must add nothing to `features` */
     const char *features; /* in LLVM's spelling; no more than the runtime checks for this name */
     const char *tuning;   /* the CPU whose timings order the instructions */
@@ -40,9 +40,6 @@ const struct target *target_find(const char *name);
 
 /* The table's entries in order, then NULL. */
 const struct target *target_at(int index);
-
-/* The most widely usable CPU of a target triple, in any of its usual spellings, or NULL. */
-const struct target *target_for_triple(const char *triple);
 
 enum { TARGET_MAX_VARIANTS = 3 };
 

@@ -10,6 +10,7 @@ struct c_definition {
     enum kind kind;
     const char *name;
     const char *family; /* a macro's name before it was made unique */
+    const char *head;   /* what precedes the name */
     const char *text;
     bool written;
     struct c_definition *next;
@@ -30,6 +31,7 @@ static void append(struct c_printer *printer, struct c_definition definition)
         **end = (struct c_definition){.kind = definition.kind,
                                       .name = keep(printer, definition.name),
                                       .family = keep(printer, definition.family),
+                                      .head = keep(printer, definition.head),
                                       .text = keep(printer, definition.text)};
 }
 
@@ -53,7 +55,8 @@ void c_define_type(struct c_printer *printer, const char *name, const char *defi
         append(printer, (struct c_definition){.kind = TYPE, .name = name, .text = definition});
 }
 
-static const char *define_named(struct c_printer *printer, enum kind kind, const char *name, const char *rest)
+static const char *define_named(struct c_printer *printer, enum kind kind, const char *head, const char *name,
+                                const char *rest)
 {
     int relatives = 0;
     for (const struct c_definition *each = printer->definitions; each; each = each->next) {
@@ -64,18 +67,19 @@ static const char *define_named(struct c_printer *printer, enum kind kind, const
         relatives++;
     }
     const char *unique = relatives ? pool_printf(&printer->pool, "%s_%d", name, relatives + 1) : name;
-    append(printer, (struct c_definition){.kind = kind, .name = unique, .family = name, .text = rest});
+    append(printer,
+           (struct c_definition){.kind = kind, .name = unique, .family = name, .head = head, .text = rest});
     return unique;
 }
 
 const char *c_define_macro(struct c_printer *printer, const char *name, const char *rest)
 {
-    return define_named(printer, MACRO, name, rest);
+    return define_named(printer, MACRO, "#define", name, rest);
 }
 
-const char *c_define_function(struct c_printer *printer, const char *name, const char *rest)
+const char *c_define_function(struct c_printer *printer, const char *head, const char *name, const char *rest)
 {
-    return define_named(printer, FUNCTION, name, rest);
+    return define_named(printer, FUNCTION, head, name, rest);
 }
 
 static void write_kind(struct c_printer *printer, enum kind kind, struct text *out)
@@ -90,11 +94,9 @@ static void write_kind(struct c_printer *printer, enum kind kind, struct text *o
             text_printf(out, "#include <%s>\n", each->name);
         else if (kind == TYPE)
             text_printf(out, "%s\n", each->text);
-        else if (kind == FUNCTION)
-            text_wrap(out, 0, pool_printf(&printer->pool, "POOLC_INLINE auto %s%s", each->name, each->text),
-                      "");
         else
-            text_wrap(out, 0, pool_printf(&printer->pool, "#define %s%s", each->name, each->text), " \\");
+            text_wrap(out, 0, pool_printf(&printer->pool, "%s %s%s", each->head, each->name, each->text),
+                      kind == MACRO ? " \\" : "");
         each->written = true;
     }
 }

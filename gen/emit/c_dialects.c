@@ -1,4 +1,4 @@
-/* Standard C99, and GNU C's vectors as any processor can have them. */
+/* Standard C99, and GNU C's vectors as any processor can have them. All of it is C++ too. */
 #include "gen/emit/c_gnu.h"
 #include "gen/emit/picks.h"
 
@@ -17,7 +17,8 @@ const struct c_spelling c_standard_scalars[] = {
     {OP(ADD) | OP(SUB) | OP(MUL) | OP(SHL), ON_INTEGERS, "($T)(($U)$a $o ($U)$b)", .macro = "$w_$t"},
     {OP(ADD) | OP(SUB), ON_FLOATS, "$a $o $b", .binding = BIND_SUM},
     /* Only a volatile keeps every compiler from fusing a product with a sum. */
-    {OP(MUL), ON_FLOATS, "*(volatile $T *)&($T){$a * $b}", .macro = "mul_$t"},
+    {OP(MUL), ON_FLOATS, "($T a, $T b) { volatile $T product = a * b; return product; }",
+     .macro = "poolc_mul_$t", .function = true},
     {OP(DIV) | OP(REM), ON_NUMBERS, "$a $o $b", .binding = BIND_PRODUCT},
     {OP(MIN) | OP(MAX), ON_NUMBERS, "($T)($a $o $b ? $a : $b)", .macro = "$w_$t"},
     {OP_BITWISE | OP(SHR), ON_ALL, "$a $o $b", .binding = BIND_LOOSE},
@@ -28,14 +29,17 @@ const struct c_spelling c_standard_scalars[] = {
     {OP(SELECT), ON_ALL, "($T)($a ? $b : $c)", .macro = "select_$t"},
     {OP(CONVERT) | OP(BITCAST), ON_MASKS, "($T)-$a", .macro = "$s_to_$t"},
     {OP(CONVERT), ON_NUMBERS, "($T)$a", .binding = BIND_UNARY},
-    {OP(BITCAST), ON_NUMBERS, "(union { $S from; $T to; }){$a}.to", .macro = "$s_as_$t"},
+    {OP(BITCAST), ON_NUMBERS, "($S a) { union { $S from; $T to; } both = {a}; return both.to; }",
+     .macro = "poolc_$s_as_$t", .function = true},
     {OP(STORE), ON_NUMBERS, "$a = $b", .binding = BIND_LOOSE},
     {OP(PREFETCH), ON_ALL, "(void)$a", .binding = BIND_UNARY},
     {0},
 };
 
-static const struct c_dialect standard = {
-    .scalars = {c_standard_scalars}, .unlikely = "$a", .scratch_prefix = ""};
+static const struct c_dialect standard = {.scalars = {c_standard_scalars},
+                                          .unlikely = "$a",
+                                          .function_head = "static inline $T",
+                                          .scratch_prefix = ""};
 
 /* GNU C */
 
@@ -86,19 +90,33 @@ static const char *words_type(struct c_printer *printer, int bytes)
     return c_type(printer, (struct ir_type){c_integer(bytes, false), GNU_NARROWEST_VECTOR / bytes, false});
 }
 
-#define UNALIGNED(qualifier, type)                                                                           \
-    "((" qualifier "struct { " type " lanes; } __attribute__((packed, may_alias)) *)$a)->lanes"
+/* A struct through whose member `lanes` a `type` can be read and written at any address. */
+static const char *unaligned(struct c_printer *printer, const char *type)
+{
+    const char *name = pool_printf(&printer->pool, "poolc_unaligned_%s", type);
+    c_define_type(printer, name,
+                  pool_printf(&printer->pool,
+                              "typedef struct { %s lanes; } __attribute__((packed, may_alias)) %s;", type,
+                              name));
+    return name;
+}
+
+static const char *move_whole(struct c_printer *printer, const struct c_operation *operation)
+{
+    return pool_printf(&printer->pool,
+                       operation->op == IR_LOAD ? "((const %s *)$a)->lanes" : "((%s *)$a)->lanes = $b",
+                       unaligned(printer, c_type(printer, c_subject(operation))));
+}
 
 /* A padded vector moves to and from memory and scalars as one integer in its first lane. */
 static const char *move_padded(struct c_printer *printer, const struct c_operation *operation)
 {
     int bytes = bytes_of(c_subject(operation));
-    const char *word = c_scalar_type(c_integer(bytes, false));
+    const char *word = unaligned(printer, c_scalar_type(c_integer(bytes, false)));
     if (operation->op == IR_LOAD)
-        return pool_printf(&printer->pool, "($T)(%s){" UNALIGNED("const ", "%s") "}",
-                           words_type(printer, bytes), word);
-    return pool_printf(&printer->pool, UNALIGNED("", "%s") " = ((%s)$b)[0]", word,
-                       words_type(printer, bytes));
+        return pool_printf(&printer->pool, "($T)(%s){((const %s *)$a)->lanes}", words_type(printer, bytes),
+                           word);
+    return pool_printf(&printer->pool, "((%s *)$a)->lanes = ((%s)$b)[0]", word, words_type(printer, bytes));
 }
 
 static const char *bitcast_scalar(struct c_printer *printer, const struct c_operation *operation)
@@ -108,7 +126,7 @@ static const char *bitcast_scalar(struct c_printer *printer, const struct c_oper
     if (scalar.lanes > 1)
         return NULL;
     scalar.lanes = GNU_NARROWEST_VECTOR / ir_scalar_size(scalar.scalar);
-    return pool_printf(&printer->pool, from.lanes == 1 ? "($T)(%s){$a}" : "((%s)$a)[0]",
+    return pool_printf(&printer->pool, from.lanes == 1 ? "($T)(%s){($S)$a}" : "((%s)$a)[0]",
                        c_type(printer, scalar));
 }
 
@@ -202,7 +220,8 @@ static const char *convert(struct c_printer *printer, const struct c_operation *
     struct c_value value = operation->a;
     if (ir_is_float(value.type.scalar) || ir_is_float(operation->type.scalar))
         return ir_scalar_size(value.type.scalar) == size ? "__builtin_convertvector($a, $T)"
-                                                         : "($T){$[$a[$i]$]}";
+                                                         : pool_printf(&printer->pool, "($T){$[(%s)$a[$i]$]}",
+                                                                       c_scalar_type(operation->type.scalar));
     value.type.mask = false;
     while (ir_scalar_size(value.type.scalar) < size)
         value = widen_once(printer, value);
@@ -230,13 +249,13 @@ const struct c_spelling c_gnu_vectors[] = {
     {OP(BITCAST), ON_ALL, .compose = bitcast_scalar, .macro = "$s_as_$t"},
     {OP(BITCAST), ON_ALL, "($T)$a", .binding = BIND_UNARY},
     {OP(SPLAT), ON_MASKS, "($T){$[($E)-$a$]}", .macro = "splat_$t"},
-    {OP(SPLAT), ON_NUMBERS, "($T){$[$a$]}", .macro = "splat_$t"},
+    {OP(SPLAT), ON_NUMBERS, "($T){$[($E)$a$]}", .macro = "splat_$t"},
     {OP(SHUFFLE), ON_ALL, .compose = one_lane, .macro = "lane_of_$s", .when = has_scalar_result},
     {OP(SHUFFLE), ON_ALL, .compose = shuffle, .macro = "shuffle_$t"},
     {OP(LOAD), ON_NUMBERS, .compose = move_padded, .macro = "load_$s", .when = is_padded},
     {OP(STORE), ON_NUMBERS, .compose = move_padded, .macro = "store_$s", .when = is_padded},
-    {OP(LOAD), ON_NUMBERS, UNALIGNED("const ", "$S"), .macro = "load_$s"},
-    {OP(STORE), ON_NUMBERS, UNALIGNED("", "$S") " = $b", .macro = "store_$s"},
+    {OP(LOAD), ON_NUMBERS, .compose = move_whole, .macro = "load_$s"},
+    {OP(STORE), ON_NUMBERS, .compose = move_whole, .macro = "store_$s"},
     {0},
 };
 
@@ -264,9 +283,10 @@ static const struct c_spelling neon_scalars[] = {
     GNU_ROUNDED_PRODUCT("w"),
     {OP(MAXIMUM), ON_FLOATS, "vgetq_lane_$X(vmaxq_$X(vdupq_n_$X($a), vdupq_n_$X($b)), 0)",
      .macro = "maximum_$t", NEON},
-    {OP(CONVERT), ON(F16), "(float)(union { $S bits; __fp16 half; }){$a}.half", .macro = "$s_to_$t"},
-    {OP(CONVERT), ON(F32), "(union { __fp16 half; $T bits; }){$a}.bits", .macro = "$s_to_$t",
-     .when = is_to_f16},
+    {OP(CONVERT), ON(F16), "($S a) { union { $S bits; __fp16 half; } both = {a}; return both.half; }",
+     .macro = "poolc_$s_to_$t", .function = true},
+    {OP(CONVERT), ON(F32), "($S a) { union { __fp16 half; $T bits; } both = {(__fp16)a}; return both.bits; }",
+     .macro = "poolc_$s_to_$t", .function = true, .when = is_to_f16},
     {0},
 };
 

@@ -9,7 +9,7 @@ enum { GNU_NARROWEST_VECTOR = 16 };
 #define GNU_DIALECT                                                                                          \
     .vector_definition = "typedef $E $s __attribute__((vector_size($B)));", .vector_literal = "($T){$a}",    \
     .narrowest_vector = GNU_NARROWEST_VECTOR, .unlikely = "__builtin_expect($a, 0)",                         \
-    .scratch_prefix = "__attribute__((aligned(64))) "
+    .function_head = "static inline $T", .scratch_prefix = "__attribute__((aligned(64))) "
 
 /* A product that passes through a register of this class, so that no compiler can fuse it with a sum. */
 #define GNU_ROUNDED_PRODUCT(class)                                                                           \

@@ -58,8 +58,8 @@ struct c_spelling {
     uint64_t ops;
     unsigned subjects;
     const char *pattern;
-    const char *macro; /* a pattern for its name; NULL to write the operation in place */
-    bool function;     /* with `macro`: a C++ function instead; the pattern is all that follows its name */
+    const char *macro;      /* a pattern for its name; NULL to write the operation in place */
+    bool function;          /* with `macro`: a function instead; the pattern is all that follows its name */
     enum c_binding binding; /* when written in place */
     const char *header;     /* that must be included */
     bool (*when)(const struct c_operation *operation);
@@ -80,6 +80,7 @@ struct c_dialect {
     bool bit_masks;                /* a vector mask is an integer with a bit per lane */
 
     const char *unlikely;       /* a pattern for a condition $a that rarely holds */
+    const char *function_head;  /* a pattern for what precedes a function's name */
     const char *scratch_prefix; /* before the declaration of a scratch array */
 };
 
@@ -123,8 +124,9 @@ int c_padded_bytes(const struct c_printer *printer, struct ir_type type);
 void c_include(struct c_printer *printer, const char *header);
 void c_define_type(struct c_printer *printer, const char *name, const char *definition);
 const char *c_define_macro(struct c_printer *printer, const char *name, const char *rest);
-/* As for a macro. In C++ a function's definition is "auto", its name, then `rest`. */
-const char *c_define_function(struct c_printer *printer, const char *name, const char *rest);
+/* As for a macro. The definition is `head`, the name, then `rest`. */
+const char *c_define_function(struct c_printer *printer, const char *head, const char *name,
+                              const char *rest);
 bool c_is_defined(const struct c_printer *printer, const char *name);
 
 /* CUDA C++, after templates/cuda_prelude.cu.in. */

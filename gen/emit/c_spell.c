@@ -205,7 +205,10 @@ static const char *spell_as_macro(struct c_printer *printer, const struct c_spel
         return NULL;
     const char *rest = pool_printf(&printer->pool, "%s (%s)", operand_list(printer, &parameters), body);
     const char *name = c_expand(printer, row->macro, operation);
-    name = row->function ? c_define_function(printer, name, body) : c_define_macro(printer, name, rest);
+    name = row->function
+               ? c_define_function(printer, c_expand(printer, printer->dialect->function_head, operation),
+                                   name, body)
+               : c_define_macro(printer, name, rest);
     return pool_printf(&printer->pool, "%s%s", name, operand_list(printer, operation));
 }
 

@@ -114,7 +114,7 @@ static const char *maker(struct c_printer *printer, struct ir_type type)
     for (int word = 0; word < words_in(type); word++)
         words[word] = packed(printer, &parts[word * per_word], count < per_word ? count : per_word, bytes);
     const char *name = c_type(printer, type);
-    return c_define_function(printer, FORMAT("make_%s", name),
+    return c_define_function(printer, printer->dialect->function_head, FORMAT("make_%s", name),
                              FORMAT("(%s) -> %s { return %s; }",
                                     listed(printer, parameters, type.lanes, ", "), name,
                                     from_words(printer, type, words)));
@@ -414,4 +414,5 @@ const struct c_dialect c_cuda_dialect = {
     .vector_definition = "struct $s { uint32_t w[$W]; };",
     .vector_literal = "$M($a)",
     .unlikely = "$a",
+    .function_head = "POOLC_INLINE auto",
 };

@@ -380,8 +380,9 @@ LLVMValueRef llvm_add_kernel(struct llvm_unit *unit, const char *name, const str
         .values = values,
         .variables = values + kernel->node_count,
     };
-    /* Scratch may be larger than a thread's guard page. */
-    if (target->architecture == ARCH_X86_64 || target->architecture == ARCH_AARCH64)
+    /* Scratch may be larger than a thread's guard page. For Windows, LLVM calls __chkstk unasked. */
+    if ((target->architecture == ARCH_X86_64 || target->architecture == ARCH_AARCH64) &&
+        unit->system->format != OBJECT_COFF)
         LLVMAddTargetDependentFunctionAttr(t.function, "probe-stack", "inline-asm");
     translate_function(&t);
     free((void *)values);

@@ -75,7 +75,7 @@ static enum poolc_status fail_with(char *message, enum poolc_status status, stru
     return status;
 }
 
-static LLVMTargetMachineRef create_machine(LLVMTargetRef back_end, const char *triple,
+static LLVMTargetMachineRef create_machine(LLVMTargetRef back_end, const struct llvm_unit *unit,
                                            const struct target *baseline, LLVMCodeModel model)
 {
     LLVMTargetMachineOptionsRef options = LLVMCreateTargetMachineOptions();
@@ -84,25 +84,27 @@ static LLVMTargetMachineRef create_machine(LLVMTargetRef back_end, const char *t
     LLVMTargetMachineOptionsSetABI(options, baseline->abi ? baseline->abi : "");
     LLVMTargetMachineOptionsSetCodeGenOptLevel(options, LLVMCodeGenLevelDefault);
     LLVMTargetMachineOptionsSetCodeModel(options, model);
-    /* Only where there are shared libraries. */
-    LLVMTargetMachineOptionsSetRelocMode(options, strstr(triple, "linux") ? LLVMRelocPIC : LLVMRelocStatic);
-    LLVMTargetMachineRef machine = LLVMCreateTargetMachineWithOptions(back_end, triple, options);
+    LLVMTargetMachineOptionsSetRelocMode(options,
+                                         unit->system->position_independent ? LLVMRelocPIC : LLVMRelocStatic);
+    LLVMTargetMachineRef machine =
+        LLVMCreateTargetMachineWithOptions(back_end, LLVMGetTarget(unit->module), options);
     LLVMDisposeTargetMachineOptions(options);
     return machine;
 }
 
-enum poolc_status llvm_open(struct llvm_unit *unit, const struct target *baseline, LLVMCodeModel model,
-                            struct poolc_error *error)
+enum poolc_status llvm_open(struct llvm_unit *unit, const struct system *system,
+                            const struct target *baseline, LLVMCodeModel model, struct poolc_error *error)
 {
     static pthread_once_t registered = PTHREAD_ONCE_INIT;
     pthread_once(&registered, register_targets);
 
-    *unit = (struct llvm_unit){.context = LLVMContextCreate()};
+    *unit = (struct llvm_unit){.context = LLVMContextCreate(), .system = system};
     LLVMContextSetDiagnosticHandler(unit->context, note_diagnostic, unit);
     unit->module = LLVMModuleCreateWithNameInContext("poolc", unit->context);
     unit->builder = LLVMCreateBuilderInContext(unit->context);
 
-    char *normal_triple = LLVMNormalizeTargetTriple(baseline->triple);
+    char *normal_triple =
+        LLVMNormalizeTargetTriple(system->oldest_release ? system->oldest_release : system->triple);
     LLVMSetTarget(unit->module, normal_triple);
     LLVMDisposeMessage(normal_triple);
 
@@ -110,7 +112,7 @@ enum poolc_status llvm_open(struct llvm_unit *unit, const struct target *baselin
     char *message = NULL;
     if (LLVMGetTargetFromTriple(LLVMGetTarget(unit->module), &back_end, &message))
         return fail_with(message, POOLC_UNAVAILABLE, error);
-    unit->machine = create_machine(back_end, LLVMGetTarget(unit->module), baseline, model);
+    unit->machine = create_machine(back_end, unit, baseline, model);
 
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(unit->machine);
     LLVMSetModuleDataLayout(unit->module, layout);
@@ -219,7 +221,7 @@ static enum poolc_status compile_object(const struct ir_kernel *kernel, const st
     /* AArch64's small model addresses by page, which would tie an image to its offset in one. */
     LLVMCodeModel model = target->architecture == ARCH_AARCH64 ? LLVMCodeModelTiny : LLVMCodeModelSmall;
     struct llvm_unit unit;
-    enum poolc_status status = llvm_open(&unit, target, model, error);
+    enum poolc_status status = llvm_open(&unit, system_of(target), target, model, error);
     LLVMContextSetDiscardValueNames(unit.context, true);
     int64_t frame = 0;
     unit.on_frame = keep_frame;

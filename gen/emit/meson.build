@@ -10,7 +10,16 @@ gen_sources += files(
   'cuda_source.c',
   'nvrtc.c',
   'nvrtc_library.c',
+  'system.c',
   'text.c',
 )
 
-llvm_sources = files('image.c', 'llvm_kernel.c', 'llvm_memory.c', 'llvm_shuffle.c', 'llvm_unit.c', 'llvm_value.c')
+llvm_sources = files(
+  'image.c',
+  'llvm_kernel.c',
+  'llvm_memory.c',
+  'llvm_shuffle.c',
+  'llvm_system.c',
+  'llvm_unit.c',
+  'llvm_value.c',
+)

@@ -20,6 +20,7 @@ suites += {
   'c_args': emit_args,
   'depends': poolc_program,
 }
+suites += {'name': 'emit/systems', 'sources': files('test_systems.c'), 'c_args': emit_args, 'depends': poolc_program}
 nvcc_path = cuda_root / 'bin' / 'nvcc'
 suites += {
   'name': 'emit/names',

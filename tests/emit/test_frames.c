@@ -17,7 +17,7 @@ static enum poolc_status compile(int64_t *frame, struct poolc_error *error)
 {
     const struct target *target = target_find("x86-64");
     struct llvm_unit unit;
-    ck_assert_int_eq(llvm_open(&unit, target, LLVMCodeModelSmall, NULL), POOLC_OK);
+    ck_assert_int_eq(llvm_open(&unit, system_of(target), target, LLVMCodeModelSmall, NULL), POOLC_OK);
     unit.on_frame = keep_frame;
     unit.frame_context = frame;
     LLVMTypeRef byte = LLVMInt8TypeInContext(unit.context);
