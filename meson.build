@@ -13,8 +13,24 @@ add_project_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
 root = include_directories('.')
 libm = cc.find_library('m', required: false)
 
+# The cache, the JIT and the program are for Linux. Elsewhere the runtime dispatches through tables alone.
+on_linux = host_machine.system() == 'linux'
+has_os = host_machine.system() != 'none'
+assert(on_linux or get_option('runtime_only'), 'only the runtime builds for this system: give -Druntime_only=true')
+if not on_linux
+  add_project_arguments('-DTABLES_ONLY', '-DPOOLC_EXPORTS', language: 'c')
+  # False alarms: newlib's int32_t is a long of the same size, and MinGW checks against a printf that is not used.
+  add_project_arguments('-Wno-format', language: 'c')
+endif
+if not has_os
+  # With GCC's own <stdint.h>, newlib defines PRId64 only after this header.
+  add_project_arguments('-include', 'sys/types.h', language: 'c')
+endif
+
 subdir('problem')
-subdir('jit_cache')
+if on_linux
+  subdir('jit_cache')
+endif
 subdir('runtime')
 if get_option('runtime_only')
   subdir_done()

@@ -10,7 +10,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __GNUC__
+#if defined(_WIN32) && defined(POOLC_EXPORTS)
+#define POOLC_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define POOLC_API __attribute__((visibility("default")))
 #else
 #define POOLC_API

@@ -1,7 +1,7 @@
 #include "problem/axis.h"
+#include "problem/min_max.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
 static int64_t floor_divide(int64_t a, int64_t positive)
 {

@@ -1,8 +1,8 @@
 #include "problem/cuda_image.h"
+#include "problem/min_max.h"
 #include "problem/problem.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 int64_t tensor_sample_pitch(const struct problem *problem, const struct tensor *tensor)
 {

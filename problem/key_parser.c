@@ -1,9 +1,9 @@
 /* Reads a shape key: words in any order, each a bare name or key=value. */
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "problem/keys.h"
+#include "problem/real_text.h"
 
 #define BLANKS " \t\r\n"
 
@@ -34,13 +34,9 @@ static bool read_integer(const char **text, int32_t *value)
 
 static bool read_real(const char **text, double *value)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", 0);
-    char *end;
-    *value = strtod_l(*text, &end, plain);
-    freelocale(plain);
-    bool valid = end != *text;
-    *text = end;
-    return valid;
+    size_t length = real_parse(*text, value);
+    *text += length;
+    return length > 0;
 }
 
 /* Reads sizes, or with `seconds` pairs that may be written as one number. Returns how many, or 0. */

@@ -10,6 +10,7 @@ problem_sources = files(
   'key_parser.c',
   'keys.c',
   'problem.c',
+  'real_text.c',
   'sized_struct.c',
   'spec_text.c',
   'tensor.c',
@@ -19,12 +20,12 @@ problem_lib = static_library(
   problem_sources,
   include_directories: root,
   override_options: small_code,
-  pic: true,
+  pic: has_os,
   gnu_symbol_visibility: 'hidden',
 )
 
 # The runtime takes all of the first library, and has no use for the second.
-operands_lib = static_library('operands', 'operands.c', include_directories: root, pic: true)
+operands_lib = static_library('operands', 'operands.c', include_directories: root, pic: true, build_by_default: false)
 problem_dep = declare_dependency(link_with: [operands_lib, problem_lib], include_directories: root)
 
 identity_h = vcs_tag(command: [find_program('hash-sources')], input: 'identity.h.in', output: 'identity.h')

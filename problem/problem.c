@@ -1,10 +1,10 @@
 /* From a spec to its problem, refusing what breaks a rule, and back. */
 #include "problem/problem.h"
+#include "problem/min_max.h"
 
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <sys/param.h>
 
 #include "problem/axis.h"
 #include "problem/keys.h"

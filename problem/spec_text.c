@@ -3,13 +3,13 @@
  *     max f32 nchw channels=64 size=112,112 kernel=3,3 stride=2,2 pad=1:1,1:1
  */
 #include <inttypes.h>
-#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "problem/keys.h"
+#include "problem/real_text.h"
 
 struct writer {
     char *text;
@@ -26,18 +26,10 @@ __attribute__((format(printf, 2, 3))) static void put(struct writer *writer, con
     writer->length += strlen(writer->text + writer->length);
 }
 
-/* The shortest digits that read back as `value`, whatever locale the program has set. */
 static void put_real(struct writer *writer, double value)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", 0);
-    locale_t previous = uselocale(plain);
-    char digits[32];
-    int precision = 15;
-    do
-        snprintf(digits, sizeof digits, "%.*g", precision, value);
-    while (precision++ < 17 && strtod(digits, NULL) != value);
-    uselocale(previous);
-    freelocale(plain);
+    char digits[REAL_TEXT_SIZE];
+    real_print(value, digits);
     put(writer, "%s", digits);
 }
 

@@ -1,15 +1,12 @@
-/* Kernels that run on the CPU: loading their code, and sharing a run among threads. */
-#include <errno.h>
+/* Kernels that run on the CPU: sharing a run among threads. */
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/param.h>
-#include <unistd.h>
 
 #ifdef _OPENMP
 #include <omp.h>
+#include <unistd.h>
 #endif
 
+#include "problem/min_max.h"
 #include "runtime/kernel.h"
 #include "runtime/os/fork.h"
 
@@ -105,8 +102,8 @@ static void run_on_team(struct job *job, int threads)
 }
 #endif
 
-static enum poolc_status run(const struct poolc_kernel *base, int64_t batch, void *const *tensors,
-                             const struct poolc_run_options *options, struct poolc_error *error)
+enum poolc_status cpu_kernel_run(const struct poolc_kernel *base, int64_t batch, void *const *tensors,
+                                 const struct poolc_run_options *options, struct poolc_error *error)
 {
     const struct cpu_kernel *kernel = (const struct cpu_kernel *)base;
     int threads = options->threads;
@@ -135,11 +132,8 @@ static enum poolc_status run(const struct poolc_kernel *base, int64_t batch, voi
     return POOLC_OK;
 }
 
-static void free_kernel(struct poolc_kernel *base)
+static void free_kernel(struct poolc_kernel *kernel)
 {
-    struct cpu_kernel *kernel = (struct cpu_kernel *)base;
-    if (kernel->code)
-        munmap(kernel->code, kernel->code_size);
     free(kernel);
 }
 
@@ -162,7 +156,7 @@ static int64_t work_per_sample(const struct poolc_kernel *kernel)
 struct poolc_kernel *kernel_from_function(const struct problem *problem, kernel_function *function,
                                           int64_t units_per_sample, struct poolc_error *error)
 {
-    static const struct kernel_kind cpu_kind = {run, free_kernel};
+    static const struct kernel_kind cpu_kind = {cpu_kernel_run, free_kernel};
     struct cpu_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel) {
         error_no_memory(error);
@@ -172,37 +166,9 @@ struct poolc_kernel *kernel_from_function(const struct problem *problem, kernel_
     kernel->function = function;
     kernel->units_per_sample = units_per_sample;
     kernel->work_per_sample = work_per_sample(&kernel->base);
+#ifdef _OPENMP
     /* Not from OpenMP: a fork that waits for this thread may hold one of its locks. */
     kernel->processors = (int)sysconf(_SC_NPROCESSORS_ONLN);
+#endif
     return &kernel->base;
-}
-
-/* The pages are anonymous, so a noexec cache folder is no obstacle, and never writable and executable at
- * once. */
-static enum poolc_status map_code(struct cpu_kernel *kernel, const struct kernel_image *image,
-                                  struct poolc_error *error)
-{
-    char *code =
-        mmap(NULL, image->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (code == MAP_FAILED)
-        return error_no_memory(error);
-    kernel->code = code;
-    kernel->code_size = image->size;
-    memcpy(code, image->bytes, image->size);
-    if (mprotect(code, image->size, PROT_READ | PROT_EXEC) != 0)
-        return error_set(error, errno == ENOMEM ? POOLC_NO_MEMORY : POOLC_FAILED, NULL,
-                         "cannot make memory executable: %m");
-    __builtin___clear_cache(code, code + image->size);
-    kernel->function = (kernel_function *)(code + image->entry);
-    return POOLC_OK;
-}
-
-struct poolc_kernel *kernel_from_image(const struct problem *problem, const struct kernel_image *image,
-                                       struct poolc_error *error)
-{
-    struct poolc_kernel *kernel = kernel_from_function(problem, NULL, image->units_per_sample, error);
-    if (!kernel || map_code((struct cpu_kernel *)kernel, image, error) == POOLC_OK)
-        return kernel;
-    kernel_free(kernel);
-    return NULL;
 }

@@ -39,7 +39,7 @@ static struct poolc_kernel *load_kernel(void *data, const struct problem *proble
 {
     struct cuda_context *context = data;
     struct poolc_runtime *runtime = context->runtime;
-    if (runtime->spec_log && spec_log_add(runtime->spec_log, problem, error) != POOLC_OK)
+    if (runtime_log(runtime, problem, error) != POOLC_OK)
         return NULL;
     struct poolc_kernel *kernel = load_or_compile(context, problem, key, error);
     runtime->counts[POOLC_KERNELS] += kernel != NULL;

@@ -37,6 +37,9 @@ struct cpu_kernel {
     size_t code_size;
 };
 
+enum poolc_status cpu_kernel_run(const struct poolc_kernel *base, int64_t batch, void *const *tensors,
+                                 const struct poolc_run_options *options, struct poolc_error *error);
+
 /* These make a cpu_kernel for poolc_run, and return NULL on failure. The image is copied. */
 struct poolc_kernel *kernel_from_image(const struct problem *problem, const struct kernel_image *image,
                                        struct poolc_error *error);

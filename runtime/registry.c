@@ -15,10 +15,7 @@ struct claim {
 
 void registry_init(struct registry *registry, kernel_loader *load, void *context)
 {
-    *registry = (struct registry){.load = load,
-                                  .context = context,
-                                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .load_ended = PTHREAD_COND_INITIALIZER};
+    *registry = (struct registry){.load = load, .context = context, .lock = LOCK_INITIALIZER};
 }
 
 void registry_free(struct registry *registry)
@@ -28,8 +25,7 @@ void registry_free(struct registry *registry)
         kernel_free(kernel);
     }
     map_free(&registry->known);
-    pthread_cond_destroy(&registry->load_ended);
-    pthread_mutex_destroy(&registry->lock);
+    lock_free(&registry->lock);
 }
 
 /* Returns the link that points to the key's claim, or else the one that ends the list. */
@@ -46,11 +42,11 @@ static struct poolc_kernel *load_unlocked(struct registry *registry, const struc
 {
     struct claim claim = {key, NULL};
     *claim_link(registry, key) = &claim;
-    pthread_mutex_unlock(&registry->lock);
+    lock_release(&registry->lock);
     struct poolc_kernel *kernel = registry->load(registry->context, problem, key, error);
-    pthread_mutex_lock(&registry->lock);
+    lock_take(&registry->lock);
     *claim_link(registry, key) = claim.next;
-    pthread_cond_broadcast(&registry->load_ended);
+    lock_announce_change(&registry->lock);
     return kernel;
 }
 
@@ -59,7 +55,7 @@ static struct poolc_kernel *find_locked(struct registry *registry, const struct 
                                         const char *key, struct poolc_error *error)
 {
     while (*claim_link(registry, key))
-        pthread_cond_wait(&registry->load_ended, &registry->lock);
+        lock_await_change(&registry->lock);
     struct poolc_kernel *kernel = (struct poolc_kernel *)map_get(&registry->known, key, strlen(key));
     if (kernel)
         return kernel;
@@ -83,11 +79,11 @@ static const struct poolc_kernel *find_problem(struct registry *registry, const 
     char key[POOLC_KEY_SIZE];
     problem_key(problem, key);
     int hold = fork_hold();
-    pthread_mutex_lock(&registry->lock);
+    lock_take(&registry->lock);
     struct poolc_kernel *kernel = find_locked(registry, problem, key, error);
     if (kernel && kernel->aliases < MAX_ALIASES && !map_get(&registry->known, spelling, size))
         kernel->aliases += map_put(&registry->known, spelling, size, kernel);
-    pthread_mutex_unlock(&registry->lock);
+    lock_release(&registry->lock);
     fork_release(hold);
     return kernel;
 }

@@ -3,10 +3,9 @@
 #ifndef POOLC_REGISTRY_H
 #define POOLC_REGISTRY_H
 
-#include <pthread.h>
-
 #include "runtime/kernel.h"
 #include "runtime/map.h"
+#include "runtime/os/lock.h"
 
 /* Makes a kernel that the registry lacks, or returns NULL. It runs under fork_hold, without the lock. */
 typedef struct poolc_kernel *kernel_loader(void *context, const struct problem *problem, const char *key,
@@ -16,8 +15,7 @@ struct registry {
     struct map known; /* from the bytes of a spec or a key, as callers spell them */
     kernel_loader *load;
     void *context;
-    pthread_mutex_t lock; /* for writing the map, and for all below */
-    pthread_cond_t load_ended;
+    struct lock lock;     /* for writing the map, and for all below; a change is the end of a load */
     struct claim *claims; /* the keys being loaded */
     struct poolc_kernel *kernels;
 };

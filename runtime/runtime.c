@@ -1,33 +1,43 @@
-/* Runtimes, and the way from a problem to its CPU kernel: registered tables, the disk cache, the generator.
- */
+/* Runtimes, and the way from a problem to its CPU kernel through registered tables. */
 #include "runtime/runtime.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "problem/table.h"
 #include "runtime/os/fork.h"
-#include "runtime/os/store.h"
-
-#define NO_JIT "there is no JIT for this processor"
 
 const char *poolc_version(void)
 {
     return POOLC_VERSION;
 }
 
-/* Without a generator, an image made for a lesser CPU is better than none. */
-static bool salvage_image(struct poolc_runtime *runtime, const char *key, struct kernel_image *image)
+enum poolc_status runtime_choose_cpu(struct poolc_runtime *runtime, const char *name,
+                                     struct poolc_error *error)
 {
-    for (int rank = CPU_NAME_COUNT - 1; rank >= 0; rank--)
-        if (cpu_can_run(runtime->features, cpu_name(rank)) &&
-            store_salvage(runtime, key, cpu_name(rank), image))
-            return true;
-    return false;
+    runtime->features = cpu_detect();
+    runtime->cpu = cpu_best(runtime->features);
+    if (!name || !*name || strcmp(name, "native") == 0)
+        return POOLC_OK;
+    if (cpu_can_run(runtime->features, name)) {
+        runtime->cpu = cpu_name(cpu_rank(name));
+        runtime->features = cpu_needs(name);
+        return POOLC_OK;
+    }
+
+    char choices[256] = "native";
+    for (int rank = 0; cpu_name(rank); rank++)
+        if (cpu_can_run(runtime->features, cpu_name(rank)))
+            snprintf(choices + strlen(choices), sizeof choices - strlen(choices), ", %s", cpu_name(rank));
+    bool known = cpu_rank(name) >= 0;
+    return error_set(error, known ? POOLC_UNAVAILABLE : POOLC_BAD_ARGUMENT, NULL,
+                     "the CPU \"%.100s\" is %s; this machine runs %s", name,
+                     known ? "out of reach" : "unknown", choices);
 }
 
-static enum poolc_status report_missing(const struct problem *problem, const char *cause,
-                                        struct poolc_error *error)
+enum poolc_status runtime_report_missing(const struct problem *problem, const char *cause,
+                                         struct poolc_error *error)
 {
     char json[SPEC_JSON_SIZE];
     problem_json(problem, 1, json);
@@ -39,57 +49,16 @@ static enum poolc_status report_missing(const struct problem *problem, const cha
         cause, json);
 }
 
-static enum poolc_status obtain_image(struct poolc_runtime *runtime, const struct problem *problem,
-                                      const char *key, struct kernel_image *image, struct poolc_error *error)
-{
-    if (!runtime->cpu)
-        return report_missing(problem, NO_JIT, error);
-    struct poolc_error cause;
-    enum poolc_status status = store_obtain(runtime, problem, key, runtime->cpu, image, NULL, &cause);
-    if (status == POOLC_UNAVAILABLE)
-        return salvage_image(runtime, key, image) ? POOLC_OK : report_missing(problem, cause.message, error);
-    if (status != POOLC_OK && error)
-        *error = cause;
-    return status;
-}
-
-static struct poolc_kernel *load_from_image(struct poolc_runtime *runtime, const struct problem *problem,
-                                            const char *key, struct poolc_error *error)
-{
-    struct kernel_image image = {0};
-    if (obtain_image(runtime, problem, key, &image, error) != POOLC_OK)
-        return NULL;
-    struct poolc_kernel *kernel = kernel_from_image(problem, &image, error);
-    free(image.bytes);
-    return kernel;
-}
-
-struct poolc_kernel *runtime_compile(struct poolc_runtime *runtime, const struct problem *problem,
-                                     const char *schedule, struct poolc_error *error)
-{
-    if (!runtime->cpu) {
-        error_set(error, POOLC_UNAVAILABLE, NULL, NO_JIT);
-        return NULL;
-    }
-    struct generator_request request = {.problem = problem, .cpu = runtime->cpu, .schedule = schedule};
-    struct kernel_image image;
-    if (runtime_generate(runtime, &request, &image, error) != POOLC_OK)
-        return NULL;
-    struct poolc_kernel *kernel = kernel_from_image(problem, &image, error);
-    free(image.bytes);
-    return kernel;
-}
-
 static struct poolc_kernel *load_cpu_kernel(void *context, const struct problem *problem, const char *key,
                                             struct poolc_error *error)
 {
     struct poolc_runtime *runtime = context;
-    if (runtime->spec_log && spec_log_add(runtime->spec_log, problem, error) != POOLC_OK)
+    if (runtime_log(runtime, problem, error) != POOLC_OK)
         return NULL;
     const struct table_row *row = map_get(&runtime->table_rows, key, strlen(key));
     struct poolc_kernel *kernel =
         row ? kernel_from_function(problem, row->function, row->units_per_sample, error)
-            : load_from_image(runtime, problem, key, error);
+            : runtime_obtain(runtime, problem, key, error);
     runtime->counts[POOLC_KERNELS] += kernel != NULL;
     runtime->counts[POOLC_TABLE_HITS] += kernel && row;
     return kernel;
@@ -97,17 +66,19 @@ static struct poolc_kernel *load_cpu_kernel(void *context, const struct problem 
 
 struct poolc_runtime *poolc_open(const struct poolc_options *options, struct poolc_error *error)
 {
+    struct poolc_options own = {0};
+    if (options && struct_import(&own, sizeof own, options, "poolc_options", error) != POOLC_OK)
+        return NULL;
     struct poolc_runtime *runtime = calloc(1, sizeof *runtime);
     if (!runtime) {
         error_no_memory(error);
         return NULL;
     }
     registry_init(&runtime->cpu_kernels, load_cpu_kernel, runtime);
-    runtime->cuda = CUDA_STATE_INITIALIZER;
     int hold = fork_hold();
-    enum poolc_status status = runtime_configure(runtime, options, error);
-    if (status == POOLC_OK && runtime->spec_log)
-        status = spec_log_add(runtime->spec_log, NULL, error);
+    enum poolc_status status = runtime_configure(runtime, &own, error);
+    if (status == POOLC_OK)
+        status = runtime_log(runtime, NULL, error);
     fork_release(hold);
     if (status == POOLC_OK)
         return runtime;
@@ -120,12 +91,8 @@ void poolc_close(struct poolc_runtime *runtime)
     if (!runtime)
         return;
     registry_free(&runtime->cpu_kernels);
-    cuda_state_free(&runtime->cuda);
     map_free(&runtime->table_rows);
-    free((char *)runtime->images.folder);
-    free((char *)runtime->tunings.folder);
-    free(runtime->generator_path);
-    free(runtime->spec_log);
+    runtime_release(runtime);
     free(runtime);
 }
 
@@ -168,10 +135,10 @@ enum poolc_status poolc_register(struct poolc_runtime *runtime, const struct poo
 
     enum poolc_status status = POOLC_OK;
     int hold = fork_hold();
-    pthread_mutex_lock(&runtime->cpu_kernels.lock);
+    lock_take(&runtime->cpu_kernels.lock);
     for (uint32_t i = 0; status == POOLC_OK && i < table->count; i++)
         status = register_row(runtime, &table->rows[i], error);
-    pthread_mutex_unlock(&runtime->cpu_kernels.lock);
+    lock_release(&runtime->cpu_kernels.lock);
     fork_release(hold);
     return status;
 }

@@ -32,30 +32,6 @@ static enum poolc_status keep_path(const char *path, const char *suffix, char **
     return POOLC_OK;
 }
 
-static enum poolc_status choose_cpu(struct poolc_runtime *runtime, const struct poolc_options *options,
-                                    struct poolc_error *error)
-{
-    runtime->features = cpu_detect();
-    runtime->cpu = cpu_best(runtime->features);
-    const char *name = setting(options->cpu, "POOLC_CPU");
-    if (!name || strcmp(name, "native") == 0)
-        return POOLC_OK;
-    if (cpu_can_run(runtime->features, name)) {
-        runtime->cpu = cpu_name(cpu_rank(name));
-        runtime->features = cpu_needs(name);
-        return POOLC_OK;
-    }
-
-    char choices[256] = "native";
-    for (int rank = 0; cpu_name(rank); rank++)
-        if (cpu_can_run(runtime->features, cpu_name(rank)))
-            snprintf(choices + strlen(choices), sizeof choices - strlen(choices), ", %s", cpu_name(rank));
-    bool known = cpu_rank(name) >= 0;
-    return error_set(error, known ? POOLC_UNAVAILABLE : POOLC_BAD_ARGUMENT, NULL,
-                     "the CPU \"%.100s\" is %s; this machine runs %s", name,
-                     known ? "out of reach" : "unknown", choices);
-}
-
 static enum poolc_status choose_cache_mode(struct poolc_options *options, struct poolc_error *error)
 {
     static const char names[][12] = {[POOLC_CACHE_READ_ONLY] = "read-only",
@@ -144,19 +120,25 @@ static enum poolc_status choose_files(struct poolc_runtime *runtime, const struc
     return status;
 }
 
-enum poolc_status runtime_configure(struct poolc_runtime *runtime, const struct poolc_options *options,
+enum poolc_status runtime_configure(struct poolc_runtime *runtime, struct poolc_options *options,
                                     struct poolc_error *error)
 {
-    struct poolc_options own = {0};
-    enum poolc_status status =
-        options ? struct_import(&own, sizeof own, options, "poolc_options", error) : POOLC_OK;
+    runtime->cuda = CUDA_STATE_INITIALIZER;
+    enum poolc_status status = runtime_choose_cpu(runtime, setting(options->cpu, "POOLC_CPU"), error);
     if (status == POOLC_OK)
-        status = choose_cpu(runtime, &own, error);
+        status = choose_cache_mode(options, error);
     if (status == POOLC_OK)
-        status = choose_cache_mode(&own, error);
+        status = choose_cache_limit(options, error);
     if (status == POOLC_OK)
-        status = choose_cache_limit(&own, error);
-    if (status == POOLC_OK)
-        status = choose_cache(runtime, &own, error);
-    return status == POOLC_OK ? choose_files(runtime, &own, error) : status;
+        status = choose_cache(runtime, options, error);
+    return status == POOLC_OK ? choose_files(runtime, options, error) : status;
+}
+
+void runtime_release(struct poolc_runtime *runtime)
+{
+    cuda_state_free(&runtime->cuda);
+    free((char *)runtime->images.folder);
+    free((char *)runtime->tunings.folder);
+    free(runtime->generator_path);
+    free(runtime->spec_log);
 }

@@ -60,8 +60,12 @@ static int update(int file, const char *json)
     return fault;
 }
 
-enum poolc_status spec_log_add(const char *path, const struct problem *problem, struct poolc_error *error)
+enum poolc_status runtime_log(const struct poolc_runtime *runtime, const struct problem *problem,
+                              struct poolc_error *error)
 {
+    const char *path = runtime->spec_log;
+    if (!path)
+        return POOLC_OK;
     char json[SPEC_JSON_SIZE] = "";
     if (problem)
         problem_json(problem, 1, json);

@@ -205,11 +205,11 @@ START_TEST(a_known_spec_is_found_and_run_without_any_such_call)
 {
     struct poolc_runtime *runtime = must_open(NULL);
     must_copy(runtime, 5);
-    pthread_mutex_lock(&runtime->cpu_kernels.lock);
+    lock_take(&runtime->cpu_kernels.lock);
     armed = true;
     bool right = try_copy(runtime, 5, NULL) && poolc_find_key(runtime, copy_key(5), NULL);
     armed = false;
-    pthread_mutex_unlock(&runtime->cpu_kernels.lock);
+    lock_release(&runtime->cpu_kernels.lock);
     ck_assert(right);
     ck_assert_int_eq(calls, 0);
     poolc_close(runtime);
