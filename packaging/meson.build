@@ -13,6 +13,19 @@ endforeach
 foreach name : ['poolcConfig.cmake', 'poolcConfigVersion.cmake']
   configure_file(input: name + '.in', output: name, configuration: package, install_dir: cmake_dir)
 endforeach
+install_data('poolcTarget.c', install_dir: cmake_dir)
+
+# A cross toolchain does not search a folder such as lib/x86_64-linux-gnu, so share/ has files that point there.
+shared_dir = get_option('datadir') / 'cmake' / 'poolc'
+way = run_command(
+  'realpath', '-ms',
+  '--relative-to', get_option('prefix') / shared_dir,
+  get_option('prefix') / cmake_dir,
+  check: true,
+).stdout().strip()
+foreach name, original : {'poolc-config.cmake': 'poolcConfig.cmake', 'poolc-config-version.cmake': 'poolcConfigVersion.cmake'}
+  configure_file(input: 'forward.cmake.in', output: name, configuration: {'file': way / original}, install_dir: shared_dir)
+endforeach
 
 if meson.can_run_host_binaries()
   custom_target(

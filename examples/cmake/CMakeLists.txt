@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.16)
 project(layers C)
 
-find_package(poolc 0.1 REQUIRED)
+# poolc runs on the build machine, so a cross build must also look outside its sysroot.
+find_package(poolc 0.1 REQUIRED CMAKE_FIND_ROOT_PATH_BOTH)
 poolc_add_kernels(layers SPECS layers.json)
 
 add_executable(example main.c)

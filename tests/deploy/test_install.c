@@ -34,20 +34,33 @@ START_TEST(ahead_of_time_with_cmake)
     assert_prints("rm -r moved; build/example", "by name: 3 3 3 4\nby key, second sample: 6 4 2 0\n");
 }
 
-/* The second is a cross build that CMake itself does not notice. */
-static const char *const cross_builds[] = {"-DCMAKE_SYSTEM_NAME=Generic",
-                                           "-DCMAKE_C_FLAGS=--target=thumbv7em-none-eabi"};
+/* The first is a cross build that CMake itself does not notice. The rest have a toolchain file. */
+static const struct {
+    const char *flags, *command;
+} cross_builds[] = {
+    {"--target=thumbv7em-none-eabihf -mcpu=cortex-m4", "--target=thumbv7em-none-eabihf --emit obj"},
+    {"--target=thumbv6m-none-eabi", "--target=thumbv6m-none-eabi --emit obj"},
+    {"--target=arm-none-eabihf -mcpu=cortex-m55",
+     "--target=thumbv8.1m.main-none-eabihf --cpu=cortex-m55 --emit obj"},
+    {"--target=aarch64-linux-android", "--target=aarch64-linux-android --emit obj"},
+    {"--target=x86_64-w64-mingw32", "--target=x86_64-w64-windows-gnu --emit obj"},
+    {"--target=riscv32-unknown-elf -march=rv32imafc -mabi=ilp32f -ffreestanding", "--cpu c99 --emit c"},
+};
 
-START_TEST(a_cross_build_must_name_its_machine)
+START_TEST(a_cross_build_takes_its_machine_from_the_toolchain)
 {
-    setenv("CROSS", cross_builds[_i], 1);
-    static const char configure[] = INSTALLED
-        "CC=clang-19 cmake -G Ninja -S examples/cmake -B build $CROSS -Dpoolc_DIR=$PWD/moved/" LIBDIR
-        "/cmake/poolc "
-        "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY";
-    assert_contains(shell_expect(1, configure), "cross build");
-    shell("sed -i 's/SPECS layers.json/& EMIT c OPTIONS --cpu c99/' examples/cmake/CMakeLists.txt");
-    shell(configure);
+    write_text("cross.cmake", "set(CMAKE_SYSTEM_NAME Generic)\n"
+                              "set(CMAKE_FIND_ROOT_PATH /no/sysroot)\n"
+                              "set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)\n");
+    setenv("CFLAGS", cross_builds[_i].flags, 1);
+    shell("sed -i '/example/d' examples/cmake/CMakeLists.txt");
+    shell_expectf(0,
+                  INSTALLED "CC=clang-19 cmake -G Ninja -S examples/cmake -B build %s "
+                            "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY",
+                  _i ? "-DCMAKE_TOOLCHAIN_FILE=$PWD/cross.cmake" : "");
+    assert_contains(shell("cat build/build.ninja"), cross_builds[_i].command);
+    if (HAVE_LLVM)
+        shell("cmake --build build");
 }
 
 #if HAVE_LLVM
@@ -114,7 +127,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, install, NULL);
     tcase_add_test(tests, the_installed_tree_names_neither_source_nor_build);
     tcase_add_loop_test(tests, ahead_of_time_with_cmake, 0, 1 + HAVE_LLVM);
-    add_table_test(tests, a_cross_build_must_name_its_machine, cross_builds);
+    add_table_test(tests, a_cross_build_takes_its_machine_from_the_toolchain, cross_builds);
 #if HAVE_LLVM
     tcase_add_test(tests, a_static_program_gets_an_error_or_a_cached_kernel);
     tcase_add_test(tests, ahead_of_time_with_meson);
