@@ -1,10 +1,29 @@
-/* Calls one ahead-of-time function for relay.c: under an OS, on a bare Cortex-M, or as WebAssembly. */
+/* Calls one ahead-of-time function for relay.c: under an OS, on a bare Cortex-M or RISC-V, or as WebAssembly.
+ * With THROUGH_TABLE defined, the runtime finds it by its key. */
 #include "exchange.h"
 #include "kernels.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
+__attribute__((aligned(64))) char exchange[EXCHANGE_BYTES];
+
+#ifdef THROUGH_TABLE
+#include <poolc.h>
+
+bool serve(void)
+{
+    const struct exchange *call = (const struct exchange *)exchange;
+    void *tensors[3] = {0};
+    for (uint32_t i = 0; i < call->tensors; i++)
+        tensors[i] = exchange + call->offsets[i];
+    struct poolc_runtime *runtime = poolc_open(NULL, NULL);
+    return poolc_register(runtime, &kernels_table, NULL) == POOLC_OK &&
+           poolc_run(poolc_find_key(runtime, call->key, NULL), call->batch, (const void *const *)tensors,
+                     tensors + call->inputs, NULL, NULL) == POOLC_OK;
+}
+
+#else
 static const struct function {
     const char *name;
     void (*address)(void);
@@ -13,8 +32,6 @@ static const struct function {
 #include "functions.h"
     {NULL, NULL},
 };
-
-__attribute__((aligned(64))) char exchange[EXCHANGE_BYTES];
 
 static bool same(const char *a, const char *b)
 {
@@ -39,6 +56,7 @@ bool serve(void)
         ((void (*)(void *, void *, void *))function->address)(a, b, exchange + call->offsets[2]);
     return true;
 }
+#endif
 
 #if __STDC_HOSTED__
 #include <stdio.h>
@@ -89,7 +107,29 @@ static void reset(void)
     ask_host(EXIT, done ? FINISHED : FAULTED);
 }
 
+static uint64_t stack[16 << 10];
+
 /* The top of the stack, then the handlers of reset, NMI and hard faults. */
-__attribute__((section(".vectors"), used)) static void (*const vectors[])(void) = {(void (*)(void))0x20400000,
-                                                                                   reset, fault, fault};
+__attribute__((section(".vectors"), used)) static void (*const vectors[])(void) = {
+    (void (*)(void))(stack + sizeof stack / sizeof *stack), reset, fault, fault};
+
+#elif defined(__riscv)
+/* With no C library, under an emulator that answers Linux's system calls. */
+enum { OPEN_AT = 56, READ = 63, WRITE = 64, EXIT = 93, HERE = -100, FOR_READING = 0, FOR_WRITING = 1 };
+
+static long ask_host(long operation, long a, long b, long c)
+{
+    register long a0 __asm__("a0") = a, a1 __asm__("a1") = b, a2 __asm__("a2") = c;
+    register long a7 __asm__("a7") = operation;
+    __asm__ volatile("ecall" : "+r"(a0) : "r"(a1), "r"(a2), "r"(a7) : "memory");
+    return a0;
+}
+
+void start(void)
+{
+    long request = ask_host(OPEN_AT, HERE, (long)EXCHANGE_FILE, FOR_READING);
+    long size = ask_host(READ, request, (long)exchange, sizeof exchange);
+    long reply = ask_host(OPEN_AT, HERE, (long)EXCHANGE_FILE, FOR_WRITING);
+    ask_host(EXIT, !(serve() && ask_host(WRITE, reply, (long)exchange, size) == size), 0, 0);
+}
 #endif

@@ -11,7 +11,8 @@ enum { EXCHANGE_BYTES = 15 << 20 }; /* what the emulated board has room for */
 /* The tensors follow. */
 struct exchange {
     char function[128];
-    uint32_t tensors;
+    char key[512];
+    uint32_t batch, inputs, tensors;
     uint32_t offsets[3]; /* from the start of the file */
 };
 

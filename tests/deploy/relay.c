@@ -36,6 +36,7 @@ static int64_t lay_out(const struct named_spec *spec, struct exchange *header)
 {
     struct signature signature = problem_signature(&spec->problem);
     header->tensors = signature.inputs + signature.outputs;
+    header->inputs = signature.inputs;
     int64_t size = sizeof *header;
     for (uint32_t i = 0; i < header->tensors; i++) {
         size = (size / MARGIN + 2) * MARGIN + dtype_size(signature.tensors[i].dtype);
@@ -91,6 +92,9 @@ static void run(const char *command, char *spec_path, char **tensor_paths)
     struct exchange header = {0};
     size_t size = lay_out(spec, &header);
     memcpy(header.function, spec->name, sizeof header.function);
+    _Static_assert(sizeof header.key >= POOLC_KEY_SIZE, "a key fits");
+    problem_key(&spec->problem, header.key);
+    header.batch = (uint32_t)spec->batch;
     char *request = malloc(size);
     require(request, "out of memory");
     memcpy(memset(request, POISON, size), &header, sizeof header);
