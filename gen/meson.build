@@ -8,7 +8,11 @@ if llvm_config.found()
   endif
   llvm_includes = run_command(llvm_config, '--includedir', check: true).stdout().strip()
   llvm_libdir = run_command(llvm_config, '--libdir', check: true).stdout().strip()
-  llvm_libs = run_command(llvm_config, '--link-shared', '--libs', check: true).stdout().split()
+  llvm_parts = ['--link-' + get_option('llvm_link'), '--libs', '--system-libs', 'all-targets', 'irreader', 'linker', 'passes']
+  llvm_libs = run_command(llvm_config, llvm_parts, check: true).stdout().split()
+  if get_option('llvm_link') == 'static'
+    llvm_libs += ['-lstdc++', '-Wl,--gc-sections']
+  endif
   llvm = declare_dependency(
     compile_args: ['-isystem', llvm_includes],
     link_args: ['-L' + llvm_libdir, '-Wl,-rpath,' + llvm_libdir, llvm_libs],
