@@ -17,6 +17,11 @@ enum exit_status select_specs(const struct arguments *arguments, struct spec_lis
     return list->count ? STATUS_DONE : usage_error(arguments, "no spec is named \"%s\"", pattern);
 }
 
+static bool is_model(const char *path)
+{
+    return fnmatch("*.onnx", path, 0) == 0 || fnmatch("*.tflite", path, 0) == 0;
+}
+
 static enum exit_status read_and_check(const struct arguments *arguments, char *const *paths, int path_count,
                                        struct spec_list *list)
 {
@@ -24,8 +29,12 @@ static enum exit_status read_and_check(const struct arguments *arguments, char *
         return usage_error(arguments, "no spec file is given");
     for (int i = 0; i < path_count; i++) {
         struct poolc_error error;
-        if (spec_list_read(list, paths[i], &error) != POOLC_OK)
-            return report_error(&error);
+        if (spec_list_read(list, paths[i], &error) == POOLC_OK)
+            continue;
+        if (is_model(paths[i]))
+            return usage_error(
+                arguments, "%s is no spec file; python -m poolc import writes one from a model", paths[i]);
+        return report_error(&error);
     }
     enum exit_status status = select_specs(arguments, list);
     for (int i = 0; i < list->count; i++)

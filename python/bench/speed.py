@@ -1,8 +1,9 @@
-"""Times the installed package beside eager PyTorch, taking turns in one process."""
+"""Times the installed package beside PyTorch, taking turns in one process."""
 
 import argparse
 import copy
 import json
+import math
 import re
 import statistics
 import time
@@ -10,6 +11,7 @@ import timeit
 from collections.abc import Callable
 from fnmatch import fnmatch
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +24,20 @@ import poolc
 import poolc.torch
 
 WORKLOADS = Path(__file__).parents[2] / "specs/workloads/inference.json"
-IMAGE, CLIP = (1, 3, 224, 224), (1, 3, 16, 224, 224)
-MODELS = {"resnet18": IMAGE, "googlenet": IMAGE, "densenet121": IMAGE, "s3d": CLIP}
+IMAGE = (1, 3, 224, 224)
+MODELS = {
+    "alexnet": IMAGE,
+    "densenet121": IMAGE,
+    "efficientnet_b0": IMAGE,
+    "googlenet": IMAGE,
+    "inception_v3": (1, 3, 299, 299),
+    "mobilenet_v3_small": IMAGE,
+    "resnet18": IMAGE,
+    "s3d": (1, 3, 16, 224, 224),
+    "shufflenet_v2_x1_0": IMAGE,
+    "squeezenet1_1": IMAGE,
+}
+FEWEST_ROUNDS = 20
 SHORTEST_TURN = 1e-3
 
 
@@ -46,6 +60,7 @@ def time_calls(options: argparse.Namespace) -> None:
     array, out = np.zeros((1, 2, 4, 4), np.float32), np.zeros((1, 2, 2, 2), np.float32)
     tensor, tracked = torch.from_numpy(array), torch.zeros(array.shape, requires_grad=True)
     module, replaced = nn.MaxPool2d(3, 2, 1), poolc.torch.replace(nn.MaxPool2d(3, 2, 1))
+    layer: list[object] = ["max", [3, 3], [2, 2], [1, 1], [1, 1], False, True, None, None, []]
     calls: dict[str, Callable[[], object]] = {
         "poolc.max_pool": lambda: poolc.max_pool(array, kernel=3, stride=2, pad=1),
         "poolc.max_pool with out": lambda: poolc.max_pool(array, kernel=3, stride=2, pad=1, out=out),
@@ -53,6 +68,7 @@ def time_calls(options: argparse.Namespace) -> None:
         "F.max_pool2d": lambda: nn.functional.max_pool2d(tensor, 3, 2, 1),
         "MaxPool2d, replaced": lambda: replaced(tensor),
         "MaxPool2d": lambda: module(tensor),
+        "torch.ops.poolc.pool": lambda: torch.ops.poolc.pool.default(tensor, *layer),
         "poolc.torch.max_pool2d with autograd": lambda: poolc.torch.max_pool2d(tracked, 3, 2, 1),
         "F.max_pool2d with autograd": lambda: nn.functional.max_pool2d(tracked, 3, 2, 1),
     }
@@ -93,7 +109,7 @@ def time_layers(options: argparse.Namespace) -> None:
         print(f"geometric mean {mean:.2f}; worst {ratios[worst]:.2f}, {worst}")
 
 
-def infer(model: nn.Module, x: Tensor) -> Any:
+def infer(model: Callable[[Tensor], Any], x: Tensor) -> Any:
     with torch.no_grad():
         return model(x)
 
@@ -102,29 +118,67 @@ def train(model: nn.Module, x: Tensor) -> object:
     return torch.autograd.grad(model(x).sum(), list(model.parameters()))
 
 
+def speed_up(seconds: float, theirs: Callable[[], object], ours: Callable[[], object]) -> str:
+    """The median ratio of the process's CPU time over rounds of one run each, and its 95% interval."""
+    timers = [timeit.Timer(contender, timer=time.process_time) for contender in (theirs, ours)]
+    for timer in timers:
+        timer.timeit(2)
+    ratios: list[float] = []
+    end = time.process_time() + seconds
+    while len(ratios) < FEWEST_ROUNDS or time.process_time() < end:
+        order = (0, 1) if len(ratios) % 2 else (1, 0)
+        taken = {i: timers[i].timeit(1) for i in order}
+        ratios.append(taken[0] / taken[1])
+    ratios.sort()
+    beyond = int(
+        len(ratios) / 2 - math.sqrt(len(ratios))
+    )  # The median's rank has a deviation of sqrt(n) / 2.
+    return f"{statistics.median(ratios):.2f} ({ratios[beyond]:.2f} to {ratios[-1 - beyond]:.2f})"
+
+
+def compiled_operators(model: nn.Module, x: Tensor) -> list[str]:
+    """What torch.compile would hand to Inductor."""
+    operators: list[str] = []
+
+    def note(module: torch.fx.GraphModule, _: object) -> torch.fx.GraphModule:
+        calls = [node.target for node in module.graph.nodes if node.op.startswith("call")]
+        operators.extend(getattr(call, "__name__", call) for call in calls)
+        return module
+
+    torch.compiler.reset()
+    infer(torch.compile(model, backend=note, fullgraph=True), x)
+    torch.compiler.reset()
+    return operators
+
+
+def compare(options: argparse.Namespace, mode: str, original: nn.Module, x: Tensor) -> str:
+    shared = {id(tensor): tensor for tensor in (*original.parameters(), *original.buffers())}
+    models: list[Any] = [original, poolc.torch.replace(copy.deepcopy(original, shared))]
+    if mode == "compiled":
+        if not options.always_compile and compiled_operators(original, x) == compiled_operators(models[1], x):
+            return "same graph"
+        torch.compiler.reset()
+        models = [torch.compile(model) for model in models]
+    if mode != "training":
+        torch.testing.assert_close(infer(models[1], x), infer(models[0], x), rtol=1e-4, atol=1e-4)
+    step = train if mode == "training" else infer
+    return speed_up(options.seconds, *(partial(step, model, x) for model in models))
+
+
 def time_models(options: argparse.Namespace) -> None:
-    print(f"{'':40}{'PyTorch ms':>12}{'poolc ms':>12}{'ratio':>8}")
+    columns = [title for mode in options.modes for title in (mode, f"{mode}, channels last")]
+    print("| model |", " | ".join(columns), "|\n| --- |" + " --: |" * len(columns))
     for name in filter(partial(fnmatch, pat=options.name), MODELS):
-        extras = {"aux_logits": False, "init_weights": False} if name == "googlenet" else {}
-        original, x = torchvision.models.get_model(name, **extras), torch.randn(MODELS[name])
+        extras = {"aux_logits": False, "init_weights": False} if name in ("googlenet", "inception_v3") else {}
+        model, x = torchvision.models.get_model(name, **extras), torch.randn(MODELS[name])
         last = torch.channels_last if x.dim() == 4 else torch.channels_last_3d
-        for mode, step, layout in (
-            ("inference", infer, torch.contiguous_format),
-            ("training", train, torch.contiguous_format),
-            ("inference, channels last", infer, last),
-        ):
-            original, x = (
-                original.train(step is train).to(memory_format=layout),
-                x.contiguous(memory_format=layout),
-            )
-            replaced = poolc.torch.replace(copy.deepcopy(original), strict=True)
-            if step is infer:
-                torch.testing.assert_close(infer(replaced, x), infer(original, x), rtol=1e-4, atol=1e-4)
-            theirs, ours = race(options.seconds, partial(step, original, x), partial(step, replaced, x))
+        print(f"| {name} |", end="")
+        for mode, layout in product(options.modes, (torch.contiguous_format, last)):
+            model = model.train(mode == "training").to(memory_format=layout)
             print(
-                f"{name + ', ' + mode:40}{theirs / 1e3:12.1f}{ours / 1e3:12.1f}{theirs / ours:8.2f}",
-                flush=True,
+                f" {compare(options, mode, model, x.contiguous(memory_format=layout))} |", end="", flush=True
             )
+        print()
 
 
 def main() -> None:
@@ -133,6 +187,9 @@ def main() -> None:
     parser.add_argument("part", choices=parts)
     parser.add_argument("--name", default="*", help="a pattern for the layers or models to time")
     parser.add_argument("--seconds", type=float, default=0.3, help="for each comparison")
+    modes = ["eager", "compiled", "training"]
+    parser.add_argument("--modes", nargs="+", choices=modes, default=modes[:2], help="for models")
+    parser.add_argument("--always-compile", action="store_true", help="even if replace changes no operator")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)

@@ -4,6 +4,7 @@
 #include "files/spec_file.h"
 #include "files/spec_keys.h"
 #include "runtime/os/cache_advice.h"
+#include "runtime/runtime.h"
 
 struct module_state {
     struct poolc_runtime *runtime; /* never closed: a daemon thread may be inside a kernel at exit */
@@ -120,6 +121,17 @@ static PyObject *counters(PyObject *module, PyObject *Py_UNUSED(arguments))
                          (long long)poolc_count(runtime, POOLC_CACHE_WRITE_FAULTS));
 }
 
+static PyObject *check_generator(PyObject *module, PyObject *Py_UNUSED(arguments))
+{
+    struct poolc_runtime *runtime = open_runtime(PyModule_GetState(module));
+    if (!runtime)
+        return NULL;
+    struct poolc_error error;
+    if (!runtime_generator_symbol(runtime, "poolc_generate", &error))
+        return raise_error(&error);
+    Py_RETURN_NONE;
+}
+
 static int fill_module(PyObject *module)
 {
     if (!import_numpy() || PyModule_AddStringConstant(module, "version", poolc_version()) < 0)
@@ -136,6 +148,7 @@ PyMODINIT_FUNC PyInit__core(void)
 {
     static PyMethodDef functions[] = {
         {"as_array", as_array, METH_O, NULL},
+        {"check_generator", check_generator, METH_NOARGS, NULL},
         {"counters", counters, METH_NOARGS, "Counts the kernels that this process has loaded and compiled."},
         {"describe", describe, METH_O, NULL},
         {"is_usable_name", is_usable_name, METH_O, NULL},

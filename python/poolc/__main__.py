@@ -32,9 +32,9 @@ def _shape(text: str) -> tuple[str, list[int]]:
 
 def _import_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "poolc import", description="Writes an ONNX model's pooling layers as specs."
+        "poolc import", description="Writes an ONNX or LiteRT model's pooling layers as specs."
     )
-    parser.add_argument("model", metavar="MODEL.onnx", type=Path)
+    parser.add_argument("model", metavar="MODEL", type=Path, help="an .onnx or a .tflite file")
     parser.add_argument("-o", "--output", metavar="SPECS.json", type=Path, help="default: standard output")
     parser.add_argument(
         "--dim",
@@ -100,17 +100,23 @@ def _interrupts_held() -> Iterator[None]:
 
 
 def _import(arguments: list[str]) -> int:
-    from .importers import from_onnx
+    from .importers import from_onnx, from_tflite
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C needs no traceback.
     options = _import_parser().parse_args(arguments)
+    tflite = options.model.suffix.lower() in (".tflite", ".lite")
+    if tflite and options.dim:
+        return _fail(2, "the dimensions of a LiteRT model have no names; use --shape")
     try:
         if options.output:
             _check_output(options.output, options.model)
-        imported = from_onnx(options.model, dims=dict(options.dim), shapes=dict(options.shape))
+        if tflite:
+            imported = from_tflite(options.model, shapes=dict(options.shape))
+        else:
+            imported = from_onnx(options.model, dims=dict(options.dim), shapes=dict(options.shape))
     except ImportError as error:
-        return _fail(1, f"{error}; install it with: pip install onnx")
+        return _fail(1, f"{error}; install it with: pip install {'ai-edge-litert' if tflite else 'onnx'}")
     except (OSError, ValueError) as error:
         return _fail(2, f"{options.model}: {error}")
 
@@ -136,7 +142,10 @@ def main() -> None:
     if arguments[:1] == ["import"]:
         sys.exit(_import(arguments[1:]))
     if arguments in ([], ["-h"], ["--help"], ["help"]):
-        print("poolc import MODEL.onnx -o SPECS.json writes a model's pooling layers as specs.\n", flush=True)
+        print(
+            "poolc import MODEL -o SPECS.json writes the pooling of an .onnx or .tflite file as specs.\n",
+            flush=True,
+        )
     os.execv(Path(__file__).with_name("poolc"), ["poolc", *arguments])
 
 

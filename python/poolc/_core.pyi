@@ -16,6 +16,9 @@ class Kernel:
         """Trusts the caller for what lies at the addresses of the inputs and outputs."""
 
 def as_array(source: object, /) -> NDArray[Any]: ...
+def check_generator() -> None:
+    """Loads the compiler, or raises RuntimeError."""
+
 def counters() -> dict[str, int]: ...
 def describe(spec_json: str, /) -> tuple[str, _Tensors, _Tensors]:
     """Checks a spec without compiling it. Gives its shape key, its inputs and its outputs."""

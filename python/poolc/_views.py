@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -59,10 +60,20 @@ def _memory_obstacle(tensor: Any) -> str | None:
     return None
 
 
+def _is_tensor(source: object) -> bool:
+    return isinstance(source, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def _writable(array: NDArray[Any]) -> NDArray[Any]:
+    """PyTorch has no read-only tensors, but with an older PyTorch or NumPy, DLPack does not tell."""
+    interface = array.__array_interface__ | {"data": (array.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
+
+
 def _obstacle(source: object) -> str | None:
     if isinstance(source, np.ndarray):
         return _MASKED if _has_mask(source) else None
-    if isinstance(source, getattr(sys.modules.get("torch"), "Tensor", ())):
+    if _is_tensor(source):
         return kind_obstacle(source) or _memory_obstacle(source)
     return _MASKED if _has_mask(source) or _wraps_masked(source) else None
 
@@ -75,7 +86,8 @@ def view(source: Any) -> NDArray[Any]:
     if isinstance(source, np.ndarray):
         return np.asarray(source)
     if hasattr(source, "__dlpack__"):
-        return np.from_dlpack(source)
+        array = np.from_dlpack(source)
+        return _writable(array) if _is_tensor(source) and not array.flags.writeable else array
     try:
         buffer = memoryview(source)
     except TypeError:

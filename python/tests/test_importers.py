@@ -141,15 +141,12 @@ def one_node(operator="MaxPool", shape=(1, 2, 8, 8), outputs=("y",), dtype=Tenso
         (one_node(kernel_shape=[2, 2], pads=[2, 0, 0, 0]), "no tap inside"),
         (one_node(kernel_shape=[2, 2], pads=[1, 1]), "2 pads for 2 axes"),
         (one_node(), "no kernel_shape"),
-        (one_node(kernel_shape=[2, 2], auto_pad="VALID", ceil_mode=1), '"ceil_mode"'),
+        (one_node(kernel_shape=[3, 3], strides=[2, 2], auto_pad="VALID", ceil_mode=1), "[3, 3] windows by"),
         (one_node(kernel_shape=[2, 2], outputs=("y", "i"), storage_order=1), "column-major"),
         (one_node(kernel_shape=[2, 2], dtype=TensorProto.INT32), "INT32"),
         (one_node(kernel_shape=[2] * 4, shape=[1, 1, 4, 4, 4, 4]), '"input"'),
         (one_node(kernel_shape=[2, 2], shape=["N", 2, 8, 8]), "'N', 2, 8, 8]; give"),
         (one_node("MaxRoiPool", pooled_shape=[2, 2]), "ai.onnx.MaxRoiPool"),
-        (quantized("MaxPool", np.uint8, 1, 2, 0, 0, kernel_shape=[2, 2]), "one positive scale"),
-        (quantized("GlobalAveragePool", np.uint8, [1, 2], 2, [0, 0], 0), "per channel"),
-        (quantized("GlobalLpPool", np.uint8, 1, 2, 0, 0), "floating-point type for lp"),
     ],
 )
 def test_what_no_spec_expresses_is_listed(model, reason):
@@ -158,6 +155,20 @@ def test_what_no_spec_expresses_is_listed(model, reason):
     ((layer, found),) = imported.skipped
     assert layer == "pool"
     assert reason in found
+
+
+@pytest.mark.parametrize(
+    ("model", "reason"),
+    [
+        (quantized("MaxPool", np.uint8, 1, 2, 0, 0, kernel_shape=[2, 2]), "one positive scale"),
+        (quantized("GlobalAveragePool", np.uint8, [1, 2], 2, [0, 0], 0), "per channel"),
+        (quantized("GlobalLpPool", np.uint8, 1, 2, 0, 0), "floating-point type for lp"),
+    ],
+)
+def test_a_pool_that_fits_no_quantized_spec_gets_the_float_one(model, reason):
+    (spec,) = from_onnx(model).specs
+    assert spec["dtype"] == "f32"
+    assert reason in spec["note"]
 
 
 def test_later_layers_get_true_sizes_in_old_opsets():
@@ -191,7 +202,7 @@ def test_pools_in_branches_functions_and_means_are_found():
         make_node("ReduceMean", ["half", "spatial"], ["mean"]),
         make_node("ReduceMean", ["x", "others"], ["no_pool"]),
     ]
-    model = make_model(nodes, [1, 2, 8, 8], which=True, spatial=[-1, -2], others=[1, 2])
+    model = make_model(nodes, [1, 2, 8, 8], which=True, spatial=[-1, -2], others=[1, 3])
     body = [make_node("MaxPool", ["a"], ["b"], kernel_shape=[2, 2], strides=[2, 2])]
     model.functions.append(
         onnx.helper.make_function("local", "Halve", ["a"], ["b"], body, model.opset_import)
@@ -300,6 +311,33 @@ def test_import_from_torch(prepare):
     assert [layer for layer, _ in imported.skipped] == ["odd"]
     assert model.norm.num_batches_tracked == 0
     assert not model.down._forward_hooks
+
+
+@pytest.mark.parametrize(
+    ("reduce", "op", "keys"),
+    [
+        (lambda x: x.mean((2, 3), keepdim=True), "avg", {"input": [2, 3, 4, 5]}),
+        (
+            lambda x: torch.amax(channels_last(x), dim=[-1, -2]),
+            "max",
+            {"input": [2, 4, 5, 3], "layout": "nhwc"},
+        ),
+        (lambda x: torch.mean(input=x, axis=(1, 2)), "avg", {"input": [2, 3, 4, 5], "layout": "nhwc"}),
+        (lambda x: x.flatten(2).mean(-1), "avg", {"input": [2, 3, 20]}),
+    ],
+)
+def test_a_reduction_in_a_torch_model_is_a_global_pool(reduce, op, keys):
+    class Model(nn.Module):
+        def forward(self, x):
+            return reduce(x), x.mean(), x.mean(1), x[0].mean(-1, True), x.amin((2, 3))
+
+    x = torch.randn(2, 3, 4, 5)
+    imported = from_torch(Model(), x)
+    (spec,) = imported.specs
+    assert (spec["op"], {key: spec[key] for key in ("input", "layout") if key in spec}) == (op, keys)
+    in_memory = x.movedim(1, -1) if keys["input"][-1] == 3 else x.view(keys["input"])
+    assert_allclose(poolc.Kernel(spec)(in_memory).reshape(2, -1), reduce(x).view(2, -1), atol=1e-6)
+    assert imported.skipped == [("amin", "it is a minimum, and poolc has no min pooling")]
 
 
 def test_equal_layers_of_googlenet_are_merged():

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from support import Operators, as_tuple, channels_last, results_and_gradient
 from torch.autograd import gradcheck, gradgradcheck
-from torch.autograd.functional import jacobian
+from torch.autograd.functional import hessian, jacobian
 from torch.testing import assert_close
 
 import poolc
@@ -72,8 +72,8 @@ def test_random_layers_agree_with_pytorch(family, rank, seed):
     x = ARRANGEMENTS[seed % len(ARRANGEMENTS)](x)
 
     ours, theirs = (partial(getattr(module, f"{family}{rank}d"), **keywords) for module in (P, F))
-    assert_close(results_and_gradient(ours, x), results_and_gradient(theirs, x), equal_nan=True)
-    for _ in range(2):  # the second call takes a shortcut
+    for _ in range(2):  # the second calls take shortcuts
+        assert_close(results_and_gradient(ours, x), results_and_gradient(theirs, x), equal_nan=True)
         assert_close(ours(x), theirs(x), equal_nan=True)
 
 
@@ -177,7 +177,7 @@ def test_opcheck(arrange):
 
 
 def all_layers(x):
-    return sum(layer(x).square().sum() for layer in LAYERS.values())
+    return torch.stack([layer(x).square().sum() for layer in LAYERS.values()]).sum()
 
 
 def test_compile_with_changing_sizes():
@@ -246,6 +246,20 @@ def test_batched_gradients():
     x = torch.randn(1, 2, 4, 4)
     ours, theirs = (partial(module.max_pool2d, kernel_size=2) for module in (P, F))
     assert_close(jacobian(ours, x, vectorize=True), jacobian(theirs, x))
+
+
+@pytest.mark.parametrize("name", ["max", "avg", "lp_2", "adaptive_max", "unpool"])
+def test_vectorised_hessians(name):
+    def loss(x):
+        return LAYERS[name](x).square().sum()
+
+    x = torch.randn(1, 1, 4, 4)
+    assert_close(hessian(loss, x, vectorize=True), hessian(loss, x))
+
+
+def test_fx_records_a_call_whose_window_comes_from_its_input():
+    x, traced = torch.randn(1, 2, 3, 5), torch.fx.symbolic_trace(lambda x: P.avg_pool2d(x, x.size()[2:]))
+    assert_close(traced(x), x.mean((2, 3), keepdim=True))
 
 
 def test_a_gradient_of_zeros_without_memory():

@@ -108,6 +108,7 @@ def test_autocast_gives_pytorchs_types(rank, module):
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:replace left")
 def test_a_departure_stays_with_pytorch(module, x, reason):
     def model():
         return nn.ModuleDict({"odd": copy.deepcopy(module)})
@@ -134,16 +135,13 @@ def test_indices_that_were_changed_stay_with_pytorch():
     assert_close(found, F.max_unpool2d(y, indices, 2))
 
 
-def test_a_subclass_stays_and_strict_changes_nothing():
-    class Doubled(nn.MaxPool2d):
-        def forward(self, x):
-            return 2 * super().forward(x)
-
-    model = nn.Sequential(nn.MaxPool2d(2), Doubled(2))
-    with pytest.raises(ValueError, match=r'layer "1" .* Doubled'):
+def test_an_unknown_layer_stays_and_strict_changes_nothing():
+    model = nn.Sequential(nn.MaxPool2d(2), nn.FractionalMaxPool2d(2, 1))
+    with pytest.raises(ValueError, match=r'layer "1" .* FractionalMaxPool2d'):
         P.replace(model, strict=True)
     assert type(model[0]) is nn.MaxPool2d
-    assert [type(module).__name__ for module in P.replace(P.replace(model))] == ["PoolcMaxPool2d", "Doubled"]
+    names = [type(module).__name__ for module in P.replace(P.replace(model))]
+    assert names == ["PoolcMaxPool2d", "FractionalMaxPool2d"]
 
 
 def test_pytorchs_errors_remain():
@@ -167,15 +165,17 @@ def small_model():
 def test_a_replaced_model_works_with_pytorchs_tools():
     original, replaced, x = small_model(), P.replace(small_model()), torch.randn(2, 3, 12, 12)
     assert replaced.state_dict().keys() == original.state_dict().keys()
-    exported = torch.export.export(replaced, (x,))
-    assert "poolc" not in exported.graph_module.code
+    for strict in True, False:
+        exported = torch.export.export(P.replace(small_model(), strict=True), (x,), strict=strict)
+        assert "poolc" not in exported.graph_module.code
     for model in (
         pickle.loads(pickle.dumps(replaced)),
         exported.module(),
-        torch.jit._script.script(P.replace(small_model())),
+        torch.jit._script.script(replaced),
         torch.func.vmap(lambda sample: replaced(sample[None])[0]),
     ):
         assert_close(model(x), original(x))
+    assert type(replaced[0]).__name__ == "PoolcMaxPool2d"
     with torch.inference_mode():
         pair = P.replace(modules_of(2)[-1], strict=True)
         assert_close(pair(x), modules_of(2)[-1](x))
@@ -241,7 +241,7 @@ assert threads() == before
 torch.set_num_threads(2)
 before = threads()
 P.max_pool2d(x, 2)
-assert threads() == before + (len(os.sched_getaffinity(0)) > 1)
+assert threads() == before + 1
 
 def pool(sizes):
     torch.set_num_threads(2)

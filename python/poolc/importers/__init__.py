@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import onnx
     import torch
 
-__all__ = ["Imported", "from_onnx", "from_torch"]
+__all__ = ["Imported", "from_onnx", "from_tflite", "from_torch"]
 
 
 def from_onnx(
@@ -23,6 +23,15 @@ def from_onnx(
     from ._onnx import import_model
 
     return import_model(model, dims or {}, shapes or {})
+
+
+def from_tflite(
+    model: bytes | str | os.PathLike[str], *, shapes: Mapping[str, Sequence[int]] | None = None
+) -> Imported:
+    """`shapes` gives whole shapes to inputs, by their names. The model is then run once, on zeros."""
+    from ._tflite import import_model
+
+    return import_model(model, shapes or {})
 
 
 def from_torch(model: "torch.nn.Module", /, *args: Any, **kwargs: Any) -> Imported:

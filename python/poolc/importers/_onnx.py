@@ -1,20 +1,27 @@
 """ONNX's pooling operators as specs. A layer that cannot be one raises ValueError with the reason."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import onnx
 from onnx import NodeProto, TensorProto
 
-from .._spec import describe, pads_for_windows
+from .._reductions import NO_MIN, channel_axis
+from .._spec import channels_last_layout, describe, pads_for_windows
 from . import _onnx_graph
 from ._imported import Imported
-from ._onnx_graph import Scope, attributes_of
+from ._onnx_graph import Scope, attributes_of, is_standard
+from ._onnx_shapes import channels_first, has_channels_last, nodes_with_shapes
+from ._onnx_windows import OPS, Keys, settled_window, window_keys
 
-Keys = dict[str, Any]
-
-_OPS = {"MaxPool": "max", "AveragePool": "avg", "LpPool": "lp"}
+_REDUCTIONS = {"ReduceMean": "avg", "ReduceMax": "max", "ReduceMin": "min"}
+# ONNX Runtime's own pools, and the standard ones whose attributes they have.
+_CONTRIB_POOLS = {
+    "QLinearAveragePool": "AveragePool",
+    "QLinearGlobalAveragePool": "GlobalAveragePool",
+    "NhwcMaxPool": "MaxPool",
+}
 _DTYPES: dict[int, str] = {
     TensorProto.FLOAT: "f32",
     TensorProto.DOUBLE: "f64",
@@ -35,30 +42,19 @@ def _dtype(scope: Scope, value: str) -> str:
     return _DTYPES[element_type]
 
 
-def _window(attributes: Keys) -> Keys:
-    if "kernel_shape" not in attributes:
-        raise ValueError("it has no kernel_shape")
-    rank = len(attributes["kernel_shape"])
-    keys = {"kernel": attributes["kernel_shape"], "stride": attributes.get("strides") or [1] * rank}
-    auto_pad, pads = attributes.get("auto_pad", b"").decode().lower(), attributes.get("pads", [])
-    if pads and len(pads) != 2 * rank:
-        raise ValueError(f"it has {len(pads)} pads for {rank} axes")
-    if auto_pad not in ("", "notset"):
-        keys["pad"] = auto_pad
-    elif any(pads):
-        keys["pad"] = [[pads[axis], pads[rank + axis]] for axis in range(rank)]
-    if any(dilation != 1 for dilation in attributes.get("dilations", [])):
-        keys["dilation"] = attributes["dilations"]
-    if attributes.get("ceil_mode"):
-        keys["ceil_mode"] = True
-    return keys
+def _tensor_keys(scope: Scope, x: str, channels_last: bool) -> Keys:
+    keys: Keys = {"input": scope.shape(x), "dtype": _dtype(scope, x)}
+    return keys | {"layout": channels_last_layout(len(keys["input"]) - 2)} if channels_last else keys
 
 
-def _pool(scope: Scope, node: NodeProto) -> Keys:
-    attributes, op = attributes_of(node), _OPS[node.op_type.removeprefix("Global")]
-    spec: Keys = {"op": op, "input": scope.shape(node.input[0]), "dtype": _dtype(scope, node.input[0])}
-    spec |= {"kernel": "global"} if node.op_type.startswith("Global") else _window(attributes)
-    if node.op_type == "AveragePool":
+def _pool(scope: Scope, node: NodeProto, operator: str) -> Keys:
+    attributes, op, last = attributes_of(node), OPS[operator.removeprefix("Global")], has_channels_last(node)
+    spec: Keys = {"op": op, **_tensor_keys(scope, node.input[0], last)}
+    if operator.startswith("Global"):
+        spec["kernel"] = "global"
+    else:
+        spec |= settled_window(channels_first(spec["input"]) if last else spec["input"], attributes)
+    if operator == "AveragePool":
         spec["include_pad"] = bool(attributes.get("count_include_pad"))
     if op == "lp":
         spec["p"] = attributes.get("p", 2)
@@ -82,7 +78,7 @@ def _unpool(scope: Scope, node: NodeProto) -> Keys:
     pooled, shape, window = (
         scope.shape(node.input[0]),
         _unpool_size(scope, node),
-        _window(attributes_of(node)),
+        window_keys(attributes_of(node)),
     )
     before = [pair[0] for pair in window["pad"]] if "pad" in window else [0] * len(window["kernel"])
     spec = {"op": "max", "pass": "unpool", "input": shape, "dtype": _dtype(scope, node.input[0]), **window}
@@ -92,27 +88,62 @@ def _unpool(scope: Scope, node: NodeProto) -> Keys:
     return spec | {"note": f"{_INDEX_NOTE}; each must lie in its own window"}
 
 
-def _is_global_mean(scope: Scope, node: NodeProto) -> bool:
-    """PyTorch exports an adaptive average pool of size 1 as a ReduceMean."""
-    axes = len(scope.dims(node.input[0]))
+def _reduced_axes(scope: Scope, node: NodeProto) -> list[int]:
+    if len(node.input) < 2 or not node.input[1]:
+        return list(attributes_of(node).get("axes", []))
     try:
-        reduced = attributes_of(node)["axes"] if len(node.input) < 2 else scope.constant(node.input[1]).flat
-    except (KeyError, ValueError):
-        return False
-    return axes in (4, 5) and sorted(axis % axes for axis in reduced) == list(range(2, axes))
+        return [int(axis) for axis in scope.constant(node.input[1]).flat]
+    except ValueError as fault:
+        raise ValueError(f"it may be a pool, but its axes are unknown: {fault}") from None
 
 
-def _global_mean(scope: Scope, node: NodeProto) -> Keys:
-    x = node.input[0]
-    return {"op": "avg", "input": scope.shape(x), "dtype": _dtype(scope, x), "kernel": "global"}
+def _reduction(scope: Scope, node: NodeProto) -> Keys | None:
+    """Exporters write a global pool this way."""
+    x, axes, keeps = node.input[0], _reduced_axes(scope, node), bool(attributes_of(node).get("keepdims", 1))
+    if not scope.dims(x) and any(channel_axis(rank, axes, keeps) for rank in (3, 4, 5)):
+        scope.shape(x)  # Without a rank, there is no telling. This raises the reason.
+    channels = channel_axis(len(scope.dims(x)), axes, keeps)
+    if channels is None:
+        return None
+    if node.op_type == "ReduceMin":
+        raise ValueError(NO_MIN)
+    return {"op": _REDUCTIONS[node.op_type], **_tensor_keys(scope, x, channels == -1), "kernel": "global"}
 
 
-def _quantization(scope: Scope, node: NodeProto) -> tuple[float, int]:
-    scale = scope.constant(node.input[1])
-    zero = scope.constant(node.input[2]) if len(node.input) > 2 and node.input[2] else None
+def _quantization(scope: Scope, inputs: Sequence[str]) -> tuple[float, int]:
+    """`inputs` name a scale, and perhaps a zero point."""
+    if not inputs:
+        raise ValueError("it has no scale")
+    scale = scope.constant(inputs[0])
+    zero = scope.constant(inputs[1]) if len(inputs) > 1 and inputs[1] else None
     if scale.size != 1:
         raise ValueError("its scales are per channel or per block")
     return float(scale.item()), 0 if zero is None else int(zero.item())
+
+
+def _quant(x: tuple[float, int], y: tuple[float, int]) -> Keys:
+    return {"x_scale": x[0], "x_zero": x[1], "y_scale": y[0], "y_zero": y[1]}
+
+
+def _contrib_pool(scope: Scope, node: NodeProto) -> Keys:
+    spec = _pool(scope, node, _CONTRIB_POOLS[node.op_type])
+    if spec["op"] == "avg":
+        spec["quant"] = _quant(_quantization(scope, node.input[1:3]), _quantization(scope, node.input[3:5]))
+    if spec.get("include_pad") and spec.get("ceil_mode"):
+        spec["divisor"] = math.prod(spec["kernel"])  # It also counts the taps that ceil_mode adds.
+    return spec
+
+
+def _fused(scope: Scope, spec: Keys, dequantize: NodeProto, quantize: NodeProto) -> Keys:
+    dtype = _dtype(scope, dequantize.input[0])
+    if dtype != _dtype(scope, quantize.output[0]):
+        raise ValueError("its input and output are quantised to different types")
+    x, y = _quantization(scope, dequantize.input[1:]), _quantization(scope, quantize.input[1:])
+    if spec["op"] == "max" and (x != y or x[0] <= 0):
+        raise ValueError("an 8-bit max needs one positive scale and one zero point for input and output")
+    fused = spec | {"dtype": dtype} | ({"quant": _quant(x, y)} if spec["op"] == "avg" else {})
+    describe(fused)
+    return fused
 
 
 def _quantized(scope: Scope, node: NodeProto, spec: Keys) -> Keys:
@@ -122,67 +153,36 @@ def _quantized(scope: Scope, node: NodeProto, spec: Keys) -> Keys:
         return spec
     if len(after) != 1 or after[0] is None or after[0].op_type != "QuantizeLinear":
         return spec
-
-    dtype = _dtype(scope, before.input[0])
-    if dtype != _dtype(scope, after[0].output[0]):
-        raise ValueError("its input and output are quantised to different types")
-    x, y = _quantization(scope, before), _quantization(scope, after[0])
-    if spec["op"] == "max" and (x != y or x[0] <= 0):
-        raise ValueError("an 8-bit max needs one positive scale and one zero point for input and output")
-    spec = spec | {"dtype": dtype}
-    if spec["op"] == "avg":
-        spec["quant"] = {"x_scale": x[0], "x_zero": x[1], "y_scale": y[0], "y_zero": y[1]}
-    return spec
+    try:
+        return _fused(scope, spec, before, after[0])
+    except ValueError as misfit:
+        notes = [f"it pools the dequantised values, since {misfit}", spec.get("note")]
+        return spec | {"note": "; ".join(filter(None, notes))}
 
 
 def _spec(scope: Scope, node: NodeProto) -> Keys | None:
     """None for a node that does no pooling."""
-    standard = node.domain in ("", "ai.onnx") and bool(node.input) and bool(node.output)
-    if standard and node.op_type.removeprefix("Global") in _OPS:
-        return _pool(scope, node)
+    whole = bool(node.input) and bool(node.output)
+    standard = whole and is_standard(node)
+    if standard and node.op_type.removeprefix("Global") in OPS:
+        return _pool(scope, node, node.op_type)
     if standard and node.op_type == "MaxUnpool":
         return _unpool(scope, node)
-    if standard and node.op_type == "ReduceMean" and _is_global_mean(scope, node):
-        return _global_mean(scope, node)
-    if "pool" in node.op_type.lower():
+    if standard and node.op_type in _REDUCTIONS:
+        return _reduction(scope, node)
+    if whole and node.domain == "com.microsoft" and node.op_type in _CONTRIB_POOLS:
+        return _contrib_pool(scope, node)
+    if "pool" in node.op_type.lower() or node.op_type == "QLinearReduceMean":
         raise ValueError(f"poolc does not import the operator {node.domain or 'ai.onnx'}.{node.op_type}")
     return None
 
 
-def _true_pads(scope: Scope, node: NodeProto) -> list[list[int]] | None:
-    """Pads that give the node its true output without ceil_mode, if shape inference got that wrong."""
-    if node.op_type not in _OPS or not attributes_of(node).get("ceil_mode"):
-        return None
+def _gives_no_spec(scope: Scope, node: NodeProto) -> bool:
     try:
-        spec = _pool(scope, node)
-        windows = list(describe(spec).outputs[0].shape[1:])
+        _spec(scope, node)
     except ValueError:
-        return None
-    if scope.dims(node.output[0])[2:] == windows:
-        return None
-    dilation = spec.get("dilation", [1] * len(windows))
-    extent = [d * (k - 1) + 1 for d, k in zip(dilation, spec["kernel"], strict=True)]
-    before = [pair[0] for pair in spec["pad"]] if isinstance(spec.get("pad"), list) else [0] * len(windows)
-    return pads_for_windows(windows, spec["input"][2:], extent, spec["stride"], before)
-
-
-def _infer_with_true_windows(model: onnx.ModelProto) -> list[tuple[Scope, NodeProto]]:
-    """Before opset 22, shape inference counts a last window that starts in the padding. No runtime does, so
-    later layers would get wrong sizes. Such nodes are restated, for shape inference alone."""
-    nodes = [node for _, node in Scope(model.graph).nodes()]
-    originals: dict[int, NodeProto] = {}
-    while True:
-        inferred = list(_onnx_graph.infer(model).nodes())
-        faults = ((i, pads) for i, pair in enumerate(inferred) if (pads := _true_pads(*pair)))
-        place, pads = next(faults, (0, []))
-        if not pads:
-            return [(scope, originals.get(i, node)) for i, (scope, node) in enumerate(inferred)]
-        originals[place] = inferred[place][1]
-        kept = [a for a in originals[place].attribute if a.name not in ("pads", "auto_pad", "ceil_mode")]
-        del nodes[place].attribute[:]
-        flat_pads = [pair[side] for side in (0, 1) for pair in pads]
-        nodes[place].attribute.extend([*kept, onnx.helper.make_attribute("pads", flat_pads)])
-        _onnx_graph.forget_inner_shapes(model)
+        return True
+    return False
 
 
 def import_model(
@@ -194,7 +194,7 @@ def import_model(
     _onnx_graph.set_dims(model, dims)
     _onnx_graph.set_input_shapes(model, shapes)
     imported = Imported()
-    for scope, node in _infer_with_true_windows(model):
+    for scope, node in nodes_with_shapes(model, _gives_no_spec):
         layer = node.name or next(iter(node.output), node.op_type)
         try:
             if spec := _spec(scope, node):

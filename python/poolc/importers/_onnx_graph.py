@@ -1,8 +1,10 @@
 """An ONNX model with its shapes inferred, and what a node can see of it."""
 
+import math
 import os
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,11 @@ from numpy.typing import NDArray
 
 # Shape inference reads the values of small constants alone, such as shapes and axes.
 _MOST_CONSTANT_BYTES = 1 << 16
+MOST_CONSTANT_ELEMENTS = 1 << 8
+
+
+def is_standard(node: onnx.NodeProto) -> bool:
+    return node.domain in ("", "ai.onnx")
 
 
 def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
@@ -74,16 +81,42 @@ class Scope:
         dims = self._types[name].tensor_type.shape.dim if name in self._types else []
         return [dim.dim_value if dim.dim_value > 0 else dim.dim_param or "?" for dim in dims]
 
+    def has_shape(self, name: str) -> bool:
+        known = name in self._types and self._types[name].tensor_type.HasField("shape")
+        return known and all(isinstance(dim, int) for dim in self.dims(name))
+
+    def _is_settled(self, name: str) -> bool:
+        """An empty constant looks as if it had an open size."""
+        node = self.producers.get(name)
+        return self.has_shape(name) or name in self._constants or (node is not None and not node.input)
+
+    def why_no_shape(self, name: str) -> str:
+        """Goes back to where the shapes were lost."""
+        passed = {name}
+        while (node := self.producers.get(name)) is not None:
+            unknown = [value for value in node.input if value and not self._is_settled(value)]
+            if not unknown or unknown[0] in passed:
+                operator = f"{node.domain or 'ai.onnx'}.{node.op_type}"
+                return f'shape inference finds no sizes for "{name}", the result of {operator}'
+            name = unknown[0]
+            passed.add(name)
+        shape = f"the shape {self.dims(name)}" if self.dims(name) else "no shape"
+        return f'"{name}" has {shape}; give the sizes of the inputs with --dim or --shape'
+
     def shape(self, name: str) -> list[int]:
-        dims = self.dims(name)
-        sizes = [dim for dim in dims if isinstance(dim, int)]
-        if not dims:
-            raise ValueError(f'shape inference found no shape for "{name}"')
-        if sizes != dims:
-            raise ValueError(
-                f'"{name}" has the shape {dims}; give the sizes of the inputs with --dim or --shape'
-            )
-        return sizes
+        if not self.has_shape(name):
+            raise ValueError(self.why_no_shape(name))
+        return list(map(int, self.dims(name)))
+
+    def declare(self, name: str, found: onnx.TypeProto) -> bool:
+        """Writes a value's type into the graph. False if it was there already."""
+        values = [value for value in _declared(self.graph) if value.name == name]
+        if values and all(value.type == found for value in values):
+            return False
+        for value in values or [self.graph.value_info.add(name=name)]:
+            value.type.CopyFrom(found)
+        self._types[name] = found
+        return True
 
     def constant(self, name: str) -> NDArray[Any]:
         tensor, node = self._constants.get(name), self.producers.get(name)
@@ -94,9 +127,24 @@ class Scope:
             if not isinstance(value, onnx.TensorProto):
                 return np.asarray(value)
             tensor = value
-        if tensor is None or onnx.external_data_helper.uses_external_data(tensor):
-            raise ValueError(f'"{name}" is no constant inside the model file')
+        if tensor is None:
+            raise ValueError(f'"{name}" is no constant')
+        if onnx.external_data_helper.uses_external_data(tensor):
+            raise ValueError(f'"{name}" lies in a file of external data that could not be read')
         return onnx.numpy_helper.to_array(tensor)
+
+
+def _load_small_tensors(model: onnx.ModelProto, folder: str) -> None:
+    """Scales, axes and pads may lie among the weights. If they are missing, only their layers are."""
+    for graph in all_graphs(model.graph):
+        values = [
+            attribute.t for node in graph.node for attribute in node.attribute if attribute.HasField("t")
+        ]
+        for tensor in filter(onnx.external_data_helper.uses_external_data, [*graph.initializer, *values]):
+            if math.prod(tensor.dims) <= MOST_CONSTANT_ELEMENTS:
+                with suppress(OSError, ValueError, onnx.checker.ValidationError):
+                    onnx.external_data_helper.load_external_data_for_tensor(tensor, folder)
+                    tensor.data_location = onnx.TensorProto.DEFAULT
 
 
 def load(source: onnx.ModelProto | str | os.PathLike[str]) -> onnx.ModelProto:
@@ -109,6 +157,7 @@ def load(source: onnx.ModelProto | str | os.PathLike[str]) -> onnx.ModelProto:
             model = onnx.load(source, format="protobuf", load_external_data=False)
         except DecodeError as error:
             raise ValueError(f"not an ONNX model ({error})") from None
+        _load_small_tensors(model, os.path.dirname(os.path.abspath(source)))
     if not model.HasField("graph") or not model.opset_import:
         raise ValueError("not an ONNX model (it lacks a graph or an operator set)")
     for tensor in model.graph.initializer:

@@ -1,10 +1,16 @@
 """poolc's kernels for PyTorch: the pooling functions of torch.nn.functional, `replace` and `intercept`."""
 
+import torch as _torch
+
+if _torch.__version__ < "2.7":
+    raise ImportError(f"poolc.torch needs PyTorch 2.7 or later, and this is {_torch.__version__}")
+
 from . import _calls
 from ._functional import pooling_function as _function
 from ._intercept import intercept
-from ._modules import replace
+from ._replace import replace, restore
 from ._replay import tie_unpack_hooks as _tie_unpack_hooks
+from ._report import report
 
 _tie_unpack_hooks()
 
@@ -48,4 +54,6 @@ __all__ = [
     "max_unpool2d",
     "max_unpool3d",
     "replace",
+    "report",
+    "restore",
 ]

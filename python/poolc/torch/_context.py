@@ -47,6 +47,18 @@ def eager_callback(function: Callback) -> Callback:
     return function
 
 
+def constant_when_compiled(function: Callback) -> Callback:
+    """torch.compiler.assume_constant_result, without the seconds that its import of the compiler takes."""
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function
+
+
+@constant_when_compiled
+def is_exporting() -> bool:
+    """Up to PyTorch 2.11, torch.compile answers True for PyTorch's function where it traces it."""
+    return torch.compiler.is_exporting()
+
+
 def in_transform() -> bool:
     """torch.func, forward-mode autograd and TorchScript's tracer need PyTorch's own operators."""
     if forward_ad._current_level >= 0 or _are_functorch_transforms_active():

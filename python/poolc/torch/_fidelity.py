@@ -1,5 +1,6 @@
 """Stands in for a PyTorch call only where the results stay the same, in values and in memory layout."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,7 +10,9 @@ from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ._calls import Call, Function
-from ._context import forward_is_transformed, may_be_checkpointed, needs_gradient
+from ._context import forward_is_transformed, is_exporting, may_be_checkpointed, needs_gradient
+from ._fallback import give_up, lacks_kernels
+from ._launch import NoKernel
 from ._layer import Layer, Sizes, is_channels_last
 from ._run import run
 from ._shortcut import remember, repeat
@@ -68,10 +71,11 @@ def departure(call: Call) -> str | None:
 def _may_be_refused(call: Call) -> bool:
     """What PyTorch takes and the runtime does not. A compiled graph cannot wait for it to say so."""
     size, layer = call.input.shape[-call.rank :], call.layer
-    steps_over = any(
-        d > n and pad > 0 for n, d, pad in zip(size, layer.dilation, layer.padding, strict=False)
-    )
-    return steps_over or any(n == 0 for n in (*call.input.shape[-call.rank - 1 :], *layer.adaptive))
+    if any(n == 0 for n in (*call.input.shape[-call.rank - 1 :], *layer.adaptive)):
+        return True
+    if layer.adaptive:  # PyTorch 2.7 cannot trace a zip of unequal lengths.
+        return False
+    return any(d > n and pad > 0 for n, d, pad in zip(size, layer.dilation, layer.padding, strict=False))
 
 
 def _indices_lie_in_windows(call: Call, indices: Tensor) -> bool:
@@ -108,7 +112,7 @@ def _obstacle(call: Call) -> str | None:
 
 def _result_is_contiguous(call: Call) -> bool:
     """Where PyTorch drops channels-last. A model may count on that, with `view` for one."""
-    sliding_max = call.layer.op == "max" and not call.layer.adaptive and call.indices is None
+    sliding_max = call.layer.op == "max" and len(call.layer.adaptive) == 0 and call.indices is None
     if call.rank == 3:
         return not sliding_max
     if call.input.dim() == call.rank + 1:
@@ -132,30 +136,54 @@ def _run_like_pytorch(call: Call) -> Any:
 def _is_for_pytorch(x: object) -> bool:
     """Tracers, exporters and tensor subclasses know PyTorch's operators and not poolc's."""
     if is_compiling():
-        return torch.compiler.is_exporting() or forward_is_transformed()
+        return is_exporting() or forward_is_transformed()
     return type(x) not in (Tensor, torch.nn.Parameter) or forward_is_transformed()
 
 
-def stand_in(
-    function: Function, args: tuple[Any, ...], kwargs: dict[str, Any], name: str, strict: bool
+def attempt(
+    function: Function,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    decline: Callable[[Call], bool] | None = None,
 ) -> Any:
-    """The result of PyTorch's `function`, or None if the call has to be left to PyTorch."""
+    """Like `stand_in`, but raises ValueError, TypeError or NoKernel with the reason why poolc cannot."""
     x = args[0] if args else kwargs["input"]
-    arguments = tuple(function), args[1:], kwargs
+    arguments = (function.family, function.rank, function.always_with_indices), args[1:], kwargs
     result = repeat(x, arguments)
     if result is not None or _is_for_pytorch(x):
         return result
-    if x.is_cuda and not strict:  # poolc's GPU kernels have not run on hardware.
+    if x.is_cuda and decline is not None:  # poolc's GPU kernels have not run on hardware.
         return None
+    call = function.read(args, kwargs)
+    reason = _obstacle(call)
+    if reason is not None:
+        raise ValueError(reason)
+    if decline is not None and decline(call):
+        return None
+    result = _run_like_pytorch(call)
+    remember(call, arguments, result)
+    return result
+
+
+def stand_in(
+    function: Function,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    name: str,
+    strict: bool,
+    decline: Callable[[Call], bool] = lacks_kernels,
+) -> Any:
+    """The result of PyTorch's `function`, or None if the call has to be left to PyTorch.
+
+    Unless it is `strict`, so is a call on a GPU, and one that `decline` picks.
+    """
     try:
-        call = function.read(args, kwargs)
-        reason = _obstacle(call)
-        if reason is None:
-            result = _run_like_pytorch(call)
-            remember(call, arguments, result)
-            return result
+        return attempt(function, args, kwargs, None if strict else decline)
     except (ValueError, TypeError) as refusal:  # TypeError: an argument that only PyTorch takes, such as out
-        reason = str(refusal)
-    if strict:
-        raise ValueError(f"{name} cannot run on poolc: {reason}")
+        if strict:
+            raise ValueError(f"{name} cannot run on poolc: {refusal}") from None
+    except NoKernel as fault:
+        if strict:
+            raise
+        give_up(function.read(args, kwargs), fault)
     return None

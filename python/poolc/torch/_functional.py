@@ -25,6 +25,9 @@ def pooling_function(read: Callable[Concatenate[int, P], Call], rank: int) -> Ca
         result = repeat(args[0], arguments) if args else None  # type: ignore[arg-type]
         if result is not None:
             return result
+        proxies = [value for value in (*args, *kwargs.values()) if isinstance(value, torch.fx.Proxy)]
+        if proxies:
+            return proxies[0].tracer.create_proxy("call_function", function, args, kwargs)
         call = read(rank, *args, **kwargs)
         for tensor in call.input, call.indices:
             if tensor is not None and (reason := kind_obstacle(tensor)):

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from torch.overrides import TorchFunctionMode
+from torch._C import _len_torch_function_stack
+from torch.compiler import is_compiling
+from torch.overrides import TorchFunctionMode, _get_current_function_mode
 
 from ._calls import FUNCTIONS
 from ._fidelity import stand_in
@@ -34,3 +36,10 @@ class intercept(TorchFunctionMode):
             if result is not None:
                 return result
         return func(*args, **keywords)
+
+
+def is_intercepting() -> bool:
+    """Whether `intercept` is the first to see a call now."""
+    if is_compiling() or not _len_torch_function_stack():
+        return False
+    return isinstance(_get_current_function_mode(), intercept)

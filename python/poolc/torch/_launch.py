@@ -11,7 +11,16 @@ from .._spec import TensorInfo, describe, pads_for_windows, to_json
 from ._layer import DTYPE_NAMES, Layer, Sizes, dense_strides, is_channels_last, pooled_shape, spec_of
 
 _DTYPES = {name: dtype for dtype, name in DTYPE_NAMES.items()}
+_CPU = torch.device("cpu")
 PLANS_KEPT = 4096  # A forgotten plan costs microseconds, since the runtime keeps its kernel.
+
+# Inductor's allocator, which takes a third of the time of torch.empty_strided.
+empty_strided_cpu = torch._C._dynamo.guards._empty_strided_cpu  # type: ignore[attr-defined]
+_is_channels_last = lru_cache(PLANS_KEPT)(is_channels_last)
+
+
+class NoKernel(RuntimeError):
+    """The layer is valid, but its kernel could be neither found nor compiled."""
 
 
 class _Operand(NamedTuple):
@@ -23,8 +32,10 @@ class _Operand(NamedTuple):
     def fits(self, tensor: Tensor) -> bool:
         """Whether a tensor of this shape lies as the kernel needs it."""
         strides = tensor.stride()
-        axes = zip(self.shape, strides, self.strides, strict=True)
-        return strides == self.strides or all(size == 1 or found == wanted for size, found, wanted in axes)
+        return strides == self.strides or all(
+            size == 1 or found == wanted
+            for size, found, wanted in zip(self.shape, strides, self.strides, strict=True)
+        )
 
 
 class Plan(NamedTuple):
@@ -60,14 +71,21 @@ def _plan(
     if pass_ == "forward":
         # Refuses what PyTorch does, such as a pad above half the kernel, just as torch.compile would.
         pooled_shape(layer, torch.empty((0, *x_shape[1:]), device="cpu"))
+    try:
+        kernel = _core.Kernel(to_json(spec), device.index if device.type == "cuda" else -1)
+    except RuntimeError as error:
+        raise NoKernel(error) from None
     return Plan(
-        _core.Kernel(to_json(spec), device.index if device.type == "cuda" else -1),
+        kernel,
         tuple(_operand(tensor, x_shape[0], channels_last) for tensor in inputs),
         tuple(_operand(tensor, x_shape[0], channels_last) for tensor in outputs),
     )
 
 
 def _allocate(operand: _Operand, device: torch.device) -> Tensor:
+    if device == _CPU:
+        tensor: Tensor = empty_strided_cpu(operand.shape, operand.strides, operand.dtype)
+        return tensor
     return torch.empty_strided(operand.shape, operand.strides, dtype=operand.dtype, device=device)
 
 
@@ -92,7 +110,7 @@ def _run(plan: Plan, *inputs: Tensor) -> list[Tensor]:
 
 def forward_plan(x: Tensor, index_type: str | None, layer: Layer) -> Plan:
     return _plan(
-        layer, "forward", index_type, x.shape, is_channels_last(x.shape, x.stride()), x.dtype, x.device
+        layer, "forward", index_type, x.shape, _is_channels_last(x.shape, x.stride()), x.dtype, x.device
     )
 
 
@@ -114,11 +132,11 @@ def pool_backward(
 
 
 def lp_pool_backward(dy: Tensor, x: Tensor, layer: Layer) -> Tensor:
-    channels_last = is_channels_last(x.shape, x.stride())
+    channels_last = _is_channels_last(x.shape, x.stride())
     return _run(_plan(layer, "backward", None, x.shape, channels_last, x.dtype, dy.device), dy, x)[0]
 
 
 def unpool(y: Tensor, indices: Tensor, size: Sizes, layer: Layer) -> Tensor:
-    channels_last = is_channels_last(y.shape, y.stride())
+    channels_last = _is_channels_last(y.shape, y.stride())
     plan = _plan(layer, "unpool", "i64", (*y.shape[:2], *size), channels_last, y.dtype, y.device, y.shape[2:])
     return _run(plan, y, indices)[0]

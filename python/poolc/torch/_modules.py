@@ -1,14 +1,17 @@
-"""`replace`: puts a model's pooling modules on poolc."""
+"""The classes that `replace` gives to the pooling modules of torch.nn."""
 
-import copy
-from typing import Any, ClassVar, TypeVar
+from functools import wraps
+from typing import Any, ClassVar
 
+import torch.nn.functional as F  # noqa: F401 (TorchScript reads PyTorch's source among this file's globals)
 from torch import Tensor, nn
+from torch.compiler import is_compiling
 
-from ._calls import Function
-from ._fidelity import norm_departure, stand_in
-
-Model = TypeVar("Model", bound=nn.Module)
+from ._calls import Call, Function
+from ._fallback import lacks_kernels
+from ._fidelity import stand_in
+from ._inductor import inductor_is_faster
+from ._intercept import is_intercepting
 
 # For each family of modules: its function, and the attributes that are that function's arguments.
 _FAMILIES = {
@@ -24,36 +27,25 @@ _FAMILIES = {
 }
 
 
-class _OnPoolc(nn.Module):
+class OnPoolc(nn.Module):
     """Goes before a class of torch.nn, whose attributes it reads at each call."""
 
-    original: ClassVar[type[nn.Module]]
     function: ClassVar[Function]
     attributes: ClassVar[tuple[str, ...]]
     poolc_name: str
     poolc_strict: bool
+    poolc_among_convolutions = True
+
+    def _declines(self, call: Call) -> bool:
+        if is_compiling() and inductor_is_faster(call, self.poolc_among_convolutions):
+            return True
+        return lacks_kernels(call)
 
     def _stand_in(self, *tensors: Tensor, **more: Any) -> Any:
-        settings = [getattr(self, attribute) for attribute in self.attributes]
-        return stand_in(self.function, (*tensors, *settings), more, self.poolc_name, self.poolc_strict)
-
-    def __prepare_scriptable__(self) -> nn.Module:
-        """TorchScript gets PyTorch's module."""
-        module = copy.copy(self)
-        module.__class__ = self.original  # type: ignore[assignment]
-        return module
-
-
-class _Pool(_OnPoolc):
-    def forward(self, input: Tensor) -> Any:
-        result = self._stand_in(input)
-        return super().forward(input) if result is None else result
-
-
-class _Unpool(_OnPoolc):
-    def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None) -> Any:
-        result = self._stand_in(input, indices, output_size=output_size)
-        return super().forward(input, indices, output_size) if result is None else result
+        if not self.poolc_strict and is_intercepting():
+            return None  # It reaches a kernel sooner, since it need not be shown poolc's operator.
+        args = (*tensors, *[getattr(self, attribute) for attribute in self.attributes])
+        return stand_in(self.function, args, more, self.poolc_name, self.poolc_strict, self._declines)
 
 
 def _derive(family: str, rank: int) -> tuple[type[nn.Module], type[nn.Module]]:
@@ -61,47 +53,24 @@ def _derive(family: str, rank: int) -> tuple[type[nn.Module], type[nn.Module]]:
     function, attributes = _FAMILIES[family]
     if original is nn.AvgPool1d:
         attributes = attributes[:-1]
-    members = {"original": original, "function": Function(function, rank), "attributes": attributes}
-    bases = (_Unpool if family == "MaxUnpool" else _Pool, original)
-    return original, type(f"Poolc{original.__name__}", bases, members | {"__module__": __name__})
 
+    def pool(self: OnPoolc, input: Tensor) -> Any:
+        result = self._stand_in(input)
+        return original.forward(self, input) if result is None else result
 
-_REPLACEMENTS = dict(_derive(family, rank) for family in _FAMILIES for rank in (1, 2, 3))
+    def unpool(self: OnPoolc, input: Tensor, indices: Tensor, output_size: list[int] | None = None) -> Any:
+        result = self._stand_in(input, indices, output_size=output_size)
+        return original.forward(self, input, indices, output_size) if result is None else result
 
-# A pickled model finds its classes here by name.
-globals().update({replacement.__name__: replacement for replacement in _REPLACEMENTS.values()})
-
-
-def _reason_to_stay(module: nn.Module) -> str | None:
-    if type(module) not in _REPLACEMENTS and not isinstance(module, _OnPoolc):
-        return f"poolc does not know what {type(module).__name__} computes"
-    return (
-        norm_departure(module.norm_type)
-        if isinstance(module, (nn.LPPool1d, nn.LPPool2d, nn.LPPool3d))
-        else None
+    # TorchScript compiles the source of the function that is wrapped, and so gets PyTorch's operator.
+    forward = wraps(original.forward)(unpool if family == "MaxUnpool" else pool)
+    members = {"forward": forward, "function": Function(function, rank), "attributes": attributes}
+    return original, type(
+        f"Poolc{original.__name__}", (OnPoolc, original), members | {"__module__": __name__}
     )
 
 
-def replace(model: Model, *, strict: bool = False) -> Model:
-    """Puts the model's pooling modules on poolc, in place, and returns the model.
+REPLACEMENTS = dict(_derive(family, rank) for family in _FAMILIES for rank in (1, 2, 3))
 
-    A layer whose results would change, or that poolc refuses, stays with PyTorch. With `strict` it raises
-    ValueError: here if the module alone shows it, leaving the model as it was, else when it meets its input.
-    """
-    pooling: tuple[type[nn.Module], ...] = (*_REPLACEMENTS, nn.FractionalMaxPool2d, nn.FractionalMaxPool3d)
-    chosen = []
-    for path, module in model.named_modules():
-        if not isinstance(module, pooling):
-            continue
-        name = f'layer "{path}"' if path else type(module).__name__
-        reason = _reason_to_stay(module)
-        if reason is None:
-            chosen.append((name, module))
-        elif strict:
-            raise ValueError(f"{name} cannot run on poolc: {reason}")
-
-    # The objects stay, so their hooks and all references to them hold.
-    for name, module in chosen:
-        module.__class__ = _REPLACEMENTS.get(type(module), type(module))
-        vars(module).update(poolc_name=name, poolc_strict=strict)
-    return model
+# A pickled model finds its classes here by name.
+globals().update({replacement.__name__: replacement for replacement in REPLACEMENTS.values()})

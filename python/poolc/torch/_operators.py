@@ -38,7 +38,7 @@ def call_operator(name: str, layer: Layer, *own: Any) -> Any:
 
 
 def taps_fit(layer: Layer) -> bool:
-    return not layer.adaptive and math.prod(layer.kernel) <= _MOST_TAPS_IN_A_BYTE
+    return len(layer.adaptive) == 0 and math.prod(layer.kernel) <= _MOST_TAPS_IN_A_BYTE
 
 
 def _unpack(arguments: tuple[Any, ...]) -> list[Any]:
@@ -162,7 +162,7 @@ def _differentiable_lp_derivative(ctx: Any, dy: Tensor, x: Tensor) -> Tensor:
     return (slope * sums).to(dtype)
 
 
-def _pool_derivative(ctx: Any, dy: Tensor) -> Tensor:
+def pool_derivative(ctx: Any, dy: Tensor) -> Tensor:
     if ctx.layer.op == "avg":
         return _spread(ctx, dy, None, ctx.layer)
     (x,) = ctx.saved_tensors
@@ -175,7 +175,7 @@ def _pool_derivative(ctx: Any, dy: Tensor) -> Tensor:
     return dx
 
 
-def _winners_derivative(ctx: Any, dy: Tensor | None) -> Tensor | None:
+def winners_derivative(ctx: Any, dy: Tensor | None) -> Tensor | None:
     return None if dy is None else _spread(ctx, dy, ctx.saved_tensors[0], ctx.layer)
 
 
@@ -199,7 +199,9 @@ def _scatter_derivative(ctx: Any, ddx: Tensor) -> Tensor:
         return ddy
     if indices.dtype == torch.uint8:
         indices = _offsets_of_taps(indices, ddx.shape[2:], ctx.layer)
-    return ddx.flatten(2).gather(2, indices.flatten(2)).view(indices.shape)
+    # A vectorised Hessian batches ddx in a way that knows reshape, but not flatten.
+    planes = ddx.reshape(*ddx.shape[:2], math.prod(ddx.shape[2:]))
+    return planes.gather(2, indices.flatten(2)).view(indices.shape)
 
 
 _define("pool", "Tensor x", "Tensor", _fake_pool)
@@ -213,7 +215,7 @@ _define(
 _define("lp_pool_backward", "Tensor dy, Tensor x", "Tensor", _fake_lp_pool_backward)
 _define("unpool", "Tensor y, Tensor indices, SymInt[] size", "Tensor", _fake_unpool)
 
-_differentiate("pool", _save_for_pool, _pool_derivative)
-_differentiate("pool_with_indices", _save_winners, _winners_derivative)
+_differentiate("pool", _save_for_pool, pool_derivative)
+_differentiate("pool_with_indices", _save_winners, winners_derivative)
 _differentiate("pool_backward", _save_indices, _scatter_derivative)
 _differentiate("unpool", _save_indices, _scatter_derivative)

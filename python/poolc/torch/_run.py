@@ -21,7 +21,7 @@ def _autocast_widens(call: Call) -> bool:
         return False
     if call.indices is not None:
         return True
-    return call.rank == 3 and not (call.return_indices and not call.layer.adaptive)
+    return call.rank == 3 and not (call.return_indices and len(call.layer.adaptive) == 0)
 
 
 def operand(call: Call) -> Tensor:
