@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FAVOURITES = 8, SAMPLES = 18, LEAST_ROUNDS = 5 };
+enum { FAVOURITES = 8, SAMPLES = 15, LEAST_ROUNDS = 5 };
 
 /* A schedule that counts this many times the planner's choice is not worth the wait. */
 static const double hopeless = 5;
@@ -49,8 +49,6 @@ static void add_sample(struct samples *samples, const struct schedule *schedule)
     for (int i = 0; i < samples->count; i++)
         if (strcmp(samples->at[i].schedule, sample.schedule) == 0)
             return;
-    if (samples->count == SAMPLES)
-        return;
     struct poolc_error error;
     sample.kernel = runtime_compile(samples->runtime, &samples->spec->problem, sample.schedule, &error);
     if (sample.kernel)
@@ -75,10 +73,6 @@ static void choose_samples(struct samples *samples)
         least = i ? least : cost;
         if (cost < hopeless * least)
             add_sample(samples, &plan.schedule);
-        if (i < 3 && cost < hopeless * least) {
-            plan.schedule = with_other_prefetch(&nest, &plan.schedule);
-            add_sample(samples, &plan.schedule);
-        }
     }
 }
 

@@ -355,19 +355,6 @@ void plan_choices(const struct nest *nest, const struct target *target, int64_t 
     choices->schedules[choices->count++] = general_schedule((int)lanes);
 }
 
-struct schedule with_other_prefetch(const struct nest *nest, const struct schedule *schedule)
-{
-    enum { NEAR_BYTES = 512 };
-    struct schedule other = *schedule;
-    int64_t pixel = nest->inner * dtype_size(nest->problem->dtype);
-    /* A walk down the columns, or along a strip of channels, soon meets the next chunk or pixel. */
-    int64_t distance = schedule->mode == LANES_CHANNELS ? round_up(NEAR_BYTES, pixel)
-                       : schedule->split                ? NEAR_BYTES
-                                                        : PREFETCH_DISTANCE;
-    other.prefetch = schedule->prefetch ? 0 : (int)smaller(distance, 4 * (int64_t)PREFETCH_DISTANCE);
-    return other;
-}
-
 /* The schedule of the forward stage. Its box is the windows that a unit reaches, which may begin anywhere, so
  * its tiles are single outputs. Across the lanes it spans what the unit does. */
 static struct schedule plan_forward(const struct plan *plan, const struct target *target)

@@ -33,9 +33,6 @@ struct choices {
 void plan_choices(const struct nest *nest, const struct target *target, int64_t max_scratch,
                   struct choices *choices);
 
-/* The schedule with prefetches if it has none, and else without. */
-struct schedule with_other_prefetch(const struct nest *nest, const struct schedule *schedule);
-
 /* Completes a plan that has its nest and its schedule. Returns why it cannot, or NULL. */
 const char *plan_complete(struct plan *plan, const struct target *target, int64_t max_scratch);
 
