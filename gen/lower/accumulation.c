@@ -46,9 +46,11 @@ void accumulation_end(const struct accumulation *accumulation, struct partial *p
     const struct stage *stage = accumulation->stage;
     for (int loop = accumulation->depth - 1; loop >= 0; loop--) {
         const struct slot *slots = &accumulation->slots[loop * accumulation->width];
+        /* All are read before any is set. A read in between would make each load join a probe on its own. */
         for (int i = 0; i < accumulation->width; i++)
-            slot_set(stage, slots[i],
-                     stage->reduction->combine(stage, slot_get(stage, slots[i]), partials[i], false));
+            partials[i] = stage->reduction->combine(stage, slot_get(stage, slots[i]), partials[i], false);
+        for (int i = 0; i < accumulation->width; i++)
+            slot_set(stage, slots[i], partials[i]);
         ir_end(stage->ir);
         for (int i = 0; i < accumulation->width; i++)
             partials[i] = slot_get(stage, slots[i]);

@@ -145,6 +145,12 @@ static struct partial split_quotient(struct ir *ir, struct ir_node *gradient, st
     return (struct partial){negated_where(ir, gradient, factor), factor};
 }
 
+/* Below p = 2, a slope need not be small where |x| / y underflows. */
+static bool has_multiplied_slope(double p)
+{
+    return p >= 2 && is_multiplied(p - 1);
+}
+
 static struct partial load_with_root(const struct stage *stage, const struct place *windows)
 {
     struct ir *ir = stage->ir;
@@ -155,7 +161,7 @@ static struct partial load_with_root(const struct stage *stage, const struct pla
                                : load_number(stage, &stage->per_window, windows);
     if (p == 2)
         return split_quotient(ir, gradient, root);
-    if (is_multiplied(p - 1))
+    if (has_multiplied_slope(p))
         return (struct partial){gradient, ir_binary(ir, IR_DIV, ir_int(ir, root->type, 1), root)};
     /* scaled_powers would make some number of a root that is not finite. This makes it NaN. */
     return (struct partial){ir_add(ir, gradient, ir_sub(ir, root, root)), root};
@@ -166,7 +172,7 @@ static struct ir_node *times_slope(const struct stage *stage, struct partial win
 {
     struct ir *ir = stage->ir;
     double p = stage->nest->problem->p;
-    if (is_multiplied(p - 1)) {
+    if (has_multiplied_slope(p)) {
         struct ir_node *share =
             ir_mul(ir, ir_mul(ir, magnitude_of(ir, x), window.companion), window.companion);
         return times_power(ir, window.value, share, p - 1);
@@ -213,9 +219,8 @@ static void store_weight(const struct stage *stage, const struct place *window, 
     struct ir_node *is_empty = ir_binary_int(ir, IR_EQ, sum.value, 0);
     struct ir_node *gradient = ir_select(ir, is_empty, zero, load_number(stage, &stage->output, window));
     struct ir_node *base = ir_select(ir, is_empty, ir_int(ir, zero->type, 1), sum.value);
-    struct ir_node *weight =
-        p == 2 ? ir_binary(ir, IR_DIV, gradient, ir_sqrt(ir, base))
-               : times_power(ir, ir_add(ir, gradient, ir_sub(ir, base, base)), base, 1 / p - 1);
+    struct ir_node *weight = p > 1 ? ir_binary(ir, IR_DIV, gradient, power_of(ir, base, (p - 1) / p))
+                                   : times_power(ir, ir_add(ir, gradient, ir_sub(ir, base, base)), base, 1 / p - 1);
     double terms = (double)smaller(problem_plane(stage->nest->problem, true), MAX_ELEMENTS);
     raise_probe(stage, window,
                 is_outside(ir, magnitude_of(ir, weight), gradient, least_normal(stage),

@@ -88,6 +88,11 @@ static struct ir_node *next_in_step(struct ir *ir, struct ir_node *bound, struct
     return ir_add(ir, bound, residue(ir, gap, step));
 }
 
+struct ir_range taken_sources(const struct stage *stage, int axis)
+{
+    return stage->sources ? stage->sources->sides[axis] : range_below(stage->ir, stage->nest->maps[axis].sources);
+}
+
 struct ir_range tap_range(const struct stage *stage, int axis, struct ir_node *output)
 {
     struct ir *ir = stage->ir;
@@ -99,7 +104,7 @@ struct ir_range tap_range(const struct stage *stage, int axis, struct ir_node *o
     }
     if (!stage->sources && !map->transposed)
         return taps;
-    struct ir_range taken = stage->sources ? stage->sources->sides[axis] : range_below(ir, map->sources);
+    struct ir_range taken = taken_sources(stage, axis);
     struct ir_node *low = next_in_step(ir, taken.first, taps.first, map->step);
     struct ir_node *high = next_in_step(ir, taken.end, taps.first, map->step);
     return (struct ir_range){ir_binary(ir, IR_MIN, ir_binary(ir, IR_MAX, taps.first, low), high),

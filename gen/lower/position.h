@@ -18,7 +18,10 @@ struct ir_taps valid_taps(struct ir *ir, const struct axis_map *map, struct ir_n
 /* The sources that `outputs` reach, and at least one. */
 struct ir_range sources_reached(struct ir *ir, const struct axis_map *map, struct ir_range outputs);
 
-/* The same two, among the sources that the stage takes; either may be empty. The taps of outputs that are
+/* All the sources that the stage takes along an axis. */
+struct ir_range taken_sources(const struct stage *stage, int axis);
+
+/* valid_taps and sources_reached, among those; either may be empty. The taps of outputs that are
  * `step` apart begin and end in rising order. */
 struct ir_range tap_range(const struct stage *stage, int axis, struct ir_node *output);
 struct ir_range sources_within(const struct stage *stage, int axis, struct ir_range outputs);

@@ -6,6 +6,7 @@ enum {
     MOST_SERIES_TERMS = 16,
     SUBNORMAL_SHIFT = 64, /* binary places that make any subnormal normal */
     WHOLE_LOG_BITS = 11,  /* hold the whole part of any logarithm */
+    MOST_ROOTED = 5, /* the highest root that is cheaper by Newton's method */
     MOST_MULTIPLIED = 16, /* the largest exponent that is cheaper by multiplying than by logarithms */
 };
 
@@ -139,7 +140,7 @@ struct ir_node *scaled_powers(struct ir *ir, struct ir_node *scale, const struct
 
 bool is_multiplied(double exponent)
 {
-    return exponent == floor(exponent) && exponent >= 0 && exponent <= MOST_MULTIPLIED;
+    return 2 * exponent == floor(2 * exponent) && exponent >= 0 && exponent <= MOST_MULTIPLIED;
 }
 
 struct ir_node *times_power(struct ir *ir, struct ir_node *scale, struct ir_node *base, double exponent)
@@ -148,21 +149,57 @@ struct ir_node *times_power(struct ir *ir, struct ir_node *scale, struct ir_node
         return scaled_powers(ir, scale, &(struct factor){base, exponent}, 1);
     for (int i = 0; i < (int)exponent; i++)
         scale = ir_mul(ir, scale, base);
-    return scale;
+    return exponent == floor(exponent) ? scale : ir_mul(ir, scale, ir_sqrt(ir, base));
+}
+
+/* x^(-1/n) for a finite x > 0, by Newton's method, which needs no division for it. A float's bits are roughly its
+ * logarithm, so dividing them gives a first guess, which is within 6%. */
+static struct ir_node *inverse_root(struct ir *ir, struct ir_node *x, int n)
+{
+    struct ir_type type = x->type;
+    struct format format = format_of(type);
+    struct ir_node *subnormal = ir_binary_float(ir, IR_LT, x, ldexp(1, 1 - format.bias));
+    int shift = SUBNORMAL_SHIFT / n;
+    x = ir_select(ir, subnormal, ir_binary_float(ir, IR_MUL, x, ldexp(1, shift * n)), x);
+
+    /* The top 31 bits fit a 32-bit integer, which every vector unit converts. */
+    int dropped = 8 * ir_scalar_size(type.scalar) - 32;
+    double one = ldexp(format.bias - 0.045, format.fraction_bits - dropped);
+    struct ir_node *top = ir_convert(ir, IR_I32, ir_binary_int(ir, IR_SHR, bits_of(ir, x), dropped));
+    struct ir_node *guess = ir_binary_float(ir, IR_ADD, ir_binary_float(ir, IR_MUL, ir_convert(ir, type.scalar, top), -1.0 / n), one + one / n);
+    guess = ir_convert(ir, ir_signed_like(type.scalar), ir_convert(ir, IR_I32, guess));
+    struct ir_node *root = ir_bitcast(ir, type.scalar, ir_binary_int(ir, IR_SHL, guess, dropped));
+
+    for (double error = 0.06; error > ldexp(1, -format.fraction_bits); error *= error * (n + 1) / 2) {
+        struct ir_node *product = times_power(ir, x, root, n);
+        struct ir_node *factor = ir_binary_float(ir, IR_ADD, ir_binary_float(ir, IR_MUL, product, -1.0 / n), 1 + 1.0 / n);
+        root = ir_mul(ir, root, factor);
+    }
+    return ir_select(ir, subnormal, ir_binary_float(ir, IR_MUL, root, ldexp(1, shift)), root);
+}
+
+/* x^(k/n) for k < n, as x * x^(-(n-k)/n); or NULL if the exponent is no such fraction with a small n. */
+static struct ir_node *power_by_root(struct ir *ir, struct ir_node *x, double exponent)
+{
+    for (int n = 3; n <= MOST_ROOTED && exponent < 1; n++)
+        for (int k = 1; k < n; k++)
+            if (exponent == (double)k / n)
+                return times_power(ir, x, inverse_root(ir, x, n), n - k);
+    return NULL;
 }
 
 struct ir_node *power_of(struct ir *ir, struct ir_node *x, double exponent)
 {
     if (exponent == 1)
         return x;
-    if (exponent == 0.5)
-        return ir_sqrt(ir, x);
-    if (exponent == 0.25)
-        return ir_sqrt(ir, ir_sqrt(ir, x));
+    if (exponent == 0.5 || exponent == 0.25 || exponent == 0.125 || exponent == 1.0 / 6)
+        return ir_sqrt(ir, power_of(ir, x, 2 * exponent));
     if (is_multiplied(exponent))
-        return ir_mul(ir, power_of(ir, x, floor(exponent / 2)), power_of(ir, x, ceil(exponent / 2)));
+        return ir_mul(ir, power_of(ir, x, ceil(floor(exponent) / 2)), power_of(ir, x, exponent - ceil(floor(exponent) / 2)));
 
-    struct ir_node *power = scaled_powers(ir, ir_int(ir, x->type, 1), &(struct factor){x, exponent}, 1);
+    struct ir_node *power = power_by_root(ir, x, exponent);
+    if (!power)
+        power = times_power(ir, ir_int(ir, x->type, 1), x, exponent);
     struct ir_node *ordinary = ir_binary(ir, IR_AND, ir_binary(ir, IR_LT, ir_int(ir, x->type, 0), x),
                                          ir_binary_float(ir, IR_LT, x, INFINITY));
     return ir_select(ir, ordinary, power, x);

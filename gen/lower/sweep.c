@@ -2,6 +2,7 @@
 
 #include "gen/lower/accumulation.h"
 #include "gen/lower/position.h"
+#include "gen/lower/ranges.h"
 
 struct partial load_partial(const struct stage *stage, struct ir_node *offset, int count)
 {
@@ -118,16 +119,40 @@ static const struct axis_map *map_of(const struct sweep *sweep)
     return &sweep->stage->nest->maps[sweep->axis];
 }
 
-static void reduce_taps(const struct sweep *sweep, struct ir_range taps, int64_t most,
-                        struct columns *columns)
+static void reduce_in_turn(const struct sweep *sweep, struct ir_node *first, struct ir_node *turns, int64_t most_turns,
+                           int taps_in_turn, struct columns *columns)
 {
+    const struct stage *stage = sweep->stage;
+    struct ir *ir = stage->ir;
+    int64_t step = map_of(sweep)->step;
+    struct accumulation loop;
+    struct ir_node *turn = accumulation_begin(&loop, stage, vectors_of(sweep), "tap", turns, most_turns);
+    struct columns taps[BUSY_VECTORS];
+    for (int i = 0; i < taps_in_turn; i++)
+        read_line(sweep, &sweep->from, ir_add(ir, first, ir_times(ir, ir_plus(ir, ir_times(ir, turn, taps_in_turn), i), step)), &taps[i]);
+    for (int apart = 1; apart < taps_in_turn; apart *= 2)
+        for (int i = 0; i < taps_in_turn; i += 2 * apart)
+            combine_columns(stage, &taps[i], &taps[i + apart]);
+    *columns = taps[0];
+    accumulation_end(&loop, columns->at);
+}
+
+/* With few vectors side by side, each turn of a loop would wait for the one before. So it takes several taps. */
+static void reduce_taps(const struct sweep *sweep, struct ir_range taps, int64_t most, struct columns *columns)
+{
+    enum { MANY_TAPS = 8 };
     struct ir *ir = sweep->stage->ir;
     int64_t step = map_of(sweep)->step;
-    struct ir_node *count = ir_binary_int(ir, IR_DIV, ir_sub(ir, taps.end, taps.first), step);
-    struct accumulation loop;
-    struct ir_node *tap = accumulation_begin(&loop, sweep->stage, vectors_of(sweep), "tap", count, most);
-    read_line(sweep, &sweep->from, ir_add(ir, taps.first, ir_times(ir, tap, step)), columns);
-    accumulation_end(&loop, columns->at);
+    struct ir_node *count = ir_clamp(ir, ir_binary_int(ir, IR_DIV, ir_sub(ir, taps.end, taps.first), step), 0, most);
+    int at_once = most < MANY_TAPS || sweep->wrapped ? 1 : (int)power_of_two_below(larger(BUSY_VECTORS / vectors_of(sweep), 1));
+    struct ir_node *turns = ir_binary_int(ir, IR_DIV, count, at_once);
+    reduce_in_turn(sweep, taps.first, turns, most / at_once, at_once, columns);
+    if (at_once == 1)
+        return;
+    struct columns rest;
+    reduce_in_turn(sweep, ir_add(ir, taps.first, ir_times(ir, turns, at_once * step)),
+                   ir_binary_int(ir, IR_REM, count, at_once), at_once - 1, 1, &rest);
+    combine_columns(sweep->stage, columns, &rest);
 }
 
 static struct ir_range taps_of(const struct sweep *sweep, struct ir_node *output)
@@ -147,12 +172,32 @@ static struct ir_node *member_output(const struct group *group, struct ir_node *
     return ir_add(ir, group->first, ir_times(ir, member, group->grouping.spacing));
 }
 
-/* Adds the taps by which a window differs from its neighbour. At a border there may be none. */
-static void take_taps(const struct group *group, struct ir_range taps, const struct running *so_far)
+enum direction { SUFFIXES, PREFIXES };
+
+/* Adds the taps by which a member differs from the one that was scanned before it. The taps that all have end at
+ * `edge`, and those so far at `reached`. At a border there may be none. */
+static void take_taps(const struct group *group, enum direction direction, struct ir_node *output,
+                      struct ir_node *edge, struct ir_variable *reached, const struct running *so_far)
 {
     const struct sweep *sweep = group->sweep;
+    const struct axis_map *map = map_of(sweep);
     struct ir *ir = sweep->stage->ir;
     struct columns columns;
+    if (group->grouping.advance == 1 && map->period == 1) {
+        /* The usual case takes less to find: the member's own first or last tap. */
+        int64_t offset = map_taps(map, 0).first + (direction == SUFFIXES ? 0 : (map->most_taps - 1) * map->step);
+        struct ir_node *tap = ir_plus(ir, ir_times(ir, output, map->advance), offset);
+        struct ir_range valid = taken_sources(sweep->stage, sweep->axis);
+        ir_begin_if(ir, ir_binary(ir, IR_LE, direction == SUFFIXES ? valid.first : edge, tap));
+        ir_begin_if(ir, ir_binary(ir, IR_LT, tap, direction == SUFFIXES ? edge : valid.end));
+        read_line(sweep, &sweep->from, tap, &columns);
+        running_add(sweep->stage, so_far, &columns);
+        end_loops(ir, 2);
+        return;
+    }
+    struct ir_range taps = taps_of(sweep, output);
+    *(direction == SUFFIXES ? &taps.end : &taps.first) = ir_get(ir, reached);
+    ir_set(ir, reached, direction == SUFFIXES ? taps.first : taps.end);
     ir_begin_if(ir, ir_binary(ir, IR_LT, taps.first, taps.end));
     if (group->grouping.advance == 1)
         read_line(sweep, &sweep->from, taps.first, &columns);
@@ -161,8 +206,6 @@ static void take_taps(const struct group *group, struct ir_range taps, const str
     running_add(sweep->stage, so_far, &columns);
     ir_end(ir);
 }
-
-enum direction { SUFFIXES, PREFIXES };
 
 /* Goes through the members, outwards from the taps that they have in common, which end at `edge`. The
  * suffixes, from the last member to the first, wait in scratch for the prefixes. */
@@ -190,12 +233,7 @@ static void scan(const struct group *group, enum direction direction, struct ir_
                                          ir_binary(ir, IR_MIN, ir_plus(ir, first, run_length), group->count));
 
     struct ir_node *member = direction == SUFFIXES ? ir_sub(ir, ir_plus(ir, group->count, -1), turn) : turn;
-    struct ir_range taps = taps_of(sweep, member_output(group, member));
-    struct ir_node *from = ir_get(ir, reached);
-    take_taps(group,
-              direction == SUFFIXES ? (struct ir_range){taps.first, from} : (struct ir_range){from, taps.end},
-              &so_far);
-    ir_set(ir, reached, direction == SUFFIXES ? taps.first : taps.end);
+    take_taps(group, direction, member_output(group, member), edge, reached, &so_far);
 
     struct columns result, more;
     running_get(stage, &so_far, &result);

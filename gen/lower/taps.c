@@ -2,12 +2,10 @@
 #include "gen/lower/accumulation.h"
 #include "gen/lower/gather.h"
 #include "gen/lower/position.h"
-#include "gen/lower/ranges.h"
 #include "gen/lower/strip.h"
 
 enum {
     UNROLLED_VECTORS = 8, /* a longer window takes a loop */
-    CHAINS = 4,           /* hide the latency of an addition */
 };
 
 /* The vector that begins `tap` into a window. */
@@ -17,15 +15,15 @@ static struct partial read_vector(const struct stage *stage, struct place window
     return stage->reduction->load(stage, &window);
 }
 
-/* Reduces the first `rounds` * CHAINS vectors in a loop, as chains that do not wait for one another. */
+/* Reduces the first `rounds` * BUSY_VECTORS vectors in a loop, as chains that do not wait for one another. */
 static void read_rounds(const struct stage *stage, struct place window, int64_t rounds,
                         struct partial *chains)
 {
     struct ir *ir = stage->ir;
     struct accumulation loop;
-    struct ir_node *round = accumulation_begin(&loop, stage, CHAINS, "round", ir_index(ir, rounds), rounds);
-    for (int i = 0; i < CHAINS; i++) {
-        struct ir_node *tap = ir_times(ir, ir_plus(ir, ir_times(ir, round, CHAINS), i), window.count);
+    struct ir_node *round = accumulation_begin(&loop, stage, BUSY_VECTORS, "round", ir_index(ir, rounds), rounds);
+    for (int i = 0; i < BUSY_VECTORS; i++) {
+        struct ir_node *tap = ir_times(ir, ir_plus(ir, ir_times(ir, round, BUSY_VECTORS), i), window.count);
         chains[i] = read_vector(stage, window, tap);
     }
     accumulation_end(&loop, chains);
@@ -44,14 +42,14 @@ static struct partial read_tail(const struct stage *stage, struct place window, 
 static struct partial read_window(const struct stage *stage, struct place window, int64_t length)
 {
     int lanes = window.count;
-    struct partial pieces[UNROLLED_VECTORS + CHAINS];
+    struct partial pieces[UNROLLED_VECTORS + BUSY_VECTORS];
     int count = 0;
     int64_t done = 0;
     if (length > (int64_t)UNROLLED_VECTORS * lanes) {
-        int64_t rounds = length / lanes / CHAINS;
+        int64_t rounds = length / lanes / BUSY_VECTORS;
         read_rounds(stage, window, rounds, pieces);
-        count = CHAINS;
-        done = rounds * CHAINS * lanes;
+        count = BUSY_VECTORS;
+        done = rounds * BUSY_VECTORS * lanes;
     }
     for (; done + lanes <= length; done += lanes)
         pieces[count++] = read_vector(stage, window, ir_index(stage->ir, done));
@@ -78,7 +76,7 @@ void read_wrapped(const struct stage *stage, const struct place *chunk, struct i
     accumulation_end(&loop, columns->at);
 
     /* The rest is part of a chunk, which moves back if it would leave the row. */
-    struct ir_range row = stage->sources ? stage->sources->sides[AXIS_W] : range_below(ir, map->sources);
+    struct ir_range row = taken_sources(stage, AXIS_W);
     struct ir_node *rest = ir_add(ir, positions.first, ir_times(ir, whole_chunks, length));
     place.at[AXIS_W] = ir_binary(ir, IR_MIN, rest, ir_plus(ir, row.end, -length));
     struct ir_node *first = ir_times(ir, ir_sub(ir, rest, place.at[AXIS_W]), group);

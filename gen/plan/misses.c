@@ -9,6 +9,8 @@ enum {
     SETS = 64, /* on every processor: a way of the first cache is a page */
     MOST_WAYS = 16,
     LEAST_WAYS = 2,
+    BUSY_WAYS = 6,   /* of one set, that may wait for lines without holding up others */
+    UNDER_WAY = 64,  /* misses and the stores among them */
     REMEMBERED = 1024,    /* misses and prefetches */
     FOLLOWED_RUNS = 8,    /* by a prefetcher, well */
     MOST_FOLLOWED = 48,   /* and at all */
@@ -26,6 +28,7 @@ struct cache {
     int ways;
     int64_t lines[SETS][MOST_WAYS]; /* the latest first */
     struct event missed[REMEMBERED], prefetched[REMEMBERED];
+    int64_t set_missed[SETS][BUSY_WAYS]; /* the latest times, latest first */
     int64_t time; /* in misses */
     int steps;
     double accesses[2];          /* loads, then stores */
@@ -58,6 +61,10 @@ static void touch(struct cache *cache, int64_t line, struct miss_rates *misses)
     int64_t wait = before->line == line - 1 ? cache->time - before->time : INT64_MAX;
     bool asked_for = event_of(cache->prefetched, line)->line == line;
     *event_of(cache->missed, line) = (struct event){line, cache->time++};
+    int64_t *times = cache->set_missed[line % SETS];
+    misses->conflicts += times[BUSY_WAYS - 1] && cache->time - times[BUSY_WAYS - 1] < UNDER_WAY;
+    memmove(times + 1, times, (BUSY_WAYS - 1) * sizeof *times);
+    times[0] = cache->time;
     misses->all++;
     misses->crowded += !asked_for && wait > FOLLOWED_RUNS && wait <= MOST_FOLLOWED;
     misses->jumps += !asked_for && wait > MOST_FOLLOWED;
@@ -102,9 +109,10 @@ static struct miss_rates rates_of(const struct cache *cache, bool stores)
 {
     struct miss_rates misses = cache->misses[stores];
     double accesses = cache->accesses[stores];
-    return accesses ? (struct miss_rates){misses.all / accesses, misses.crowded / accesses,
-                                          misses.jumps / accesses}
-                    : (struct miss_rates){.all = 1};
+    if (!accesses)
+        return (struct miss_rates){.all = 1};
+    return (struct miss_rates){misses.all / accesses, misses.crowded / accesses, misses.jumps / accesses,
+                               misses.conflicts / accesses};
 }
 
 bool simulate_misses(const struct ir_kernel *kernel, const struct target *target, int64_t *values,

@@ -11,6 +11,7 @@ struct miss_rates {
     double all;
     double crowded; /* they continue a run of lines, but among more runs than a prefetcher follows well */
     double jumps;   /* they continue none, and no prefetch asked for them */
+    double conflicts; /* many others of their set are under way, as when rows lie whole pages apart */
 };
 
 /* `values` is as in a dry run. `touches_tensors` tells by id which loops and branches need to be run. Returns

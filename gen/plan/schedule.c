@@ -40,7 +40,7 @@ bool has_lone_windows(const struct nest *nest, const struct schedule *schedule)
 
 int64_t lone_window_chunk(const struct nest *nest, const struct schedule *schedule)
 {
-    enum { BUSY_VECTORS = 4 /* hide the latency of an addition */, LEAST_CHUNKS = 8 };
+    enum { LEAST_CHUNKS = 8 };
     int64_t chunk = schedule->lanes / common_divisor(nest->inner, schedule->lanes);
     while (chunk * nest->inner * 2 <= (int64_t)BUSY_VECTORS * schedule->lanes &&
            chunk * LEAST_CHUNKS <= map_most_valid_taps(&nest->maps[AXIS_W]))

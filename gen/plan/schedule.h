@@ -11,6 +11,7 @@ enum {
     MAX_TILE_OUTPUTS = 256,
     MAX_CARRY_REACH = 160,
     MAX_BLOCK_LEVELS = 12,
+    BUSY_VECTORS = 4, /* chains of additions that hide the latency of one */
 };
 
 /* What the lanes of a vector are. */

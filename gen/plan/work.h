@@ -30,6 +30,7 @@ enum work_kind {
     /* Memory works beside all the above. These are lines that miss the first cache, as in misses.h. */
     WORK_LINES,
     WORK_CROWDED_LINES,
+    WORK_CONFLICTS,
     WORK_LOAD_JUMPS,
     WORK_STORE_JUMPS,
     WORK_FAR_LINES, /* the tensors' lines, if they outgrow the second cache */
