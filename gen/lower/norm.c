@@ -24,14 +24,37 @@ static struct ir_node *norm_to_the(const struct stage *stage, struct partial sum
     return sum.companion ? ir_mul(stage->ir, power, power_of(stage->ir, sum.companion, exponent)) : power;
 }
 
+static struct ir_node *negated_where(struct ir *ir, struct ir_node *sign, struct ir_node *value)
+{
+    return ir_select(ir, ir_binary_int(ir, IR_LT, sign, 0), ir_times(ir, value, -1), value);
+}
+
+/* Below p = 2, a slope need not be small where |x| / y underflows. */
+static bool has_multiplied_slope(double p)
+{
+    return p >= 2 && is_multiplied(p - 1);
+}
+
+/* What a backward pass keeps of a window, with its slow steps done: the root, or the reciprocal if the slope is
+ * multiplied out. For p = 2 a term is x * dy / y, where dy / y can leave the range though the term does not. So
+ * the square root of that quotient is kept, with its sign, and x is multiplied by it twice. */
+static struct ir_node *window_factor(const struct stage *forward, const struct place *window, struct partial sum)
+{
+    struct ir *ir = forward->ir;
+    double p = forward->nest->problem->p;
+    struct ir_node *root = ir_named("root", norm_to_the(forward, sum, root_exponent(forward)));
+    if (p != 2)
+        return has_multiplied_slope(p) ? ir_binary(ir, IR_DIV, ir_int(ir, root->type, 1), root) : root;
+    struct ir_node *gradient = load_number(forward, &forward->dy, window);
+    return negated_where(ir, gradient, ir_binary(ir, IR_DIV, ir_sqrt(ir, magnitude_of(ir, gradient)), root));
+}
+
 static void store_norm(const struct stage *stage, const struct place *output, struct partial sum)
 {
     if (stage->output.buffer)
-        store_number(stage, &stage->output, output,
-                     clamp_result(stage, ir_named("norm", norm_to_the(stage, sum, 1))));
+        store_number(stage, &stage->output, output, clamp_result(stage, ir_named("norm", norm_to_the(stage, sum, 1))));
     else
-        store_number(stage, &stage->per_window, output,
-                     ir_named("root", norm_to_the(stage, sum, root_exponent(stage))));
+        store_number(stage, &stage->per_window, output, window_factor(stage, output, sum));
 }
 
 /* The rescaled reduction: `companion` is the largest |x|, and the value is the sum of (|x| / that)^p. */
@@ -132,39 +155,17 @@ const struct reduction norm_reduction = {.load = load_power,
 
 /* The gradient */
 
-static struct ir_node *negated_where(struct ir *ir, struct ir_node *sign, struct ir_node *value)
-{
-    return ir_select(ir, ir_binary_int(ir, IR_LT, sign, 0), ir_times(ir, value, -1), value);
-}
-
-/* For p = 2 a term is x * dy / y, where dy / y can leave the range though the term does not. So x is
- * multiplied twice by the square root of that quotient, the second time with its sign. */
-static struct partial split_quotient(struct ir *ir, struct ir_node *gradient, struct ir_node *root)
-{
-    struct ir_node *factor = ir_binary(ir, IR_DIV, ir_sqrt(ir, magnitude_of(ir, gradient)), root);
-    return (struct partial){negated_where(ir, gradient, factor), factor};
-}
-
-/* Below p = 2, a slope need not be small where |x| / y underflows. */
-static bool has_multiplied_slope(double p)
-{
-    return p >= 2 && is_multiplied(p - 1);
-}
-
-static struct partial load_with_root(const struct stage *stage, const struct place *windows)
+static struct partial load_with_factor(const struct stage *stage, const struct place *windows)
 {
     struct ir *ir = stage->ir;
     double p = stage->nest->problem->p;
-    struct ir_node *gradient = load_number(stage, &stage->source, windows);
-    struct ir_node *root = stage->forward
-                               ? norm_to_the(stage, reduce_at(stage->forward, windows), root_exponent(stage))
-                               : load_number(stage, &stage->per_window, windows);
+    struct ir_node *factor = stage->forward ? window_factor(stage->forward, windows, reduce_at(stage->forward, windows))
+                                            : load_number(stage, &stage->per_window, windows);
     if (p == 2)
-        return split_quotient(ir, gradient, root);
-    if (has_multiplied_slope(p))
-        return (struct partial){gradient, ir_binary(ir, IR_DIV, ir_int(ir, root->type, 1), root)};
+        return (struct partial){factor, magnitude_of(ir, factor)};
+    struct ir_node *gradient = load_number(stage, &stage->source, windows);
     /* scaled_powers would make some number of a root that is not finite. This makes it NaN. */
-    return (struct partial){ir_add(ir, gradient, ir_sub(ir, root, root)), root};
+    return (struct partial){has_multiplied_slope(p) ? gradient : ir_add(ir, gradient, ir_sub(ir, factor, factor)), factor};
 }
 
 /* dy * (|x| / y)^(p-1) */
@@ -189,26 +190,33 @@ static struct ir_node *times_slope(const struct stage *stage, struct partial win
     return ir_select(ir, too_steep, window.value, term);
 }
 
-static struct partial norm_gradient(const struct stage *stage, struct partial window,
-                                    const struct place *output)
+/* Without the sign of x, which all of an element's terms share. */
+static struct partial norm_gradient(const struct stage *stage, struct partial window, const struct place *output)
 {
     struct ir *ir = stage->ir;
-    double p = stage->nest->problem->p;
     struct ir_node *x = load_number(stage, &stage->x, output);
-    struct ir_node *term = p == 2 ? ir_mul(ir, ir_mul(ir, x, window.companion), window.value)
-                                  : negated_where(ir, x, times_slope(stage, window, x));
-    return (struct partial){.value =
-                                ir_select(ir, ir_binary_int(ir, IR_NE, x, 0), term, zero_sum(stage).value)};
+    if (stage->nest->problem->p == 2)
+        return (struct partial){.value = ir_mul(ir, ir_mul(ir, magnitude_of(ir, x), window.companion), window.value)};
+    return (struct partial){.value = times_slope(stage, window, x)};
 }
 
-const struct reduction norm_gradient_reduction = {.load = load_with_root,
+/* Where x is 0 the gradient is 0, whatever the sum. */
+static void store_with_sign(const struct stage *stage, const struct place *output, struct partial sum)
+{
+    struct ir *ir = stage->ir;
+    struct ir_node *x = load_number(stage, &stage->x, output);
+    sum.value = negated_where(ir, x, sum.value);
+    store_sum(stage, output, keep_where(stage, ir_binary_int(ir, IR_NE, x, 0), sum));
+}
+
+const struct reduction norm_gradient_reduction = {.load = load_with_factor,
                                                   .term = norm_gradient,
                                                   .identity = zero_sum,
                                                   .combine = add_sums,
-                                                  .store = store_sum};
+                                                  .store = store_with_sign};
 
 /* The gradient in two steps, whose work does not grow with the window. The first raises the probe where a
- * weight is out of range, though the terms need not be. Its `output` is dy, which it only reads. */
+ * weight is out of range, though the terms need not be. */
 
 static void store_weight(const struct stage *stage, const struct place *window, struct partial sum)
 {
@@ -217,7 +225,7 @@ static void store_weight(const struct stage *stage, const struct place *window, 
     check_sum(stage, window, sum.value);
     struct ir_node *zero = zero_sum(stage).value;
     struct ir_node *is_empty = ir_binary_int(ir, IR_EQ, sum.value, 0);
-    struct ir_node *gradient = ir_select(ir, is_empty, zero, load_number(stage, &stage->output, window));
+    struct ir_node *gradient = ir_select(ir, is_empty, zero, load_number(stage, &stage->dy, window));
     struct ir_node *base = ir_select(ir, is_empty, ir_int(ir, zero->type, 1), sum.value);
     struct ir_node *weight = p > 1 ? ir_binary(ir, IR_DIV, gradient, power_of(ir, base, (p - 1) / p))
                                    : times_power(ir, ir_add(ir, gradient, ir_sub(ir, base, base)), base, 1 / p - 1);
@@ -242,10 +250,7 @@ static void store_times_slope(const struct stage *stage, const struct place *out
     struct ir_node *x = load_number(stage, &stage->x, output);
     struct ir_node *term = times_power(ir, weights.value, magnitude_of(ir, x), stage->nest->problem->p - 1);
     /* An element that no window holds gets 0, even if it is not finite. */
-    struct ir_node *counts =
-        ir_binary(ir, IR_AND, ir_binary_int(ir, IR_NE, x, 0), ir_binary_int(ir, IR_NE, weights.value, 0));
-    store_sum(stage, output,
-              keep_where(stage, counts, (struct partial){.value = negated_where(ir, x, term)}));
+    store_with_sign(stage, output, keep_where(stage, ir_binary_int(ir, IR_NE, weights.value, 0), (struct partial){.value = term}));
 }
 
 const struct reduction slope_reduction = {

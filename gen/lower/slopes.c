@@ -23,7 +23,6 @@ static void add_tile(struct stage backward, struct stage weights, const struct b
     backward.sources = tile;
 
     ir_comment(ir, "The weight of each window of a tile: dy / y^(p-1)");
-    weights.output = backward.source;
     weights.probe = ir_declare(ir, "probe", zero_sum(&weights).value);
     walk_box(&weights, tile);
     struct ir_node *out_of_range = probe_is_raised(&weights);

@@ -41,8 +41,9 @@ struct stage {
     struct schedule schedule;
 
     struct view source, output;
-    struct view per_window; /* shaped as y: each window's index, or the root of its norm */
+    struct view per_window; /* shaped as y: each window's index, or a factor from its norm */
     struct view x;          /* of a backward pass that reads it */
+    struct view dy;         /* of the forward pass within that */
     struct view partials;   /* the scratch between the axes of a split */
     const struct staging *staging;
 

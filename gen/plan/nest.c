@@ -8,7 +8,7 @@ enum {
     NARROW_ID_LIMIT = 1 << 30,
     ADAPTIVE_MARGIN = 4,       /* over size * out, for positions that overhang both ends of the product */
     SHORT_SUM_TAPS = 1 << 7,   /* sums of this many 8-bit values, less a zero point, fit 16 bits */
-    EXACT_F32_TAPS = 1 << 16,  /* and of this many, an f32 */
+    WORD_SUM_TAPS = 1 << 23, /* and of this many, 32 */
     EXACT_TIES_TAPS = 1 << 10, /* f32 still tells a mean of this many from a tie */
 };
 
@@ -118,7 +118,7 @@ static enum ir_scalar scalar_of(const struct nest *nest, bool narrow_ids)
         return IR_F32;
     if (nest_taps(nest) <= SHORT_SUM_TAPS)
         return IR_I16;
-    return nest_taps(nest) <= (problem->rounding == POOLC_ROUND_TFLITE ? EXACT_TIES_TAPS : EXACT_F32_TAPS)
+    return nest_taps(nest) <= (problem->rounding == POOLC_ROUND_TFLITE ? EXACT_TIES_TAPS : WORD_SUM_TAPS)
                ? IR_I32
                : IR_I64;
 }
