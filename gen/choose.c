@@ -8,6 +8,9 @@ enum {
     NODE_BUDGET = 5000,
     REDO_NODES = 5000, /* besides, for the second tries */
 
+    /* Up to this size a kernel is quick enough to compile with a second copy of its loops. */
+    TWOFOLD_NODES = 1800,
+
     /* Tiled schedules are built until there are this many, or this many nodes in all. */
     MOST_TRIED = 20,
     NODES_TRIED = 16000,
@@ -50,6 +53,14 @@ static struct ir_kernel *lower_within_budget(const struct kernel_request *reques
 struct ir_kernel *lower_schedule(const struct kernel_request *request, struct plan *plan, const char **fault)
 {
     plan->redo = REDO_ALIKE;
+    plan->twofold = false;
+    struct ir_kernel *kernel = lower_within_budget(request, plan, fault);
+    const struct schedule *schedule = &plan->schedule;
+    if (!kernel || kernel->node_count > TWOFOLD_NODES || !(schedule->prefetch || schedule->stream) ||
+        schedule->scatter)
+        return kernel;
+    ir_kernel_free(kernel);
+    plan->twofold = true;
     return lower_within_budget(request, plan, fault);
 }
 

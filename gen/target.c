@@ -10,10 +10,10 @@
 #define SSE X86_64, CACHES(32, 256), .vector_bytes = 16, .vector_registers = 16
 #define AVX2                                                                                                 \
     X86_64, CACHES(32, 512), .vector_bytes = 32, .vector_registers = 16, .f16_conversion = true,             \
-        .features = "+avx2,+f16c", .prefetch_pays = true, .has_subvectors = true
+        .features = "+avx2,+f16c", .prefetch_beyond_kib = 4096, .has_subvectors = true
 #define AVX512                                                                                               \
     X86_64, .vector_bytes = 64, .vector_registers = 32, .f16_conversion = true, .masked_memory = true,       \
-        .mask_registers = true, .prefetch_pays = true, .streaming_stores = true, .cheap_permutes = true
+        .mask_registers = true, .streaming_stores = true, .cheap_permutes = true
 #define AVX512_FEATURES "+avx512f,+avx512bw,+avx512dq,+avx512vl,+f16c"
 #define AVX512_VBMI AVX512, .byte_permutes = true, .features = AVX512_FEATURES ",+avx512vbmi"
 
@@ -27,9 +27,18 @@ static const struct target targets[] = {
     {.name = "x86-64-v2", SSE, .features = "+sse4.2", .tuning = "x86-64-v2"},
     {.name = "x86-64-v3", AVX2, .tuning = "x86-64-v3"},
     {.name = "haswell", AVX2, .tuning = "haswell"},
-    {.name = "x86-64-v4", AVX512, .features = AVX512_FEATURES, .tuning = "x86-64-v4", CACHES(32, 1024)},
-    {.name = "icelake-server", AVX512_VBMI, .tuning = "icelake-server", CACHES(48, 1280)},
-    {.name = "znver4", AVX512_VBMI, .tuning = "znver4", CACHES(32, 1024)},
+    {.name = "x86-64-v4",
+     AVX512,
+     .features = AVX512_FEATURES,
+     .tuning = "x86-64-v4",
+     CACHES(32, 1024),
+     .prefetch_beyond_kib = 1024},
+    {.name = "icelake-server",
+     AVX512_VBMI,
+     .tuning = "icelake-server",
+     CACHES(48, 1280),
+     .prefetch_beyond_kib = 1280},
+    {.name = "znver4", AVX512_VBMI, .tuning = "znver4", CACHES(32, 1024), .prefetch_beyond_kib = 16384},
     {
         .name = "aarch64",
         CACHES(64, 1024),

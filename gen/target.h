@@ -20,10 +20,11 @@ struct target {
     bool f16_conversion;   /* instructions convert between f16 and f32 */
     bool high_products;    /* one instruction gives the high 16 bits of 16-bit products */
     bool streaming_stores; /* a vector fills a cache line, and can be stored past the caches */
-    bool prefetch_pays;    /* asking for memory ahead beats what the processor does unasked */
     bool max_keeps_nan;    /* one instruction is a float max that propagates NaN */
 
     int first_cache_kib, second_cache_kib; /* of data, for one core; 0: there is none */
+    int prefetch_beyond_kib; /* in a call that moves more, asking ahead beats what the processor does unasked;
+                                0: never */
 
     /* For back ends. */
     enum architecture architecture;

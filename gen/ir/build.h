@@ -123,6 +123,9 @@ void ir_store(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *off
 void ir_begin_streaming(struct ir *ir, struct ir_node *wanted);
 void ir_end_streaming(struct ir *ir);
 
+/* Exempts the stores that are built meanwhile. */
+void ir_pause_streaming(struct ir *ir, bool paused);
+
 void ir_prefetch(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset);
 
 /* Variables and control */

@@ -26,6 +26,7 @@ struct ir {
     struct ir_node *recent_indices[IR_RECENT]; /* constants, by their value */
     int versions[IR_MAX_BUFFERS];
     struct ir_node *streaming; /* the bits of an address that rule out a store past the caches, or NULL */
+    bool streaming_paused;
     int64_t nodes_left, requests_left;
     jmp_buf abandon;
 };

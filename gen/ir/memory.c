@@ -45,7 +45,8 @@ static void store_lanes(struct ir *ir, const struct ir_buffer *buffer, struct ir
     struct ir_node store = {.op = IR_STORE, .type = value->type, .a = offset, .b = value, .buffer = buffer};
     store.count = count;
     store.alignment = ir_alignment(buffer, offset);
-    if (buffer->kind == IR_OUTPUT && count * ir_scalar_size(buffer->scalar) == CACHE_LINE)
+    if (buffer->kind == IR_OUTPUT && !ir->streaming_paused &&
+        count * ir_scalar_size(buffer->scalar) == CACHE_LINE)
         store.c = ir->streaming;
     ir_statement(ir, store);
 }
@@ -71,6 +72,11 @@ void ir_begin_streaming(struct ir *ir, struct ir_node *wanted)
 {
     ir->streaming =
         ir_named("streaming", ir_select(ir, wanted, ir_index(ir, CACHE_LINE - 1), ir_index(ir, -1)));
+}
+
+void ir_pause_streaming(struct ir *ir, bool paused)
+{
+    ir->streaming_paused = paused;
 }
 
 void ir_end_streaming(struct ir *ir)

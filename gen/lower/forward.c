@@ -12,7 +12,7 @@ struct stage forward_stage(const struct stage *backward, const struct nest *forw
                           .reduction = reduction_of(forward),
                           .schedule = schedule,
                           .source = backward->x,
-.dy = backward->source,
+                          .dy = backward->source,
                           .per_window = backward->per_window,
                           .partials = backward->partials,
                           .wary = backward->wary,

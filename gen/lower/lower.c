@@ -67,6 +67,28 @@ struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_
     return ir_named("sample", unit);
 }
 
+/* Whether the run of units does. */
+static struct ir_node *moves_more_than(struct ir *ir, const struct plan *plan, int64_t bytes)
+{
+    struct traffic sample = nest_traffic(&plan->nest);
+    int64_t unit_bytes = divide_up(sample.read + sample.written, ir_kernel_of(ir)->units_per_sample);
+    struct ir_node *units = ir_sub(ir, ir_unit_bound(ir, IR_LAST), ir_unit_bound(ir, IR_FIRST));
+    return ir_binary(ir, IR_LT, ir_index(ir, bytes / unit_bytes), units);
+}
+
+static struct ir_node *is_large_call(struct ir *ir, const struct plan *plan)
+{
+    int64_t bytes = (int64_t)ir_target(ir)->prefetch_beyond_kib * 1024;
+    struct traffic sample = nest_traffic(&plan->nest);
+    if (!plan->schedule.prefetch && !plan->schedule.stream)
+        return NULL;
+    /* What is counted is a call with one sample. */
+    if (plan->redo == REDO_NEVER)
+        return ir_binary_int(ir, IR_LT, ir_index(ir, bytes),
+                             smaller(sample.read + sample.written, INT32_MAX));
+    return plan->twofold ? ir_named("large_call", moves_more_than(ir, plan, bytes)) : NULL;
+}
+
 void lower_plan(struct ir *ir, const void *context)
 {
     const struct plan *plan = context;
@@ -78,12 +100,9 @@ void lower_plan(struct ir *ir, const void *context)
 
     struct ir_node *first = ir_unit_bound(ir, IR_FIRST);
     struct ir_node *last = ir_unit_bound(ir, IR_LAST);
-    if (plan->schedule.stream) {
-        struct traffic sample = nest_traffic(&plan->nest);
-        int64_t unit_bytes = divide_up(sample.read + sample.written, ir_kernel_of(ir)->units_per_sample);
-        ir_begin_streaming(
-            ir, ir_binary(ir, IR_LT, ir_index(ir, CACHED_BYTES / unit_bytes), ir_sub(ir, last, first)));
-    }
+    if (plan->schedule.stream)
+        ir_begin_streaming(ir, moves_more_than(ir, plan, CACHED_BYTES));
+    stage.large_call = is_large_call(ir, plan);
     stage.wary = plan->redo == REDO_ALIKE ? ir_declare(ir, "wary", ir_index(ir, 0)) : NULL;
     stage.only_counted = plan->redo == REDO_NEVER;
     stage.staging = &plan->units.staging;

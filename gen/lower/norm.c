@@ -35,10 +35,11 @@ static bool has_multiplied_slope(double p)
     return p >= 2 && is_multiplied(p - 1);
 }
 
-/* What a backward pass keeps of a window, with its slow steps done: the root, or the reciprocal if the slope is
- * multiplied out. For p = 2 a term is x * dy / y, where dy / y can leave the range though the term does not. So
- * the square root of that quotient is kept, with its sign, and x is multiplied by it twice. */
-static struct ir_node *window_factor(const struct stage *forward, const struct place *window, struct partial sum)
+/* What a backward pass keeps of a window, with its slow steps done: the root, or the reciprocal if the slope
+ * is multiplied out. For p = 2 a term is x * dy / y, where dy / y can leave the range though the term does
+ * not. So the square root of that quotient is kept, with its sign, and x is multiplied by it twice. */
+static struct ir_node *window_factor(const struct stage *forward, const struct place *window,
+                                     struct partial sum)
 {
     struct ir *ir = forward->ir;
     double p = forward->nest->problem->p;
@@ -52,7 +53,8 @@ static struct ir_node *window_factor(const struct stage *forward, const struct p
 static void store_norm(const struct stage *stage, const struct place *output, struct partial sum)
 {
     if (stage->output.buffer)
-        store_number(stage, &stage->output, output, clamp_result(stage, ir_named("norm", norm_to_the(stage, sum, 1))));
+        store_number(stage, &stage->output, output,
+                     clamp_result(stage, ir_named("norm", norm_to_the(stage, sum, 1))));
     else
         store_number(stage, &stage->per_window, output, window_factor(stage, output, sum));
 }
@@ -159,13 +161,15 @@ static struct partial load_with_factor(const struct stage *stage, const struct p
 {
     struct ir *ir = stage->ir;
     double p = stage->nest->problem->p;
-    struct ir_node *factor = stage->forward ? window_factor(stage->forward, windows, reduce_at(stage->forward, windows))
-                                            : load_number(stage, &stage->per_window, windows);
+    struct ir_node *factor = stage->forward
+                                 ? window_factor(stage->forward, windows, reduce_at(stage->forward, windows))
+                                 : load_number(stage, &stage->per_window, windows);
     if (p == 2)
         return (struct partial){factor, magnitude_of(ir, factor)};
     struct ir_node *gradient = load_number(stage, &stage->source, windows);
     /* scaled_powers would make some number of a root that is not finite. This makes it NaN. */
-    return (struct partial){has_multiplied_slope(p) ? gradient : ir_add(ir, gradient, ir_sub(ir, factor, factor)), factor};
+    return (struct partial){
+        has_multiplied_slope(p) ? gradient : ir_add(ir, gradient, ir_sub(ir, factor, factor)), factor};
 }
 
 /* dy * (|x| / y)^(p-1) */
@@ -191,12 +195,14 @@ static struct ir_node *times_slope(const struct stage *stage, struct partial win
 }
 
 /* Without the sign of x, which all of an element's terms share. */
-static struct partial norm_gradient(const struct stage *stage, struct partial window, const struct place *output)
+static struct partial norm_gradient(const struct stage *stage, struct partial window,
+                                    const struct place *output)
 {
     struct ir *ir = stage->ir;
     struct ir_node *x = load_number(stage, &stage->x, output);
     if (stage->nest->problem->p == 2)
-        return (struct partial){.value = ir_mul(ir, ir_mul(ir, magnitude_of(ir, x), window.companion), window.value)};
+        return (struct partial){
+            .value = ir_mul(ir, ir_mul(ir, magnitude_of(ir, x), window.companion), window.value)};
     return (struct partial){.value = times_slope(stage, window, x)};
 }
 
@@ -227,8 +233,9 @@ static void store_weight(const struct stage *stage, const struct place *window, 
     struct ir_node *is_empty = ir_binary_int(ir, IR_EQ, sum.value, 0);
     struct ir_node *gradient = ir_select(ir, is_empty, zero, load_number(stage, &stage->dy, window));
     struct ir_node *base = ir_select(ir, is_empty, ir_int(ir, zero->type, 1), sum.value);
-    struct ir_node *weight = p > 1 ? ir_binary(ir, IR_DIV, gradient, power_of(ir, base, (p - 1) / p))
-                                   : times_power(ir, ir_add(ir, gradient, ir_sub(ir, base, base)), base, 1 / p - 1);
+    struct ir_node *weight =
+        p > 1 ? ir_binary(ir, IR_DIV, gradient, power_of(ir, base, (p - 1) / p))
+              : times_power(ir, ir_add(ir, gradient, ir_sub(ir, base, base)), base, 1 / p - 1);
     double terms = (double)smaller(problem_plane(stage->nest->problem, true), MAX_ELEMENTS);
     raise_probe(stage, window,
                 is_outside(ir, magnitude_of(ir, weight), gradient, least_normal(stage),
@@ -250,7 +257,9 @@ static void store_times_slope(const struct stage *stage, const struct place *out
     struct ir_node *x = load_number(stage, &stage->x, output);
     struct ir_node *term = times_power(ir, weights.value, magnitude_of(ir, x), stage->nest->problem->p - 1);
     /* An element that no window holds gets 0, even if it is not finite. */
-    store_with_sign(stage, output, keep_where(stage, ir_binary_int(ir, IR_NE, weights.value, 0), (struct partial){.value = term}));
+    store_with_sign(
+        stage, output,
+        keep_where(stage, ir_binary_int(ir, IR_NE, weights.value, 0), (struct partial){.value = term}));
 }
 
 const struct reduction slope_reduction = {

@@ -90,7 +90,8 @@ static struct ir_node *next_in_step(struct ir *ir, struct ir_node *bound, struct
 
 struct ir_range taken_sources(const struct stage *stage, int axis)
 {
-    return stage->sources ? stage->sources->sides[axis] : range_below(stage->ir, stage->nest->maps[axis].sources);
+    return stage->sources ? stage->sources->sides[axis]
+                          : range_below(stage->ir, stage->nest->maps[axis].sources);
 }
 
 struct ir_range tap_range(const struct stage *stage, int axis, struct ir_node *output)

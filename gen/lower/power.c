@@ -6,7 +6,7 @@ enum {
     MOST_SERIES_TERMS = 16,
     SUBNORMAL_SHIFT = 64, /* binary places that make any subnormal normal */
     WHOLE_LOG_BITS = 11,  /* hold the whole part of any logarithm */
-    MOST_ROOTED = 5, /* the highest root that is cheaper by Newton's method */
+    MOST_ROOTED = 5,      /* the highest root that is cheaper by Newton's method */
     MOST_MULTIPLIED = 16, /* the largest exponent that is cheaper by multiplying than by logarithms */
 };
 
@@ -152,8 +152,8 @@ struct ir_node *times_power(struct ir *ir, struct ir_node *scale, struct ir_node
     return exponent == floor(exponent) ? scale : ir_mul(ir, scale, ir_sqrt(ir, base));
 }
 
-/* x^(-1/n) for a finite x > 0, by Newton's method, which needs no division for it. A float's bits are roughly its
- * logarithm, so dividing them gives a first guess, which is within 6%. */
+/* x^(-1/n) for a finite x > 0, by Newton's method, which needs no division for it. A float's bits are roughly
+ * its logarithm, so dividing them gives a first guess, which is within 6%. */
 static struct ir_node *inverse_root(struct ir *ir, struct ir_node *x, int n)
 {
     struct ir_type type = x->type;
@@ -166,13 +166,15 @@ static struct ir_node *inverse_root(struct ir *ir, struct ir_node *x, int n)
     int dropped = 8 * ir_scalar_size(type.scalar) - 32;
     double one = ldexp(format.bias - 0.045, format.fraction_bits - dropped);
     struct ir_node *top = ir_convert(ir, IR_I32, ir_binary_int(ir, IR_SHR, bits_of(ir, x), dropped));
-    struct ir_node *guess = ir_binary_float(ir, IR_ADD, ir_binary_float(ir, IR_MUL, ir_convert(ir, type.scalar, top), -1.0 / n), one + one / n);
+    struct ir_node *guess = ir_binary_float(
+        ir, IR_ADD, ir_binary_float(ir, IR_MUL, ir_convert(ir, type.scalar, top), -1.0 / n), one + one / n);
     guess = ir_convert(ir, ir_signed_like(type.scalar), ir_convert(ir, IR_I32, guess));
     struct ir_node *root = ir_bitcast(ir, type.scalar, ir_binary_int(ir, IR_SHL, guess, dropped));
 
     for (double error = 0.06; error > ldexp(1, -format.fraction_bits); error *= error * (n + 1) / 2) {
         struct ir_node *product = times_power(ir, x, root, n);
-        struct ir_node *factor = ir_binary_float(ir, IR_ADD, ir_binary_float(ir, IR_MUL, product, -1.0 / n), 1 + 1.0 / n);
+        struct ir_node *factor =
+            ir_binary_float(ir, IR_ADD, ir_binary_float(ir, IR_MUL, product, -1.0 / n), 1 + 1.0 / n);
         root = ir_mul(ir, root, factor);
     }
     return ir_select(ir, subnormal, ir_binary_float(ir, IR_MUL, root, ldexp(1, shift)), root);
@@ -195,7 +197,8 @@ struct ir_node *power_of(struct ir *ir, struct ir_node *x, double exponent)
     if (exponent == 0.5 || exponent == 0.25 || exponent == 0.125 || exponent == 1.0 / 6)
         return ir_sqrt(ir, power_of(ir, x, 2 * exponent));
     if (is_multiplied(exponent))
-        return ir_mul(ir, power_of(ir, x, ceil(floor(exponent) / 2)), power_of(ir, x, exponent - ceil(floor(exponent) / 2)));
+        return ir_mul(ir, power_of(ir, x, ceil(floor(exponent) / 2)),
+                      power_of(ir, x, exponent - ceil(floor(exponent) / 2)));
 
     struct ir_node *power = power_by_root(ir, x, exponent);
     if (!power)

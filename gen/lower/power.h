@@ -20,7 +20,8 @@ struct factor {
 /* `scale` times the product of the powers. No part overflows or underflows unless the whole does. */
 struct ir_node *scaled_powers(struct ir *ir, struct ir_node *scale, const struct factor *factors, int count);
 
-/* The same for one factor. Where is_multiplied holds, that takes a multiplication for each unit of the exponent, and a square root for a half. */
+/* The same for one factor. Where is_multiplied holds, that takes a multiplication for each unit of the
+ * exponent, and a square root for a half. */
 struct ir_node *times_power(struct ir *ir, struct ir_node *scale, struct ir_node *base, double exponent);
 bool is_multiplied(double exponent);
 

@@ -50,9 +50,11 @@ struct stage {
     /* A stage may take only some of the sources, and then adds to what the output holds. NULL: all. */
     const struct box *sources;
 
-    struct ir_variable *probe;   /* turns NaN if the box must be done again; NULL: there is no second try */
-    struct ir_variable *wary;    /* the boxes to come that go straight to a max that keeps NaN; or NULL */
-    bool only_counted;           /* the kernel will not run, so its second tries need not be built */
+    struct ir_variable *probe; /* turns NaN if the box must be done again; NULL: there is no second try */
+    struct ir_variable *wary;  /* the boxes to come that go straight to a max that keeps NaN; or NULL */
+    struct ir_node
+        *large_call;   /* whether the run is worth the schedule's prefetches and streaming; NULL: always */
+    bool only_counted; /* the kernel will not run, so its second tries need not be built */
     const struct stage *forward; /* if not NULL, computes on demand what `per_window` would hold */
     const struct stage *whole;   /* on a GPU, the stage of which this one takes some axes */
 };

@@ -119,8 +119,8 @@ static const struct axis_map *map_of(const struct sweep *sweep)
     return &sweep->stage->nest->maps[sweep->axis];
 }
 
-static void reduce_in_turn(const struct sweep *sweep, struct ir_node *first, struct ir_node *turns, int64_t most_turns,
-                           int taps_in_turn, struct columns *columns)
+static void reduce_in_turn(const struct sweep *sweep, struct ir_node *first, struct ir_node *turns,
+                           int64_t most_turns, int taps_in_turn, struct columns *columns)
 {
     const struct stage *stage = sweep->stage;
     struct ir *ir = stage->ir;
@@ -129,7 +129,9 @@ static void reduce_in_turn(const struct sweep *sweep, struct ir_node *first, str
     struct ir_node *turn = accumulation_begin(&loop, stage, vectors_of(sweep), "tap", turns, most_turns);
     struct columns taps[BUSY_VECTORS];
     for (int i = 0; i < taps_in_turn; i++)
-        read_line(sweep, &sweep->from, ir_add(ir, first, ir_times(ir, ir_plus(ir, ir_times(ir, turn, taps_in_turn), i), step)), &taps[i]);
+        read_line(sweep, &sweep->from,
+                  ir_add(ir, first, ir_times(ir, ir_plus(ir, ir_times(ir, turn, taps_in_turn), i), step)),
+                  &taps[i]);
     for (int apart = 1; apart < taps_in_turn; apart *= 2)
         for (int i = 0; i < taps_in_turn; i += 2 * apart)
             combine_columns(stage, &taps[i], &taps[i + apart]);
@@ -137,14 +139,19 @@ static void reduce_in_turn(const struct sweep *sweep, struct ir_node *first, str
     accumulation_end(&loop, columns->at);
 }
 
-/* With few vectors side by side, each turn of a loop would wait for the one before. So it takes several taps. */
-static void reduce_taps(const struct sweep *sweep, struct ir_range taps, int64_t most, struct columns *columns)
+/* With few vectors side by side, each turn of a loop would wait for the one before. So it takes several taps.
+ */
+static void reduce_taps(const struct sweep *sweep, struct ir_range taps, int64_t most,
+                        struct columns *columns)
 {
     enum { MANY_TAPS = 8 };
     struct ir *ir = sweep->stage->ir;
     int64_t step = map_of(sweep)->step;
-    struct ir_node *count = ir_clamp(ir, ir_binary_int(ir, IR_DIV, ir_sub(ir, taps.end, taps.first), step), 0, most);
-    int at_once = most < MANY_TAPS || sweep->wrapped ? 1 : (int)power_of_two_below(larger(BUSY_VECTORS / vectors_of(sweep), 1));
+    struct ir_node *count =
+        ir_clamp(ir, ir_binary_int(ir, IR_DIV, ir_sub(ir, taps.end, taps.first), step), 0, most);
+    int at_once = most < MANY_TAPS || sweep->wrapped
+                      ? 1
+                      : (int)power_of_two_below(larger(BUSY_VECTORS / vectors_of(sweep), 1));
     struct ir_node *turns = ir_binary_int(ir, IR_DIV, count, at_once);
     reduce_in_turn(sweep, taps.first, turns, most / at_once, at_once, columns);
     if (at_once == 1)
@@ -174,8 +181,8 @@ static struct ir_node *member_output(const struct group *group, struct ir_node *
 
 enum direction { SUFFIXES, PREFIXES };
 
-/* Adds the taps by which a member differs from the one that was scanned before it. The taps that all have end at
- * `edge`, and those so far at `reached`. At a border there may be none. */
+/* Adds the taps by which a member differs from the one that was scanned before it. The taps that all have end
+ * at `edge`, and those so far at `reached`. At a border there may be none. */
 static void take_taps(const struct group *group, enum direction direction, struct ir_node *output,
                       struct ir_node *edge, struct ir_variable *reached, const struct running *so_far)
 {
@@ -185,7 +192,8 @@ static void take_taps(const struct group *group, enum direction direction, struc
     struct columns columns;
     if (group->grouping.advance == 1 && map->period == 1) {
         /* The usual case takes less to find: the member's own first or last tap. */
-        int64_t offset = map_taps(map, 0).first + (direction == SUFFIXES ? 0 : (map->most_taps - 1) * map->step);
+        int64_t offset =
+            map_taps(map, 0).first + (direction == SUFFIXES ? 0 : (map->most_taps - 1) * map->step);
         struct ir_node *tap = ir_plus(ir, ir_times(ir, output, map->advance), offset);
         struct ir_range valid = taken_sources(sweep->stage, sweep->axis);
         ir_begin_if(ir, ir_binary(ir, IR_LE, direction == SUFFIXES ? valid.first : edge, tap));

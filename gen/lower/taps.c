@@ -21,7 +21,8 @@ static void read_rounds(const struct stage *stage, struct place window, int64_t 
 {
     struct ir *ir = stage->ir;
     struct accumulation loop;
-    struct ir_node *round = accumulation_begin(&loop, stage, BUSY_VECTORS, "round", ir_index(ir, rounds), rounds);
+    struct ir_node *round =
+        accumulation_begin(&loop, stage, BUSY_VECTORS, "round", ir_index(ir, rounds), rounds);
     for (int i = 0; i < BUSY_VECTORS; i++) {
         struct ir_node *tap = ir_times(ir, ir_plus(ir, ir_times(ir, round, BUSY_VECTORS), i), window.count);
         chains[i] = read_vector(stage, window, tap);

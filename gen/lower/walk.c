@@ -194,6 +194,36 @@ static void walk_schedule(const struct stage *stage, const struct box *box)
     (stage->schedule.split ? walk_split : walk_planes)(stage, box);
 }
 
+/* Without what only a large call gains by. */
+static void walk_cached(struct stage stage, const struct box *box)
+{
+    stage.schedule.prefetch = 0;
+    ir_pause_streaming(stage.ir, true);
+    walk_schedule(&stage, box);
+    ir_pause_streaming(stage.ir, false);
+}
+
+static void walk_by_size(const struct stage *stage, const struct box *box)
+{
+    struct ir *ir = stage->ir;
+    struct ir_node *large = stage->large_call;
+    if (!large || large->op == IR_CONSTANT) {
+        if (large && ir_is_false(large))
+            walk_cached(*stage, box);
+        else
+            walk_schedule(stage, box);
+        return;
+    }
+    ir_begin_if(ir, ir_binary_int(ir, IR_XOR, large, -1));
+    ir_comment(ir, "A call that fits the caches");
+    walk_cached(*stage, box);
+    ir_end(ir);
+    ir_begin_if(ir, large);
+    ir_comment(ir, "A larger call: the same, with hints for memory");
+    walk_schedule(stage, box);
+    ir_end(ir);
+}
+
 /* Returns whether the box must be done again. */
 static struct ir_node *walk_probed(struct stage stage, const struct box *box)
 {
@@ -202,7 +232,7 @@ static struct ir_node *walk_probed(struct stage stage, const struct box *box)
                        ? "The probe turns NaN if a sum leaves the range of its type"
                        : "This max may drop a NaN, so every tap is also added to the probe");
     stage.probe = ir_declare(ir, "probe", zero_sum(&stage).value);
-    walk_schedule(&stage, box);
+    walk_by_size(&stage, box);
     return probe_is_raised(&stage);
 }
 
@@ -222,7 +252,7 @@ static void walk_warily(const struct stage *stage, const struct box *box)
     ir_begin_rare(ir, ir_binary_int(ir, IR_NE, left, 0));
     ir_comment(ir, "Redo after a NaN: the same outputs, with a max that keeps it");
     ir_set(ir, stage->wary, ir_plus(ir, left, -1));
-    walk_schedule(stage, box);
+    walk_cached(*stage, box);
     ir_end(ir);
 }
 
@@ -257,7 +287,7 @@ void walk_box(const struct stage *stage, const struct box *box)
     else if (may_lose_nan || (stage->reduction->rescaled && nest_may_leave_range(stage->nest)))
         walk_twice(stage, box);
     else
-        walk_schedule(stage, box);
+        walk_by_size(stage, box);
 }
 
 struct partial reduce_at(const struct stage *stage, const struct place *output)

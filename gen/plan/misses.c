@@ -2,6 +2,7 @@
 
 #include "gen/plan/integer.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,8 +10,8 @@ enum {
     SETS = 64, /* on every processor: a way of the first cache is a page */
     MOST_WAYS = 16,
     LEAST_WAYS = 2,
-    BUSY_WAYS = 6,   /* of one set, that may wait for lines without holding up others */
-    UNDER_WAY = 64,  /* misses and the stores among them */
+    BUSY_WAYS = 6,        /* of one set, that may wait for lines without holding up others */
+    UNDER_WAY = 64,       /* misses and the stores among them */
     REMEMBERED = 1024,    /* misses and prefetches */
     FOLLOWED_RUNS = 8,    /* by a prefetcher, well */
     MOST_FOLLOWED = 48,   /* and at all */
@@ -29,7 +30,7 @@ struct cache {
     int64_t lines[SETS][MOST_WAYS]; /* the latest first */
     struct event missed[REMEMBERED], prefetched[REMEMBERED];
     int64_t set_missed[SETS][BUSY_WAYS]; /* the latest times, latest first */
-    int64_t time; /* in misses */
+    int64_t time;                        /* in misses */
     int steps;
     double accesses[2];          /* loads, then stores */
     struct miss_rates misses[2]; /* the same, not yet divided */
@@ -107,10 +108,10 @@ static int ways_for_tensors(const struct ir_kernel *kernel, const struct target 
 
 static struct miss_rates rates_of(const struct cache *cache, bool stores)
 {
+    /* A long unit may not have come to the one kind yet. It then probably meets memory as the other does. */
+    stores = cache->accesses[stores] ? stores : !stores;
     struct miss_rates misses = cache->misses[stores];
-    double accesses = cache->accesses[stores];
-    if (!accesses)
-        return (struct miss_rates){.all = 1};
+    double accesses = fmax(cache->accesses[stores], 1);
     return (struct miss_rates){misses.all / accesses, misses.crowded / accesses, misses.jumps / accesses,
                                misses.conflicts / accesses};
 }

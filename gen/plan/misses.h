@@ -9,8 +9,8 @@
 /* Lines that miss, for each access. */
 struct miss_rates {
     double all;
-    double crowded; /* they continue a run of lines, but among more runs than a prefetcher follows well */
-    double jumps;   /* they continue none, and no prefetch asked for them */
+    double crowded;   /* they continue a run of lines, but among more runs than a prefetcher follows well */
+    double jumps;     /* they continue none, and no prefetch asked for them */
     double conflicts; /* many others of their set are under way, as when rows lie whole pages apart */
 };
 

@@ -8,7 +8,7 @@ enum {
     NARROW_ID_LIMIT = 1 << 30,
     ADAPTIVE_MARGIN = 4,       /* over size * out, for positions that overhang both ends of the product */
     SHORT_SUM_TAPS = 1 << 7,   /* sums of this many 8-bit values, less a zero point, fit 16 bits */
-    WORD_SUM_TAPS = 1 << 23, /* and of this many, 32 */
+    WORD_SUM_TAPS = 1 << 23,   /* and of this many, 32 */
     EXACT_TIES_TAPS = 1 << 10, /* f32 still tells a mean of this many from a tie */
 };
 

@@ -180,7 +180,7 @@ static void offer_strips(struct search *search, enum lane_mode mode, int lanes)
     schedule.mode = mode;
     schedule.stream = search->target->streaming_stores && writes_much(search->nest);
     bool indexed_lines = search->nest->problem->indices && search->target->vector_bytes == CACHE_LINE;
-    if (search->target->prefetch_pays && (mode != LANES_CHANNELS || indexed_lines))
+    if (search->target->prefetch_beyond_kib && (mode != LANES_CHANNELS || indexed_lines))
         schedule.prefetch = PREFETCH_DISTANCE;
     struct axis_map map = lane_map(search->nest, &schedule);
     int64_t group = lane_group(search->nest, &schedule);

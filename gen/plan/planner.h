@@ -18,6 +18,7 @@ struct plan {
     struct units units;
     struct schedule forward; /* of the forward pass, if the units are staged and do not scatter */
     enum redo redo;
+    bool twofold; /* small calls get code of their own, without prefetches or streaming */
 };
 
 enum { MAX_CHOICES = 64 };

@@ -214,7 +214,8 @@ static bool count_misses(struct counter *counter, int64_t *values, int64_t bytes
     counts[WORK_LINES] = counter->tensor_loads * loads.all + counter->tensor_stores * stores.all;
     counts[WORK_CROWDED_LINES] =
         counter->tensor_loads * loads.crowded + counter->tensor_stores * stores.crowded;
-    counts[WORK_CONFLICTS] = counter->tensor_loads * loads.conflicts + counter->tensor_stores * stores.conflicts;
+    counts[WORK_CONFLICTS] =
+        counter->tensor_loads * loads.conflicts + counter->tensor_stores * stores.conflicts;
     counts[WORK_LOAD_JUMPS] = counter->tensor_loads * loads.jumps;
     counts[WORK_STORE_JUMPS] = counter->tensor_stores * stores.jumps;
     if (target->first_cache_kib && bytes > (int64_t)target->second_cache_kib * 1024) {
