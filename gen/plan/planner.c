@@ -205,21 +205,28 @@ static bool has_few_channels(const struct nest *nest, int64_t widest)
     return nest->inner < 2 * widest && nest->inner % widest != 0;
 }
 
-static void offer_modes(struct search *search)
+static void offer_rows(struct search *search, int64_t widest)
 {
     const struct nest *nest = search->nest;
     const struct axis_map *row = &nest->maps[AXIS_W];
-    int64_t widest = widest_lanes(nest, search->target);
-    offer_strips(search, LANES_CHANNELS, (int)smaller(widest, power_of_two_above(nest->inner)));
-    if (!search->target->masked_memory && nest->inner < widest && nest->inner & (nest->inner - 1))
-        offer_strips(search, LANES_CHANNELS, (int)power_of_two_below(nest->inner));
-    if (!has_few_channels(nest, widest))
-        return;
     int64_t row_lanes = smaller(widest, power_of_two_above(larger(row->sources, row->outputs) * nest->inner));
     for (int64_t lanes = row_lanes; lanes >= larger(row_lanes / NARROWEST_ROW_SHARE, 2); lanes /= 2)
         offer_strips(search, LANES_ROW, (int)lanes);
     offer_strips(search, LANES_TAPS,
                  (int)smaller(widest, power_of_two_below(map_most_valid_taps(row) * nest->inner)));
+}
+
+static void offer_modes(struct search *search)
+{
+    const struct nest *nest = search->nest;
+    int64_t widest = widest_lanes(nest, search->target);
+    if (has_few_channels(nest, widest))
+        offer_rows(search, widest);
+    /* Scalar code can win only where rows are too short to fill vectors. */
+    if (nest->inner > 1 || !search->choices->count || nest->maps[AXIS_W].sources < 2 * widest)
+        offer_strips(search, LANES_CHANNELS, (int)smaller(widest, power_of_two_above(nest->inner)));
+    if (!search->target->masked_memory && nest->inner < widest && nest->inner & (nest->inner - 1))
+        offer_strips(search, LANES_CHANNELS, (int)power_of_two_below(nest->inner));
 }
 
 static void list_tiled(const struct nest *nest, const struct target *target, int64_t max_scratch,

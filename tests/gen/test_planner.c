@@ -56,8 +56,8 @@ START_TEST(extreme_specs_give_bounded_code_and_scratch)
 }
 END_TEST
 
-/* The loads of the planner's kernel, for each element of x. */
-static double loads_for_each_element(const char *key, const char *cpu, int64_t max_scratch)
+/* The work of the planner's kernel, for each element of x. */
+static struct work work_for_each_element(const char *key, const char *cpu, int64_t max_scratch)
 {
     struct problem problem = problem_of(key);
     struct kernel_request request = {&problem, target_find(cpu), NULL, max_scratch};
@@ -65,7 +65,21 @@ static double loads_for_each_element(const char *key, const char *cpu, int64_t m
     struct work work;
     const char *fault = NULL;
     ck_assert(count_schedule(&request, &plan, &work, &fault));
-    return work.counts[WORK_LOADS] / (double)(problem.channels * problem_plane(&problem, false));
+    for (int kind = 0; kind < WORK_KINDS; kind++)
+        work.counts[kind] /= (double)(problem.channels * problem_plane(&problem, false));
+    return work;
+}
+
+static double loads_for_each_element(const char *key, const char *cpu, int64_t max_scratch)
+{
+    return work_for_each_element(key, cpu, max_scratch).counts[WORK_LOADS];
+}
+
+static double operations_for_each_element(const char *key)
+{
+    struct work work = work_for_each_element(key, "x86-64-v3", 0);
+    return work.counts[WORK_LOADS] + work.counts[WORK_STORES] + work.counts[WORK_ARITHMETIC] +
+           work.counts[WORK_SHUFFLES] + work.counts[WORK_SLOW_SHUFFLES];
 }
 
 START_TEST(the_loads_of_a_plain_kernel_are_counted)
@@ -106,13 +120,12 @@ static const char *const growing_windows[] = {
     "lp backward f32 ncw channels=1 size=200000",
 };
 
-START_TEST(ten_times_the_window_takes_few_more_loads)
+START_TEST(ten_times_the_window_takes_little_more_work)
 {
     char key[POOLC_KEY_SIZE], longer[POOLC_KEY_SIZE];
     snprintf(key, sizeof key, "%s kernel=101 stride=1 pad=50", growing_windows[_i]);
     snprintf(longer, sizeof longer, "%s kernel=1001 stride=1 pad=500", growing_windows[_i]);
-    ck_assert_double_lt(loads_for_each_element(longer, "x86-64-v3", 0),
-                        3 * loads_for_each_element(key, "x86-64-v3", 0));
+    ck_assert_double_lt(operations_for_each_element(longer), 3 * operations_for_each_element(key));
 }
 END_TEST
 
@@ -133,6 +146,6 @@ void add_tests(TCase *tests)
     add_table_test(tests, extreme_specs_give_bounded_code_and_scratch, extreme_keys);
     tcase_add_test(tests, the_loads_of_a_plain_kernel_are_counted);
     add_table_test(tests, a_backward_pass_does_not_work_out_a_window_for_each_tap, long_windows_from_x);
-    add_table_test(tests, ten_times_the_window_takes_few_more_loads, growing_windows);
+    add_table_test(tests, ten_times_the_window_takes_little_more_work, growing_windows);
     tcase_add_test(tests, ordinary_specs_keep_narrow_indices);
 }
