@@ -102,9 +102,11 @@ static enum exit_status explain_gpu(const struct named_spec *spec, const struct 
     printf("  %-10s %s\n  %-10s %s\n  %-10s %s\n", "gpu", arch, "schedule", kernel.report.text, "why",
            kernel.report.reason);
     const struct cuda_geometry *geometry = &kernel.geometry;
-    printf("  %-10s %" PRId64 " blocks of %d threads, %d bytes of shared memory, %d-bit indices\n", "launch",
-           (spec->batch * geometry->units_per_sample - 1) / geometry->units_per_block + 1, geometry->threads,
-           geometry->shared_bytes, 8 * ir_scalar_size(kernel.variants[CUDA_WIDE]->index));
+    struct cuda_grid grid =
+        cuda_grid_for(geometry, spec->batch < geometry->most_samples ? spec->batch : geometry->most_samples);
+    printf("  %-10s %u blocks of %u threads, %d bytes of shared memory, %d-bit indices\n", "launch",
+           grid.blocks, grid.threads, geometry->shared_bytes,
+           8 * ir_scalar_size(kernel.variants[CUDA_WIDE]->index));
     if (tuning_get(runtime, key, arch, tuned))
         printf("  %-10s %s (the JIT uses this one if it fits)\n", "tuned", tuned);
     if (all)

@@ -43,8 +43,9 @@ static void print_launcher(struct text *out, const struct cuda_bundle *cuda, int
                     cuda_symbol(cuda->pool, function->name, variant));
     for (int i = 0; i < signature.inputs + signature.outputs; i++)
         text_printf(out, "%s(uintptr_t)%s", i ? " | " : "\n        ", signature.tensors[i].name);
-    text_printf(out, ", %" PRId64 ", %d, %d, parameters, stream);\n}\n",
-                (units - 1) / geometry->units_per_block + 1, geometry->threads, geometry->shared_bytes);
+    struct cuda_grid grid = cuda_grid_for(geometry, function->batch);
+    text_printf(out, ", %u, %u, %d, parameters, stream);\n}\n", grid.blocks, grid.threads,
+                geometry->shared_bytes);
 }
 
 static void print_header(struct text *out, const struct cuda_bundle *cuda, enum cuda_format format,

@@ -52,7 +52,8 @@ static struct cuda_geometry geometry_of(const struct gpu_plan *plan, const struc
     struct cuda_geometry geometry = {.units_per_sample = kernel->units_per_sample,
                                      .units_per_block = gpu_units_per_block(&plan->schedule),
                                      .threads = plan->schedule.threads,
-                                     .shared_bytes = (int32_t)shared_bytes(kernel)};
+                                     .shared_bytes = (int32_t)shared_bytes(kernel),
+                                     .shrinks = warps_work_alone(&plan->schedule)};
     geometry.most_samples = (int64_t)MOST_BLOCKS * geometry.units_per_block / geometry.units_per_sample;
     if (kernel->index == IR_I32)
         geometry.most_samples = NARROW_INDEX_LIMIT / sample_elements(plan->nest.problem);

@@ -9,6 +9,19 @@ int64_t tensor_sample_pitch(const struct problem *problem, const struct tensor *
     return problem_plane(problem, tensor->pooled) * tensor->buffer_channels;
 }
 
+struct cuda_grid cuda_grid_for(const struct cuda_geometry *geometry, int64_t samples)
+{
+    enum { TWO_WARPS = 64 };
+    int64_t units = samples * geometry->units_per_sample, units_per_block = geometry->units_per_block;
+    unsigned threads = geometry->threads;
+    while (geometry->shrinks && threads % TWO_WARPS == 0 &&
+           units < 2 * CUDA_MULTIPROCESSORS * units_per_block) {
+        threads /= 2;
+        units_per_block /= 2;
+    }
+    return (struct cuda_grid){(unsigned)((units - 1) / units_per_block + 1), threads};
+}
+
 int64_t cuda_plan_launch(const struct problem *problem, const struct cuda_geometry *geometry,
                          void *const *tensors, int64_t first, int64_t batch, struct cuda_launch *launch)
 {
@@ -26,7 +39,7 @@ int64_t cuda_plan_launch(const struct problem *problem, const struct cuda_geomet
     }
     launch->units = samples * geometry->units_per_sample;
     launch->parameters[count] = &launch->units;
-    launch->blocks = (unsigned)((launch->units - 1) / geometry->units_per_block + 1);
+    launch->grid = cuda_grid_for(geometry, samples);
     return samples;
 }
 

@@ -23,12 +23,23 @@ enum { CUDA_WIDE_ALIGNMENT = 16, CUDA_OLDEST_ARCH = 75 };
 struct cuda_geometry {
     int64_t units_per_sample;
     int64_t most_samples; /* in one launch, for the sake of the kernel's indices and of the grid */
-    int32_t units_per_block, threads, shared_bytes, reserved;
+    int32_t units_per_block, threads, shared_bytes;
+    int32_t shrinks; /* its warps share nothing, so a block may have fewer, with the same results */
 };
+
+/* As many as an H100 has. With fewer blocks than this, a part of such a GPU is idle. */
+enum { CUDA_MULTIPROCESSORS = 132 };
+
+struct cuda_grid {
+    unsigned blocks, threads;
+};
+
+/* A small call gets smaller blocks if it can, so that they spread evenly over the multiprocessors. */
+struct cuda_grid cuda_grid_for(const struct cuda_geometry *geometry, int64_t samples);
 
 struct cuda_launch {
     enum cuda_variant variant;
-    unsigned blocks;
+    struct cuda_grid grid;
     void *parameters[POOLC_MAX_TENSORS + 1]; /* point at the two members below */
     void *tensors[POOLC_MAX_TENSORS];
     int64_t units;

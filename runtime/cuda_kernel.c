@@ -45,8 +45,9 @@ static enum poolc_status run(const struct poolc_kernel *base, int64_t batch, voi
     for (int64_t done = 0; !result && done < batch;) {
         struct cuda_launch launch;
         done += cuda_plan_launch(&base->problem, geometry, tensors, done, batch, &launch);
-        result = driver->launch(kernel->variants[launch.variant], launch.blocks, 1, 1, geometry->threads, 1,
-                                1, geometry->shared_bytes, options->stream, launch.parameters, NULL);
+        result =
+            driver->launch(kernel->variants[launch.variant], launch.grid.blocks, 1, 1, launch.grid.threads, 1,
+                           1, geometry->shared_bytes, options->stream, launch.parameters, NULL);
     }
     leave(kernel->context, pushed);
     return cuda_check(driver, result, "cannot launch the kernel", error);

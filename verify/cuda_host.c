@@ -223,6 +223,7 @@ enum poolc_status cuda_host_run(struct cuda_host *host, const struct cuda_host_l
         memset(host->waiting, 0, sizeof host->waiting);
     }
     *link = &host->link;
+    host->link.threads = launch->threads;
     host->launch = launch;
     host->error = error;
     host->failed = host->clean = false;

@@ -9,7 +9,7 @@
 
 /* What a kernel sees, through its library's `poolc_host`. */
 struct cuda_host_link {
-    unsigned thread, block;
+    unsigned thread, block, threads;
     void *shared;
     void (*barrier)(struct cuda_host_link *link);
     uint32_t (*exchange)(struct cuda_host_link *link, uint32_t word, int distance);

@@ -90,8 +90,8 @@ static enum poolc_status run_round(void *context, void *const *tensors, int roun
         done += cuda_plan_launch(operands->problem, &geometry, tensors, done, operands->batch, &planned);
         struct cuda_host_launch launch = {.library = simulation->batch.library,
                                           .kernel = simulation->variants[planned.variant],
-                                          .blocks = planned.blocks,
-                                          .threads = geometry.threads,
+                                          .blocks = planned.grid.blocks,
+                                          .threads = planned.grid.threads,
                                           .shared_bytes = geometry.shared_bytes,
                                           .tensor_count = operands->count,
                                           .parameters = planned.parameters,

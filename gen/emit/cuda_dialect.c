@@ -160,8 +160,12 @@ static const char *word_pattern(const struct c_operation *operation)
     case IR_ADD:
     case IR_SUB:
         return lane_bytes(operation->type) == 1 ? "__v$w4($a, $b)" : "__v$w2($a, $b)";
-    case IR_MIN:
     case IR_MAX:
+        if (lane_bytes(operation->type) == 1)
+            return operation->type.scalar == IR_I8 ? "maximum_bytes($a, $b, 0x80808080)"
+                                                   : "maximum_bytes($a, $b, 0)";
+        return extremes[operation->type.scalar];
+    case IR_MIN:
         return extremes[operation->type.scalar];
     case IR_MAXIMUM_F16:
         return "maximum_f16_pair($a, $b)";

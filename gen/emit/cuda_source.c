@@ -26,8 +26,20 @@ const char *cuda_symbol(struct text_pool *pool, const char *name, enum cuda_vari
                        name ? "_" : "", name ? name : "");
 }
 
-/* Told that one block may fill a multiprocessor, ptxas does not spill, and issues a thread's loads before it
- * waits for any. Otherwise it saves registers so that more threads fit. */
+/* Told how many blocks must fit on a multiprocessor, ptxas issues as many loads ahead as that leaves
+ * registers for. Untold, it saves registers so that more fit. Room for 512 threads leaves each 128, but the
+ * narrow variant's many loads would then spill. */
+static const char *least_blocks(struct text_pool *pool, const struct gpu_kernel *kernel,
+                                enum cuda_variant variant)
+{
+    enum { RESIDENT_THREADS = 512 };
+    if (variant == CUDA_NARROW)
+        return ", 1";
+    return kernel->staggers_loads
+               ? ""
+               : pool_printf(pool, ", %d", (RESIDENT_THREADS - 1) / kernel->geometry.threads + 1);
+}
+
 static void print_kernel(struct c_printer *printer, const struct cuda_function *function,
                          enum cuda_variant variant)
 {
@@ -35,7 +47,7 @@ static void print_kernel(struct c_printer *printer, const struct cuda_function *
     const struct cuda_geometry *geometry = &function->kernel.geometry;
     struct text *out = &printer->code;
     text_printf(out, "extern \"C\" __global__ void __launch_bounds__(%d%s) %s(\n    ", geometry->threads,
-                variant == CUDA_WIDE && function->kernel.staggers_loads ? "" : ", 1",
+                least_blocks(&printer->pool, &function->kernel, variant),
                 cuda_symbol(&printer->pool, function->name, variant));
     const struct ir_buffer *buffer = kernel->buffers, *end = buffer + kernel->buffer_count;
     for (; buffer < end && buffer->kind != IR_SHARED; buffer++)
@@ -44,8 +56,12 @@ static void print_kernel(struct c_printer *printer, const struct cuda_function *
     text_printf(out, "int64_t units)\n{\n");
 
     const char *index = c_scalar_type(kernel->index);
-    text_printf(out, "    const %s first = (%s)blockIdx.x * %d, last = (%s)units;\n", index, index,
-                geometry->units_per_block, index);
+    const char *units_per_block = geometry->shrinks
+                                      ? pool_printf(&printer->pool, "(%s)(blockDim.x / %d)", index,
+                                                    geometry->threads / geometry->units_per_block)
+                                      : pool_printf(&printer->pool, "%d", geometry->units_per_block);
+    text_printf(out, "    const %s first = (%s)blockIdx.x * %s, last = (%s)units;\n", index, index,
+                units_per_block, index);
     for (int64_t offset = 0; buffer < end; buffer++) {
         const char *type = c_scalar_type(buffer->scalar);
         text_printf(out, "    %s *const %s = (%s *)&poolc_shared[%" PRId64 "];\n", type, buffer->name, type,

@@ -37,9 +37,17 @@ struct tile_order {
 struct ir_node *locate_tile(const struct stage *stage, const struct region *region, struct tile_order order,
                             struct ir_node *number, struct box *tile);
 
+/* Whether that tile lies in the region's box, and no lower number has it. */
+struct ir_node *tile_is_wanted(const struct stage *stage, const struct region *region, struct ir_node *number,
+                               const struct box *tile);
+
 /* Has the threads of a block compute a region, tile by tile. */
 void share_region(const struct stage *stage, const struct region *region, struct tile_order order,
                   int threads);
+
+/* The same with a team for each tile, of which there must be enough. */
+void share_among_teams(const struct stage *stage, const struct region *region,
+                       const struct gpu_schedule *schedule);
 
 const struct ir_buffer *add_shared(struct ir *ir, const char *name, enum ir_scalar scalar, int64_t elements);
 

@@ -1,4 +1,5 @@
 gen_sources += files(
+  'boxes.c',
   'lower.c',
   'planner.c',
   'schedule.c',

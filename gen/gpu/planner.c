@@ -3,15 +3,14 @@
  * times as fast, keep up. */
 #include "gen/gpu/planner.h"
 
+#include "gen/gpu/boxes.h"
 #include "gen/plan/integer.h"
 
 #include <string.h>
 
 enum {
     USUAL_THREADS = 128,
-    MANY_THREADS = 256,
     MOST_TEAM_THREADS = 512,
-    LINE_BYTES = 128,
 
     LONG_WINDOW = 32,      /* taps, from which threads share one */
     LOADS_PER_MEMBER = 6,  /* of a team: enough in flight, and worth the combining */
@@ -19,11 +18,12 @@ enum {
     UNROLLED_TAPS = 16,    /* along one of several axes */
     UNROLLED_WINDOW = 128, /* in all */
     RESULT_REGISTERS = 32, /* that a thread's tile may take */
-    TILE_TERMS = 256,      /* taps of all a tile's elements, where no work is shared */
+    TILE_TERMS = 256,      /* taps of all a tile's elements, where little work is shared */
     ROW_ELEMENTS = 20,     /* in the strip of a thread that reads shared memory */
 
     MUCH_OVERLAP = 4,       /* windows over each source, from which the first cache matters */
     BORDER_OVERLAP = 8,     /* the same, from which the code for borders does */
+    DENSE_OVERLAP = 24,     /* the same, in planes of any height */
     SHORT_PERIOD = 4,       /* the longest that is unrolled along an axis */
     LEAST_TILE_OUTPUTS = 8, /* the most that unrolled periods may come to */
     TILE_PER_OVERLAP = 4,   /* a longer tile saves few more loads */
@@ -32,9 +32,6 @@ enum {
     MANY_LINES = 16,        /* of channels */
     REGISTER_BYTES = 4,
     FEWEST_REGISTERS = 4, /* that a tile is tried with */
-
-    USUAL_BOX_BYTES = 12 * 1024,
-    LARGE_BOX_BYTES = 24 * 1024,
 };
 
 struct search {
@@ -110,9 +107,10 @@ static bool is_affordable(const struct nest *nest, const struct schedule *thread
     int64_t elements = 1;
     for (int side = 0; side < SIDE_COUNT; side++)
         elements *= thread_grain(nest, thread, side);
-    int64_t bytes = elements * ir_scalar_size(nest->scalar) * (nest->reduction == REDUCE_ARGMAX ? 2 : 1);
-    return bytes <= REGISTER_BYTES * registers &&
-           (!nest_has_terms(nest) || nest_taps(nest) <= TILE_TERMS / elements);
+    int64_t size = larger(ir_scalar_size(nest->scalar), 2); /* bytes are compared as 16-bit numbers */
+    int64_t bytes = elements * size * (nest->reduction == REDUCE_ARGMAX ? 2 : 1);
+    bool shares_much = !nest_has_terms(nest) && nest->reduction != REDUCE_ARGMAX;
+    return bytes <= REGISTER_BYTES * registers && (shares_much || nest_taps(nest) <= TILE_TERMS / elements);
 }
 
 /* Doubles the tile along each axis where windows overlap, in turn and up to twice, while the results fit. */
@@ -158,10 +156,14 @@ static int64_t aligned_strip(const struct search *search)
     return strip;
 }
 
-/* Rows cut evenly into strips of a few vectors. */
+/* Rows cut evenly into strips of a few vectors. With much work for each element, a whole row is better if it
+ * fits, since all threads then run the same code. */
 static int64_t even_strip(const struct search *search)
 {
     const struct axis_map *map = &search->nest->maps[AXIS_W];
+    struct schedule whole = row_schedule(search, map->outputs);
+    if (overlap(search->nest) >= DENSE_OVERLAP && is_affordable(search->nest, &whole, RESULT_REGISTERS))
+        return round_up(map->outputs, map->period);
     int64_t elements = ROW_ELEMENTS * map->period / larger(map->period, map->advance / 2);
     int64_t strips = divide_up(map->outputs, larger(elements / search->nest->inner, 1));
     return round_up(divide_up(map->outputs, strips), map->period);
@@ -193,7 +195,8 @@ static bool is_mostly_border(const struct search *search)
     const struct nest *nest = search->nest;
     return overlap(nest) >= BORDER_OVERLAP &&
            nest->maps[AXIS_W].outputs * nest->inner <= STRIP_VECTORS * search->width &&
-           nest->maps[AXIS_D].outputs * nest->maps[AXIS_H].outputs <= 2 * WARP_SIZE;
+           (overlap(nest) >= DENSE_OVERLAP ||
+            nest->maps[AXIS_D].outputs * nest->maps[AXIS_H].outputs <= 2 * WARP_SIZE);
 }
 
 /* Methods */
@@ -235,6 +238,11 @@ static void offer_team(struct search *search, struct schedule thread)
     /* With few channels, half a line of them gives twice the blocks. */
     int across = (int)smaller(smaller(strips < MANY_LINES * line ? line / 2 : line, WARP_SIZE),
                               power_of_two_above(strips));
+    /* So does a sector, the least that is read at all, where the blocks are full and still too few. */
+    struct gpu_schedule full = {GPU_TEAM, MOST_TEAM_THREADS, across, MOST_TEAM_THREADS / across,
+                                .thread = thread};
+    if (loads / LOADS_PER_MEMBER >= 2 * full.team && leaves_gpu_idle(nest, &full))
+        across = (int)smaller(across, line * SECTOR_BYTES / LINE_BYTES);
     int64_t team = power_of_two_below(clamped(loads / LOADS_PER_MEMBER, 2, MOST_TEAM_THREADS / across));
     /* Two warps would need shared memory and a barrier, for little gain over one. */
     if (team * across == 2 * WARP_SIZE)
@@ -262,54 +270,12 @@ static void offer_teams(struct search *search)
     offer_team(search, general_schedule(channel_lanes(search)));
 }
 
-/* The side to halve next: a copy must stay one run of memory, and other boxes repeat least if they are
- * square. */
-static int side_to_cut(const struct nest *nest, const struct gpu_schedule *schedule,
-                       const struct units *boxes)
-{
-    int chosen = -1;
-    for (int i = 0; i < SIDE_COUNT - 1; i++) {
-        int side = sides_outside_in[i];
-        if (boxes->size[side] <= thread_grain(nest, &schedule->thread, side))
-            continue;
-        if (side == SIDE_OUTER || schedule->method == GPU_COPY)
-            return side;
-        if (chosen < 0 || boxes->size[side] > boxes->size[chosen])
-            chosen = side;
-    }
-    return chosen;
-}
-
-/* Shrinks the box until it takes about `goal` bytes. Parts of a plane repeat their borders, and a small box
- * leaves threads idle, so either may take up to LARGE_BOX_BYTES. */
-static void fit_box(const struct nest *nest, struct gpu_schedule *schedule, int64_t goal)
-{
-    for (;;) {
-        struct units boxes = gpu_boxes(nest, schedule);
-        int64_t bytes = gpu_shared_bytes(nest, schedule);
-        int64_t busy = threads_in_box(nest, &schedule->thread, boxes.size);
-        int side = side_to_cut(nest, schedule, &boxes);
-        schedule->threads = (int)round_up(divide_up(busy, divide_up(busy, MANY_THREADS)), WARP_SIZE);
-        schedule->threads = (int)larger(schedule->threads, 2 * WARP_SIZE);
-        bool costly =
-            busy <= 2 * WARP_SIZE || (side >= 0 && side < AXIS_COUNT && map_overlap(&nest->maps[side]));
-        if (side < 0 || bytes <= (costly ? larger(goal, LARGE_BOX_BYTES) : goal))
-            return;
-        int64_t grain = thread_grain(nest, &schedule->thread, side);
-        int64_t shorter = round_up(divide_up(boxes.size[side], 2), grain);
-        schedule->box[side] = (int)smaller(shorter, round_up(MOST_SHARED_BYTES, grain));
-    }
-}
-
 static void offer_boxes(struct search *search, enum gpu_method method, struct schedule thread)
 {
     static const int goals[] = {USUAL_BOX_BYTES, USUAL_BOX_BYTES / 2, 3 * USUAL_BOX_BYTES};
-    const struct nest *nest = search->nest;
     for (size_t i = 0; i < sizeof goals / sizeof *goals; i++) {
         struct gpu_schedule schedule = {.method = method, .thread = thread};
-        if (method != GPU_COPY && thread.mode == LANES_CHANNELS)
-            schedule.box[SIDE_INNER] = LINE_BYTES / 2 / dtype_size(nest->problem->dtype);
-        fit_box(nest, &schedule, goals[i]);
+        fit_box(search->nest, &schedule, goals[i]);
         offer(search, schedule);
     }
 }
@@ -349,6 +315,21 @@ static void offer_copies(struct search *search)
                     with_tile(nest, general_schedule(channel_lanes(search)), FEWEST_REGISTERS));
 }
 
+/* Boxes and teams are sized to fill the GPU. If a thread's tile is too large for that, a later choice leads.
+ */
+static void prefer_more_threads(struct search *search)
+{
+    struct gpu_schedule *schedules = search->choices->schedules;
+    for (int i = 0; i < search->choices->count && schedules[0].method == GPU_DIRECT; i++) {
+        struct gpu_schedule chosen = schedules[i];
+        if (!leaves_gpu_idle(search->nest, &chosen)) {
+            memmove(schedules + 1, schedules, i * sizeof *schedules);
+            schedules[0] = chosen;
+            return;
+        }
+    }
+}
+
 void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices)
 {
     struct search search = {nest, WIDEST_ACCESS / dtype_size(nest->problem->dtype), choices};
@@ -370,19 +351,29 @@ void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices)
     if (long_windows)
         offer_teams(&search);
     offer_in_place(&search, general_schedule(channel_lanes(&search)));
+    if (nest_needs_forward(nest))
+        offer_boxes(&search, GPU_WINDOWS, general_schedule(channel_lanes(&search)));
+    prefer_more_threads(&search);
     choices->schedules[choices->count++] =
         (struct gpu_schedule){.threads = USUAL_THREADS, .thread = general_schedule(1)};
 }
 
 /* The windows of a box begin anywhere, so there are no tiles, and lanes are the channels that the box has. */
-struct schedule gpu_plan_forward(const struct nest *forward, const struct schedule *backward)
+struct gpu_schedule gpu_plan_forward(const struct nest *forward, const struct schedule *backward,
+                                     const int64_t windows[SIDE_COUNT], int threads)
 {
-    struct schedule stage = general_schedule(backward->mode == LANES_CHANNELS ? backward->lanes : 1);
-    unroll_taps(forward, &stage);
+    struct schedule thread = general_schedule(backward->mode == LANES_CHANNELS ? backward->lanes : 1);
+    int64_t teams = power_of_two_above(threads_in_box(forward, &thread, windows));
+    if (nest_taps(forward) > UNROLLED_WINDOW && teams <= WARP_SIZE) {
+        struct gpu_schedule team = {GPU_TEAM, threads, (int)teams, threads / (int)teams, .thread = thread};
+        if (!gpu_schedule_fault(forward, &team))
+            return team;
+    }
+    unroll_taps(forward, &thread);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         if (forward->maps[axis].period > 1)
-            stage.tile[axis] = LOOPED;
-    return stage;
+            thread.tile[axis] = LOOPED;
+    return (struct gpu_schedule){.threads = threads, .thread = thread};
 }
 
 const char *gpu_plan_reason(const struct gpu_schedule *schedule)

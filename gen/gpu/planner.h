@@ -15,8 +15,10 @@ struct gpu_choices {
  * all else. */
 void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices);
 
-/* The schedule with which the threads of a GPU_WINDOWS block run the forward pass. */
-struct schedule gpu_plan_forward(const struct nest *forward, const struct schedule *backward);
+/* The schedule with which the threads of a GPU_WINDOWS block run the forward pass over its windows: in teams
+ * if those are few and long. */
+struct gpu_schedule gpu_plan_forward(const struct nest *forward, const struct schedule *backward,
+                                     const int64_t windows[SIDE_COUNT], int threads);
 
 /* A sentence for people. */
 const char *gpu_plan_reason(const struct gpu_schedule *schedule);

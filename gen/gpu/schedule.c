@@ -53,6 +53,26 @@ int64_t threads_in_box(const struct nest *nest, const struct schedule *thread, c
     return threads;
 }
 
+bool warps_work_alone(const struct gpu_schedule *schedule)
+{
+    return schedule->method == GPU_DIRECT ||
+           (schedule->method == GPU_TEAM && schedule->team * schedule->across <= WARP_SIZE);
+}
+
+int64_t most_blocks(const struct nest *nest, const struct gpu_schedule *schedule)
+{
+    struct units boxes = gpu_boxes(nest, schedule);
+    if (schedule->method == GPU_DIRECT || schedule->method == GPU_TEAM) {
+        int threads = warps_work_alone(schedule) ? WARP_SIZE : schedule->threads;
+        int team = schedule->method == GPU_TEAM ? schedule->team : 1;
+        return divide_up(threads_in_box(nest, &schedule->thread, boxes.size), threads / team);
+    }
+    int64_t blocks = 1;
+    for (int side = 0; side < SIDE_COUNT; side++)
+        blocks *= units_along(&boxes, side);
+    return blocks;
+}
+
 void box_sources(const struct nest *nest, const struct units *boxes, int64_t lengths[SIDE_COUNT])
 {
     for (int side = 0; side < SIDE_COUNT; side++)
@@ -119,7 +139,7 @@ static const char *team_fault(const struct nest *nest, const struct gpu_schedule
 {
     const struct schedule *thread = &schedule->thread;
     int64_t group = (int64_t)schedule->team * schedule->across;
-    if (nest->problem->pass != POOLC_FORWARD)
+    if (nest->maps[AXIS_W].transposed)
         return "only a forward pass has teams";
     if (!is_power_of_two(schedule->team) || !is_power_of_two(schedule->across) ||
         schedule->across > WARP_SIZE)

@@ -41,6 +41,12 @@ struct units gpu_boxes(const struct nest *nest, const struct gpu_schedule *sched
 int64_t threads_in_box(const struct nest *nest, const struct schedule *thread,
                        const int64_t size[SIDE_COUNT]);
 
+/* Whether a block's warps share nothing, so that a launch may take any number of them. */
+bool warps_work_alone(const struct gpu_schedule *schedule);
+
+/* The most blocks that a launch can make of one sample. */
+int64_t most_blocks(const struct nest *nest, const struct gpu_schedule *schedule);
+
 /* The most positions that a box reads along each side. */
 void box_sources(const struct nest *nest, const struct units *boxes, int64_t lengths[SIDE_COUNT]);
 

@@ -200,9 +200,14 @@ static void lower_windows(const struct block *block)
                 &block->sources);
 
     struct nest forward = nest_forward(stage->nest);
-    struct stage part = forward_stage(stage, &forward, gpu_plan_forward(&forward, &stage->schedule));
+    struct gpu_schedule plan =
+        gpu_plan_forward(&forward, &stage->schedule, block->sources.size, block->threads);
+    struct stage part = forward_stage(stage, &forward, plan.thread);
     ir_comment(stage->ir, "Forward: the winner or norm of each window, into shared memory");
-    share_region(&part, &block->sources, (struct tile_order){0}, block->threads);
+    if (plan.method == GPU_TEAM)
+        share_among_teams(&part, &block->sources, &plan);
+    else
+        share_region(&part, &block->sources, (struct tile_order){0}, block->threads);
     ir_barrier(stage->ir);
     share_region(stage, &block->outputs, (struct tile_order){0}, block->threads);
 }
@@ -215,9 +220,8 @@ void lower_staged(struct stage *stage, const struct gpu_schedule *schedule)
     select_sample(stage, locate_unit(ir, &block.boxes, ir_unit_bound(ir, IR_FIRST), &block.outputs.box));
     block.sources.box = block.outputs.box;
     box_sources(stage->nest, &block.boxes, block.sources.size);
-    ir_kernel_of(ir)->units_per_sample = 1;
+    ir_kernel_of(ir)->units_per_sample = most_blocks(stage->nest, schedule);
     for (int side = 0; side < SIDE_COUNT; side++) {
-        ir_kernel_of(ir)->units_per_sample *= units_along(&block.boxes, side);
         block.outputs.size[side] = block.boxes.size[side];
         if (side < AXIS_COUNT)
             block.sources.box.sides[side] = staged_range(

@@ -148,44 +148,78 @@ static struct partial combine_warps(const struct stage *stage, const struct gpu_
     return combine_all(stage, partials, meeting->warps, false);
 }
 
-/* Teams beyond the last unit repeat it, because every thread must take part in shuffles and barriers. */
-void lower_team(struct stage *stage, const struct gpu_schedule *schedule)
-{
-    struct ir *ir = stage->ir;
-    /* A second try would need the whole block to agree on it, because of the barrier. */
-    if (nest_may_leave_range(stage->nest))
-        stage->reduction = stage->reduction->rescaled;
-    struct region sample = whole_sample(stage);
-    ir_kernel_of(ir)->units_per_sample = threads_in_box(stage->nest, &stage->schedule, sample.size);
+struct team_place {
+    struct ir_node *team, *member; /* their numbers in the block and in the team */
+};
 
+static struct team_place place_in_team(struct ir *ir, const struct gpu_schedule *schedule)
+{
     int group = schedule->team * schedule->across;
     struct ir_node *thread = ir_thread(ir, schedule->threads);
     struct ir_node *member = ir_named(
         "member", ir_binary_int(ir, IR_DIV, ir_binary_int(ir, IR_REM, thread, group), schedule->across));
-    struct ir_node *team =
-        ir_add(ir, ir_times(ir, ir_binary_int(ir, IR_DIV, thread, group), schedule->across),
-               ir_binary_int(ir, IR_REM, thread, schedule->across));
+    struct ir_node *first = ir_times(ir, ir_binary_int(ir, IR_DIV, thread, group), schedule->across);
+    return (struct team_place){ir_add(ir, first, ir_binary_int(ir, IR_REM, thread, schedule->across)),
+                               member};
+}
+
+/* Every thread of the block must come here. */
+static void reduce_as_team(struct stage stage, const struct gpu_schedule *schedule, const struct box *tile,
+                           struct ir_node *wanted)
+{
+    struct ir *ir = stage.ir;
+    /* A second try would need the whole block to agree on it, because of the barrier. */
+    if (nest_may_leave_range(stage.nest))
+        stage.reduction = stage.reduction->rescaled;
+    struct ir_node *member = place_in_team(ir, schedule).member;
+    struct window window = window_of(&stage, tile);
+    ir_comment(ir, "This member's share of the window");
+    struct partial result = reduce_share(&window, member, schedule->team);
+    ir_comment(ir, "Combine the shares of the team");
+    if (stage.schedule.mode == LANES_TAPS) {
+        result = combine_lanes(&stage, result);
+        stage.schedule.lanes = window.output.count = 1;
+    }
+    result = combine_in_warp(&stage, schedule, result);
+    struct meeting meeting =
+        warps_work_alone(schedule) ? (struct meeting){0} : meet(&stage, schedule, result);
+
+    ir_begin_if(ir, ir_binary(ir, IR_AND, ir_binary_int(ir, IR_LE, member, 0), wanted));
+    stage.reduction->store(&stage, &window.output,
+                           meeting.warps ? combine_warps(&stage, schedule, &meeting) : result);
+    ir_end(ir);
+}
+
+/* Teams beyond the last unit repeat it, because every thread must take part in shuffles and barriers. */
+void lower_team(struct stage *stage, const struct gpu_schedule *schedule)
+{
+    struct ir *ir = stage->ir;
+    struct region sample = whole_sample(stage);
+    ir_kernel_of(ir)->units_per_sample = threads_in_box(stage->nest, &stage->schedule, sample.size);
+
+    struct ir_node *team = place_in_team(ir, schedule).team;
     struct ir_node *unit = ir_named("unit", ir_add(ir, ir_unit_bound(ir, IR_FIRST), team));
     struct ir_node *last = ir_unit_bound(ir, IR_LAST);
     struct box tile;
     struct ir_node *nearest = ir_binary(ir, IR_MIN, unit, ir_plus(ir, last, -1));
     select_sample(stage,
                   ir_named("sample", locate_tile(stage, &sample, (struct tile_order){0}, nearest, &tile)));
+    reduce_as_team(*stage, schedule, &tile, ir_binary(ir, IR_LT, unit, last));
+}
 
-    struct window window = window_of(stage, &tile);
-    ir_comment(ir, "This member's share of the window");
-    struct partial result = reduce_share(&window, member, schedule->team);
-    ir_comment(ir, "Combine the shares of the team");
-    if (stage->schedule.mode == LANES_TAPS) {
-        result = combine_lanes(stage, result);
-        stage->schedule.lanes = window.output.count = 1;
+void share_among_teams(const struct stage *stage, const struct region *region,
+                       const struct gpu_schedule *schedule)
+{
+    struct ir *ir = stage->ir;
+    struct ir_node *team = place_in_team(ir, schedule).team;
+    struct box tile;
+    locate_tile(stage, region, (struct tile_order){0}, team, &tile);
+    struct ir_node *wanted = tile_is_wanted(stage, region, team, &tile);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        int64_t grain = thread_grain(stage->nest, &stage->schedule, side);
+        struct ir_range *range = &tile.sides[side];
+        range->end = ir_binary(ir, IR_MIN, range->end, region->box.sides[side].end);
+        range->first = ir_plus(ir, range->end, -grain);
     }
-    result = combine_in_warp(stage, schedule, result);
-    struct meeting meeting = group > WARP_SIZE ? meet(stage, schedule, result) : (struct meeting){0};
-
-    ir_begin_if(ir,
-                ir_binary(ir, IR_AND, ir_binary_int(ir, IR_LE, member, 0), ir_binary(ir, IR_LT, unit, last)));
-    stage->reduction->store(stage, &window.output,
-                            meeting.warps ? combine_warps(stage, schedule, &meeting) : result);
-    ir_end(ir);
+    reduce_as_team(*stage, schedule, &tile, wanted);
 }

@@ -51,6 +51,18 @@ struct ir_node *locate_tile(const struct stage *stage, const struct region *regi
     return number;
 }
 
+struct ir_node *tile_is_wanted(const struct stage *stage, const struct region *region, struct ir_node *number,
+                               const struct box *tile)
+{
+    struct ir *ir = stage->ir;
+    struct ir_node *wanted =
+        ir_binary_int(ir, IR_LT, number, threads_in_box(stage->nest, &stage->schedule, region->size));
+    for (int side = 0; side < SIDE_COUNT; side++)
+        wanted = ir_binary(ir, IR_AND, wanted,
+                           ir_binary(ir, IR_LT, tile->sides[side].first, region->box.sides[side].end));
+    return wanted;
+}
+
 void share_region(const struct stage *stage, const struct region *region, struct tile_order order,
                   int threads)
 {
@@ -62,11 +74,7 @@ void share_region(const struct stage *stage, const struct region *region, struct
     struct box tile;
     locate_tile(stage, region, order, number, &tile);
 
-    struct ir_node *wanted = ir_binary_int(ir, IR_LT, number, tiles);
-    for (int side = 0; side < SIDE_COUNT; side++)
-        wanted = ir_binary(ir, IR_AND, wanted,
-                           ir_binary(ir, IR_LT, tile.sides[side].first, region->box.sides[side].end));
-    ir_begin_if(ir, wanted);
+    ir_begin_if(ir, tile_is_wanted(stage, region, number, &tile));
     walk_box(stage, &tile);
     ir_end(ir);
     ir_end(ir);

@@ -1,6 +1,6 @@
 suites += {'name': 'cuda/host', 'sources': files('test_host.c'), 'depends': poolc_program}
 suites += {'name': 'cuda/plan', 'sources': files('test_plan.c'), 'dependencies': [gen_dep, verify_dep]}
-suites += {'name': 'cuda/nvrtc', 'sources': files('test_nvrtc.c'), 'depends': [gen_library, poolc_program]}
+suites += {'name': 'cuda/any_build', 'sources': files('test_any_build.c'), 'depends': [gen_library, poolc_program]}
 
 if have_cuda
   subdir('stand_in')

@@ -16,6 +16,9 @@ START_TEST(the_methods_are_those_that_their_specs_are_named_for)
     assert_prints("poolc explain " METHODS " --arch sm_90 | awk -F '[ _=]+' '/^[a-z]/ { name = $1 } "
                   "/^  schedule/ && $3 != name || /64-bit/ { print name }' | uniq",
                   "wide\n");
+    assert_prints("poolc compile " METHODS " --name 'windows_teams*' --emit cuda -o k && "
+                  "grep -c 'Combine the shares of the team' k.cu",
+                  "4\n");
 }
 
 START_TEST(random_specs_pass)
@@ -38,7 +41,7 @@ static const struct {
     {"rows_channels", "s/^    __syncthreads();/if (threadIdx.x) &/",
      "only some threads of block 0 reach a barrier"},
     {"direct_channels", "s/(const uint4 \\*)(a + 0)/(const uint4 *)(a + 1)/", "16 bytes that is misaligned"},
-    {"direct_channels", "s/last = (int32_t)units/& + 1/", "of x, which has 16128"},
+    {"direct_row", "s/last = (int32_t)units/& + 1/", "of x, which has 11520"},
     {"direct_channels", "s/\\*(uint4 \\*)(a + 0) =/*(uint4 *)(a + 4) =/", "at byte 16128 of y"},
     {"copy_planes", "s/&poolc_shared\\[\\([1-9][0-9]*\\)/& + 2/", "crashed"},
 };

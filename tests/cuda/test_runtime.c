@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define KEY "max f32 nchw channels=64 size=112,112 kernel=2"
+#define SMALL_KEY "max f32 nchw channels=4 size=112,112 kernel=2"
 #define SPEC "{\"op\": \"max\", \"input\": [1, 64, 112, 112], \"kernel\": 2}"
 
 enum { X_BYTES = 64 * 112 * 112 * 4, BLOCKS_PER_SAMPLE = 64 * 56 * 14 / 128 };
@@ -90,6 +91,17 @@ START_TEST(a_run_only_launches_on_the_callers_stream)
 
     ck_assert_int_eq(run(kernel, 0, x, y, NULL), POOLC_OK);
     ck_assert_int_eq(driver->launch_count, 1);
+    finish();
+}
+
+START_TEST(a_small_call_gets_smaller_blocks)
+{
+    const struct poolc_kernel *kernel = poolc_find_cuda_key(runtime, SMALL_KEY, 0, &error);
+    for (int i = 0; i < 3; i++) {
+        ck_assert_int_eq(run(kernel, 4 << i, x, y, NULL), POOLC_OK);
+        ck_assert_uint_eq(driver->launches[i].blocks, 392);
+        ck_assert_uint_eq(driver->launches[i].threads, 32 << i);
+    }
     finish();
 }
 
@@ -228,6 +240,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, start, NULL);
     tcase_add_test(tests, a_warm_start_loads_neither_generator_nor_nvrtc);
     tcase_add_test(tests, a_run_only_launches_on_the_callers_stream);
+    tcase_add_test(tests, a_small_call_gets_smaller_blocks);
     tcase_add_test(tests, a_misaligned_tensor_takes_the_narrow_variant);
     tcase_add_test(tests, a_batch_beyond_32_bit_indices_takes_several_launches);
     tcase_add_test(tests, each_context_has_its_own_kernel_which_runs_there_from_any_other);

@@ -1,0 +1,106 @@
+/* A box starts as the whole sample and is halved, one side at a time. */
+#include "gen/gpu/boxes.h"
+
+#include "gen/plan/integer.h"
+#include "problem/cuda_image.h"
+
+#include <math.h>
+
+enum {
+    LARGE_SAMPLE_BYTES = 1000 * 1000, /* a smaller one takes less time to move than to launch */
+    LARGE_SAMPLE_TAPS = 4 << 20,      /* the same for the arithmetic of long windows */
+    LARGE_BOX_BYTES = 24 * 1024,
+    NO_SIDE = -1,
+};
+
+/* By how much a cut may multiply what all boxes read: freely, to save shared memory, and to fill the GPU. */
+static const double slight_growth = 1.2, much_growth = 1.4, useless_growth = 1.9;
+
+bool leaves_gpu_idle(const struct nest *nest, const struct gpu_schedule *schedule)
+{
+    struct traffic traffic = nest_traffic(nest);
+    int64_t taps = saturating_product(traffic.written / dtype_size(nest->problem->dtype), nest_taps(nest));
+    bool large = traffic.read >= LARGE_SAMPLE_BYTES - traffic.written || taps >= LARGE_SAMPLE_TAPS;
+    return large && most_blocks(nest, schedule) < CUDA_MULTIPROCESSORS;
+}
+
+static struct gpu_schedule halved(const struct nest *nest, struct gpu_schedule schedule, int side)
+{
+    int64_t grain = thread_grain(nest, &schedule.thread, side);
+    int64_t shorter = round_up(divide_up(gpu_boxes(nest, &schedule).size[side], 2), grain);
+    schedule.box[side] = (int)smaller(shorter, round_up(MOST_SHARED_BYTES, grain));
+    return schedule;
+}
+
+/* Neighbouring boxes both read the sources that their windows share. */
+static double growth(const struct nest *nest, const struct gpu_schedule *schedule, int side)
+{
+    if (side >= AXIS_COUNT)
+        return 1;
+    struct gpu_schedule smaller_box = halved(nest, *schedule, side);
+    struct units before = gpu_boxes(nest, schedule), after = gpu_boxes(nest, &smaller_box);
+    return (double)unit_sources(nest, &after, side) / (double)after.size[side] /
+           ((double)unit_sources(nest, &before, side) / (double)before.size[side]);
+}
+
+/* A copy must stay one run of memory, and other boxes repeat least if they are square. Where that is still
+ * much, shorter runs are the lesser evil: fewer channels repeat nothing, and the shorter rows of GPU_ROWS
+ * repeat loads but no arithmetic. */
+static int side_to_cut(const struct nest *nest, const struct gpu_schedule *schedule)
+{
+    struct units boxes = gpu_boxes(nest, schedule);
+    int chosen = NO_SIDE;
+    for (int i = 0; i < SIDE_COUNT - 1; i++) {
+        int side = sides_outside_in[i];
+        if (boxes.size[side] <= thread_grain(nest, &schedule->thread, side))
+            continue;
+        if (side == SIDE_OUTER || schedule->method == GPU_COPY)
+            return side;
+        if (chosen == NO_SIDE || boxes.size[side] > boxes.size[chosen])
+            chosen = side;
+    }
+    double repeats = chosen == NO_SIDE ? INFINITY : growth(nest, schedule, chosen);
+    int64_t pixel = boxes.size[SIDE_INNER] * dtype_size(nest->problem->dtype), width = boxes.size[AXIS_W];
+    if (repeats > slight_growth && schedule->box[SIDE_INNER] && pixel >= 2 * SECTOR_BYTES)
+        return SIDE_INNER;
+    bool can_shorten = schedule->method == GPU_ROWS &&
+                       width > thread_grain(nest, &schedule->thread, AXIS_W) &&
+                       (pixel >= SECTOR_BYTES || width * pixel >= 2 * LINE_BYTES);
+    return repeats > much_growth && can_shorten ? AXIS_W : chosen;
+}
+
+static int64_t busy_threads(const struct nest *nest, const struct gpu_schedule *schedule)
+{
+    struct schedule thread = schedule->thread;
+    if (schedule->method == GPU_ROWS) /* the second stage has no tile along W */
+        thread.tile[AXIS_W] = 1;
+    return threads_in_box(nest, &thread, gpu_boxes(nest, schedule).size);
+}
+
+/* Parts of a plane repeat their borders, and a small box leaves threads idle, so either may take more than
+ * the goal. */
+static bool should_cut(const struct nest *nest, const struct gpu_schedule *schedule, int side, int64_t goal)
+{
+    double repeats = growth(nest, schedule, side);
+    bool redoes_all = schedule->method == GPU_WINDOWS && repeats > useless_growth;
+    if (!redoes_all && goal <= USUAL_BOX_BYTES && leaves_gpu_idle(nest, schedule))
+        return true;
+    if (busy_threads(nest, schedule) <= 2 * WARP_SIZE ||
+        (side < AXIS_COUNT && map_overlap(&nest->maps[side])))
+        goal = larger(goal, LARGE_BOX_BYTES);
+    return gpu_shared_bytes(nest, schedule) > (repeats > much_growth ? MOST_SHARED_BYTES : goal);
+}
+
+void fit_box(const struct nest *nest, struct gpu_schedule *schedule, int64_t goal)
+{
+    if (schedule->method != GPU_COPY && schedule->thread.mode == LANES_CHANNELS)
+        schedule->box[SIDE_INNER] = LINE_BYTES / 2 / dtype_size(nest->problem->dtype);
+    for (int side; (side = side_to_cut(nest, schedule)) != NO_SIDE && should_cut(nest, schedule, side, goal);)
+        *schedule = halved(nest, *schedule, side);
+
+    int64_t busy = busy_threads(nest, schedule);
+    int64_t threads = round_up(divide_up(busy, divide_up(busy, MANY_THREADS)), WARP_SIZE);
+    if (schedule->method == GPU_WINDOWS) /* it may form teams */
+        threads = power_of_two_above(threads);
+    schedule->threads = (int)larger(threads, 2 * WARP_SIZE);
+}
