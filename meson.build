@@ -31,7 +31,7 @@ endif
 if get_option('python').enabled()
   assert(
     cc.has_header('xxhash.h') and dependency('jansson', required: false).found()
-    and find_program(get_option('llvm_config'), required: false).found(),
+    and (get_option('llvm').disabled() or find_program(get_option('llvm_config'), required: false).found()),
     'Building poolc needs pkg-config and the development files of Jansson, xxHash and LLVM 19 or later. '
     + 'On Debian or Ubuntu: apt-get install pkg-config python3-dev libjansson-dev libxxhash-dev llvm-19-dev. '
     + 'For another LLVM, give pip -C setup-args=-Dllvm_config=PROGRAM',
