@@ -220,8 +220,9 @@ static bool count_misses(struct counter *counter, int64_t *values, int64_t bytes
     counts[WORK_STORE_JUMPS] = counter->tensor_stores * stores.jumps;
     if (target->first_cache_kib && bytes > (int64_t)target->second_cache_kib * 1024) {
         counts[WORK_FAR_LINES] = (double)bytes / CACHE_LINE / (double)counter->kernel->units_per_sample;
-        counts[WORK_FAR_JUMPS] =
-            counts[WORK_CROWDED_LINES] + counts[WORK_LOAD_JUMPS] + counts[WORK_STORE_JUMPS];
+        counts[WORK_FAR_LOAD_JUMPS] = counts[WORK_LOAD_JUMPS];
+        counts[WORK_FAR_STORE_JUMPS] = counts[WORK_STORE_JUMPS];
+        counts[WORK_FAR_CROWDED_LINES] = counts[WORK_CROWDED_LINES];
     }
     return true;
 }

@@ -33,8 +33,10 @@ enum work_kind {
     WORK_CONFLICTS,
     WORK_LOAD_JUMPS,
     WORK_STORE_JUMPS,
-    WORK_FAR_LINES, /* the tensors' lines, if they outgrow the second cache */
-    WORK_FAR_JUMPS, /* and the jumps and crowded lines in that case */
+    WORK_FAR_LINES,      /* the tensors' lines, if they outgrow the second cache */
+    WORK_FAR_LOAD_JUMPS, /* and what the jumps and the crowded lines cost besides, in that case */
+    WORK_FAR_STORE_JUMPS,
+    WORK_FAR_CROWDED_LINES,
 
     /* Instructions in loops that touch only scratch, while memory has nothing to do. */
     WORK_APART,
