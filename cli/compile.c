@@ -42,6 +42,7 @@ struct job {
     const struct format *format;
     const char *path; /* DIR/STEM */
     const char *arch; /* NULL for a CPU */
+    bool favours_size;
     struct spec_list specs;
     json_t *tuning;
     struct bundle bundle;
@@ -72,8 +73,9 @@ static enum exit_status choose_arch(struct job *job)
     if (!job->format->for_gpu && !(job->format->is_ir && job->arch))
         return job->arch ? usage_error(arguments, "--arch is only for --emit cuda, ptx, cubin or ir")
                          : STATUS_DONE;
-    if (flag_given(arguments, "target") || flag_given(arguments, "cpu") || flag_given(arguments, "max-stack"))
-        return usage_error(arguments, "--target, --cpu and --max-stack do not apply to a GPU");
+    if (flag_given(arguments, "target") || flag_given(arguments, "cpu") ||
+        flag_given(arguments, "max-stack") || flag_given(arguments, "optimize"))
+        return usage_error(arguments, "--target, --cpu, --max-stack and --optimize do not apply to a GPU");
     if (!job->arch && (job->format->cuda == CUDA_CUBIN || flag_given(arguments, "tuning")))
         return usage_error(arguments, "--arch is missing; give one such as sm_90");
     job->arch = job->arch ? job->arch : "sm_75";
@@ -90,6 +92,11 @@ static enum exit_status read_flags(struct job *job)
         return STATUS_USAGE;
     if (job->format->through_llvm && !job->bundle.variants[0]->triple)
         return usage_error(arguments, "--cpu %s is only for --emit c", job->bundle.variants[0]->name);
+
+    const char *goal = flag_text(arguments, "optimize");
+    job->favours_size = goal && strcmp(goal, "size") == 0;
+    if (goal && !job->favours_size && strcmp(goal, "speed") != 0)
+        return usage_error(arguments, "--optimize is \"%s\"; give speed or size", goal);
 
     job->path = flag_text(arguments, "output");
     if (!job->path)
@@ -125,7 +132,7 @@ static enum poolc_status build(struct job *job, struct poolc_error *error)
     if (status != POOLC_OK)
         return status;
     job->bundle.functions = calloc(job->specs.count + 1, sizeof *job->bundle.functions);
-    if (!job->bundle.functions)
+    if (!job->bundle.functions || (job->favours_size && !bundle_favour_size(&job->bundle)))
         return error_no_memory(error);
     for (; job->bundle.count < job->specs.count; job->bundle.count++) {
         const struct named_spec *spec = &job->specs.specs[job->bundle.count];
@@ -234,6 +241,7 @@ const struct command compile_command = {
             {"cpu", 0, "NAME", "one CPU to compile for, native, or c99 for plain C"},
             {"arch", 0, "sm_XX", "the GPU architecture (default for ptx: sm_75, which runs on all)"},
             {"max-stack", 0, "BYTES", "the most stack that a function may take"},
+            {"optimize", 0, "GOAL", "speed (the default), or size for a small flash memory"},
             {"tuning", 0, "FILE", "use the schedules that \"poolc tune --export\" wrote"},
             {"name", 0, "PATTERN", "only the specs whose names match"},
             {0},

@@ -170,6 +170,17 @@ static enum poolc_status build_function(struct bundle *bundle, struct bundle_fun
     return POOLC_OK;
 }
 
+bool bundle_favour_size(struct bundle *bundle)
+{
+    struct target *copies = pool_allocate(&bundle->pool, bundle->variant_count * sizeof *copies);
+    for (int v = 0; copies && v < bundle->variant_count; v++) {
+        copies[v] = *bundle->variants[v];
+        copies[v].small_code = true;
+        bundle->variants[v] = &copies[v];
+    }
+    return copies != NULL;
+}
+
 static void leave_alone(void *function)
 {
     (void)function;

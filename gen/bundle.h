@@ -48,6 +48,9 @@ struct bundle {
 struct kernel_request bundle_request(const struct bundle *bundle, const struct bundle_function *function,
                                      int variant);
 
+/* Has the bundle's variants favour small code. Returns false for want of memory. */
+bool bundle_favour_size(struct bundle *bundle);
+
 /* Checks the functions and names their kernels. Call bundle_free afterwards, even on failure. */
 enum poolc_status bundle_build(struct bundle *bundle, struct poolc_error *error);
 void bundle_free(struct bundle *bundle);

@@ -101,7 +101,7 @@ static void print_attributes(struct text *out, const struct target *target)
 {
     if (target->vector_bytes == 0)
         return;
-    if (target->architecture == ARCH_AARCH64 || !target->features[0]) {
+    if (target->architecture == ARCH_AARCH64 || target->architecture == ARCH_ARM || !target->features[0]) {
         text_printf(out, "__attribute__((noinline))\n");
         return;
     }

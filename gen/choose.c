@@ -103,7 +103,7 @@ bool rank_schedules(const struct kernel_request *request, const struct nest *nes
         struct work work = {.code = NODE_BUDGET};
         const char *fault = NULL;
         if (count_schedule(request, &plan, &work, &fault))
-            insert(ranked, costs, chosen, &plan.schedule, work_cost(&work));
+            insert(ranked, costs, chosen, &plan.schedule, work_cost(request->target, &work));
         else if (!fault)
             return false;
         nodes += i < choices.unranked ? 0 : work.code;

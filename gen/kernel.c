@@ -14,22 +14,34 @@ static struct ir_kernel *out_of_memory(struct poolc_error *error)
     return NULL;
 }
 
+/* The request's target as this kernel may use it. */
+static struct target usable_target(const struct kernel_request *request)
+{
+    struct target target = *request->target;
+    if (target.integer_vectors && dtype_is_float(request->problem->dtype))
+        target.vector_bytes = 0;
+    return target;
+}
+
 /* The whole way from a problem to IR. The caller hands that to a back end of gen/emit. */
-struct ir_kernel *kernel_build(const struct kernel_request *request, struct schedule_report *report,
+struct ir_kernel *kernel_build(const struct kernel_request *asked, struct schedule_report *report,
                                struct poolc_error *error)
 {
-    struct plan plan = {.nest = nest_of(request->problem)};
+    struct target target = usable_target(asked);
+    struct kernel_request request = *asked;
+    request.target = &target;
+    struct plan plan = {.nest = nest_on(request.problem, &target)};
     struct choices choices = {.count = 1};
-    if (request->schedule && !schedule_parse(request->schedule, &choices.schedules[0])) {
-        error_set(error, POOLC_BAD_ARGUMENT, NULL, "cannot read the schedule \"%s\"", request->schedule);
+    if (request.schedule && !schedule_parse(request.schedule, &choices.schedules[0])) {
+        error_set(error, POOLC_BAD_ARGUMENT, NULL, "cannot read the schedule \"%s\"", request.schedule);
         return NULL;
     }
-    if (!request->schedule && !rank_schedules(request, &plan.nest, false, &choices))
+    if (!request.schedule && !rank_schedules(&request, &plan.nest, false, &choices))
         return out_of_memory(error);
 
     const char *fault = NULL;
     plan.schedule = choices.schedules[0];
-    struct ir_kernel *kernel = lower_schedule(request, &plan, &fault);
+    struct ir_kernel *kernel = lower_schedule(&request, &plan, &fault);
     if (!kernel && !fault)
         return out_of_memory(error);
     if (!kernel)
@@ -39,11 +51,14 @@ struct ir_kernel *kernel_build(const struct kernel_request *request, struct sche
     return kernel;
 }
 
-int kernel_candidates(const struct kernel_request *request, struct schedule_report *candidates, int capacity)
+int kernel_candidates(const struct kernel_request *asked, struct schedule_report *candidates, int capacity)
 {
-    struct nest nest = nest_of(request->problem);
+    struct target target = usable_target(asked);
+    struct kernel_request request = *asked;
+    request.target = &target;
+    struct nest nest = nest_on(request.problem, &target);
     struct choices choices;
-    if (!rank_schedules(request, &nest, true, &choices))
+    if (!rank_schedules(&request, &nest, true, &choices))
         return 0;
     int count = choices.count < capacity ? choices.count : capacity;
     for (int i = 0; i < count; i++)

@@ -43,6 +43,8 @@ static bool add_kernels(struct assembler *a, const struct bundle_function *funct
         LLVMSetLinkage(code, LLVMInternalLinkage);
         llvm_make_droppable(&a->unit, code, kernel->symbol);
         llvm_set_flag(&a->unit, code, "noredzone"); /* so that the frame is all the stack there is */
+        if (a->bundle->variants[v]->small_code)
+            llvm_set_flag(&a->unit, code, "optsize");
         if (a->unit.on_frame)
             llvm_watch_frame(code);
         kernel->frame = 0;

@@ -17,10 +17,9 @@
 #define AVX512_FEATURES "+avx512f,+avx512bw,+avx512dq,+avx512vl,+f16c"
 #define AVX512_VBMI AVX512, .byte_permutes = true, .features = AVX512_FEATURES ",+avx512vbmi"
 
-/* No vectors: 32-bit NEON flushes subnormals to zero. */
-#define ARM                                                                                                  \
-    .architecture = ARCH_ARM, .llvm_cpu = "generic", .tuning = "generic", .vector_registers = 12,            \
-    .index_bits = 32
+#define ARM .architecture = ARCH_ARM, .llvm_cpu = "generic", .tuning = "generic", .index_bits = 32
+#define ARMV7 ARM, CACHES(32, 512), .triple = "armv7-linux-gnueabihf"
+#define CORTEX_M(registers) ARM, .vector_registers = (registers), .avoids_floats = true
 
 static const struct target targets[] = {
     {.name = "x86-64", SSE, .features = "", .tuning = "generic"},
@@ -67,22 +66,34 @@ static const struct target targets[] = {
         .tuning = "generic-rv64",
         .abi = "lp64d",
     },
-    {.name = "armv7",
+    {.name = "armv7", ARMV7, .vector_registers = 12, .features = "+vfp3d16,+thumb-mode,-neon,-d32"},
+    {.name = "armv7-neon",
+     ARMV7,
+     .vector_bytes = 16,
+     .vector_registers = 14,
+     .integer_vectors = true,
+     .features = "+vfp3,+thumb-mode,+neon"},
+    {.name = "cortex-m0", CORTEX_M(7), .triple = "thumbv6m-none-eabi", .features = "+strict-align"},
+    {.name = "cortex-m3", CORTEX_M(12), .triple = "thumbv7m-none-eabi", .features = ""},
+    {.name = "cortex-m4", CORTEX_M(12), .triple = "thumbv7em-none-eabi", .features = ""},
+    {.name = "cortex-m4f", CORTEX_M(12), .triple = "thumbv7em-none-eabihf", .features = "+vfp4d16sp"},
+    {.name = "cortex-m33", CORTEX_M(12), .triple = "thumbv8m.main-none-eabi", .features = ""},
+    {.name = "cortex-m33f",
+     CORTEX_M(12),
+     .triple = "thumbv8m.main-none-eabihf",
+     .features = "+fp-armv8d16sp"},
+    {.name = "cortex-m55",
      ARM,
-     CACHES(32, 512),
-     .triple = "armv7-linux-gnueabihf",
-     .features = "+vfp3d16,+thumb-mode,-neon,-d32"},
-    {.name = "cortex-m0", ARM, .triple = "thumbv6m-none-eabi", .features = "+strict-align"},
-    {.name = "cortex-m3", ARM, .triple = "thumbv7m-none-eabi", .features = ""},
-    {.name = "cortex-m4", ARM, .triple = "thumbv7em-none-eabi", .features = ""},
-    {.name = "cortex-m4f", ARM, .triple = "thumbv7em-none-eabihf", .features = "+vfp4d16sp"},
-    {.name = "cortex-m33", ARM, .triple = "thumbv8m.main-none-eabi", .features = ""},
-    {.name = "cortex-m33f", ARM, .triple = "thumbv8m.main-none-eabihf", .features = "+fp-armv8d16sp"},
-    {.name = "cortex-m55", ARM, .triple = "thumbv8.1m.main-none-eabihf", .features = "+fp-armv8d16sp"},
+     .vector_bytes = 16,
+     .vector_registers = 8,
+     .integer_vectors = true,
+     .triple = "thumbv8.1m.main-none-eabihf",
+     .features = "+mve.fp,+fp-armv8d16"},
     {
         .name = "rv32imc",
         .vector_registers = 24,
         .index_bits = 32,
+        .avoids_floats = true,
         .architecture = ARCH_RISCV,
         .triple = "riscv32-unknown-elf",
         .llvm_cpu = "generic-rv32",
@@ -102,7 +113,12 @@ static const struct target targets[] = {
         .features = "+simd128,+sign-ext,+nontrapping-fptoint",
         .tuning = "mvp",
     },
-    {.name = "c99", CACHES(32, 512), .vector_registers = 16, .index_bits = 64, .features = ""},
+    {.name = "c99",
+     CACHES(32, 512),
+     .vector_registers = 16,
+     .index_bits = 64,
+     .avoids_floats = true,
+     .features = ""},
 };
 
 const struct target *target_at(int index)

@@ -52,7 +52,7 @@
 #endif
 #elif __ARM_ARCH_PROFILE != 'M'
 /* The rest is for Cortex-M. */
-#elif defined(__ARM_FEATURE_MVE) && defined(__ARM_FP)
+#elif __ARM_FEATURE_MVE == 3 && __ARM_FP & 8 /* Helium with floats, and an FPU with doubles */
 #define TARGET "thumbv8.1m.main-none-" EABI
 #define CPU "cortex-m55"
 #elif __ARM_ARCH_ISA_THUMB == 1

@@ -69,7 +69,7 @@ static void choose_samples(struct samples *samples)
         struct work work;
         const char *fault = NULL;
         plan.schedule = choices.schedules[i];
-        double cost = count_schedule(&request, &plan, &work, &fault) ? work_cost(&work) : 0;
+        double cost = count_schedule(&request, &plan, &work, &fault) ? work_cost(request.target, &work) : 0;
         least = i ? least : cost;
         if (cost < hopeless * least)
             add_sample(samples, &plan.schedule);
@@ -125,7 +125,7 @@ static void print_work(const struct target *target, const struct spec_list *list
         const char *fault = NULL;
         if (!count_schedule(&request, &plan, &work, &fault))
             continue;
-        printf("%s\t%s\t%s\t%g", name, text, seconds, code_penalty(work.code));
+        printf("%s\t%s\t%s\t%g", name, text, seconds, code_penalty(request.target, work.code));
         for (int kind = 0; kind < WORK_KINDS; kind++)
             printf("\t%g", work.counts[kind] * (double)spec->batch);
         printf("\n");

@@ -11,14 +11,17 @@ static bool is_on_indices(const struct c_operation *operation)
     return operation->on_indices;
 }
 
+/* Only a volatile keeps every compiler from fusing a product with a sum. */
+#define VOLATILE_PRODUCT                                                                                     \
+    {OP(MUL), ON_FLOATS, "($T a, $T b) { volatile $T product = a * b; return product; }",                    \
+     .macro = "poolc_mul_$t", .function = true}
+
 const struct c_spelling c_standard_scalars[] = {
     {OP(ADD) | OP(SUB), ON_INTEGERS, "$a $o $b", .binding = BIND_SUM, .when = is_on_indices},
     {OP(MUL), ON_INTEGERS, "$a * $b", .binding = BIND_PRODUCT, .when = is_on_indices},
     {OP(ADD) | OP(SUB) | OP(MUL) | OP(SHL), ON_INTEGERS, "($T)(($U)$a $o ($U)$b)", .macro = "$w_$t"},
     {OP(ADD) | OP(SUB), ON_FLOATS, "$a $o $b", .binding = BIND_SUM},
-    /* Only a volatile keeps every compiler from fusing a product with a sum. */
-    {OP(MUL), ON_FLOATS, "($T a, $T b) { volatile $T product = a * b; return product; }",
-     .macro = "poolc_mul_$t", .function = true},
+    VOLATILE_PRODUCT,
     {OP(DIV) | OP(REM), ON_NUMBERS, "$a $o $b", .binding = BIND_PRODUCT},
     {OP(MIN) | OP(MAX), ON_NUMBERS, "($T)($a $o $b ? $a : $b)", .macro = "$w_$t"},
     {OP_BITWISE | OP(SHR), ON_ALL, "$a $o $b", .binding = BIND_LOOSE},
@@ -322,11 +325,23 @@ static const struct c_dialect webassembly = {
     .vectors = {c_gnu_vectors},
 };
 
+/* Any other processor, whose registers have no known name */
+
+static const struct c_spelling guarded_vectors[] = {VOLATILE_PRODUCT, {0}};
+
+static const struct c_dialect generic = {
+    GNU_DIALECT,
+    .scalars = {c_gnu_scalars, c_standard_scalars},
+    .vectors = {guarded_vectors, c_gnu_vectors},
+};
+
 const struct c_dialect *c_dialect_for(const struct target *target)
 {
     if (target->vector_bytes == 0)
         return &standard;
     if (target->architecture == ARCH_X86_64)
         return c_x86_dialect(target);
-    return target->architecture == ARCH_AARCH64 ? &neon : &webassembly;
+    if (target->architecture == ARCH_AARCH64)
+        return &neon;
+    return target->architecture == ARCH_WASM32 ? &webassembly : &generic;
 }

@@ -111,3 +111,22 @@ struct ir_node *over_divisor(const struct stage *stage, const struct place *wind
         factors[lane] = factor / (double)counted_taps(stage, AXIS_W, ir_index(ir, lanes.distance[lane]))->low;
     return ir_named("scale", ir_mul(ir, ir_splat(ir, varying, type.lanes), ir_floats(ir, type, factors)));
 }
+
+struct ir_node *varying_divisor(const struct stage *stage, const struct place *window, enum ir_scalar scalar)
+{
+    struct ir *ir = stage->ir;
+    struct ir_node *product = ir_int(ir, ir_vector(scalar, 1), 1);
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (nest_divisors_vary(stage->nest, axis))
+            product =
+                ir_mul(ir, ir_convert(ir, scalar, counted_taps(stage, axis, window->at[axis])), product);
+    return product;
+}
+
+int64_t fixed_divisor(const struct nest *nest)
+{
+    int64_t product = 1;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        product *= nest_divisors_vary(nest, axis) ? 1 : nest->maps[axis].axis.kernel;
+    return nest->problem->divisor ? nest->problem->divisor : product;
+}

@@ -31,8 +31,9 @@ static bool uses_keys(const struct stage *stage)
 static struct partial load_max(const struct stage *stage, const struct place *source)
 {
     struct ir_node *bits = load_bits(stage, &stage->source, source);
-    return (struct partial){.value = uses_keys(stage) ? half_flip_order(stage->ir, stage->source.dtype, bits)
-                                                      : probed(stage, bits)};
+    return (struct partial){.value = uses_keys(stage)
+                                         ? half_flip_order(stage->ir, stage->source.dtype, bits)
+                                         : probed(stage, ir_convert(stage->ir, stage->nest->scalar, bits))};
 }
 
 static struct partial lowest(const struct stage *stage)
@@ -40,7 +41,7 @@ static struct partial lowest(const struct stage *stage)
     struct ir_type type = value_type(stage);
     if (ir_is_float(type.scalar))
         return (struct partial){.value = ir_float(stage->ir, type, -INFINITY)};
-    int64_t value = ir_is_signed(type.scalar) ? -(INT64_C(1) << (8 * ir_scalar_size(type.scalar) - 1)) : 0;
+    int64_t value = ir_is_signed(type.scalar) ? INT64_MIN >> (64 - 8 * ir_scalar_size(type.scalar)) : 0;
     return (struct partial){.value = ir_int(stage->ir, type, value)};
 }
 
@@ -81,7 +82,7 @@ static void store_max(const struct stage *stage, const struct place *output, str
     struct ir_node *bits =
         uses_keys(stage) ? half_flip_order(stage->ir, stage->output.dtype, clamp_key(stage, result.value))
                          : clamp_result(stage, result.value);
-    store_bits(stage, &stage->output, output, bits);
+    store_bits(stage, &stage->output, output, ir_convert(stage->ir, stage->output.buffer->scalar, bits));
 }
 
 const struct reduction max_reduction = {

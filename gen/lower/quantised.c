@@ -134,14 +134,89 @@ static struct ir_node *divide_short(const struct stage *stage, const struct plac
     return saturate(ir, problem, ir_named("mean", mean));
 }
 
+/* Scalars without floating point */
+
+/* Not every processor divides, or has the high half of a product. For a quotient below 257, a multiplier of
+ * 23 bits leaves the product within 32, and its error is too small to reach the quotient while 257 d^2 <
+ * 2^23. */
+static struct ir_node *small_quotient(struct ir *ir, struct ir_node *number, struct ir_node *divisor,
+                                      int64_t largest_divisor)
+{
+    enum { BITS = 23, LARGEST_MULTIPLIED = 180 };
+    if (largest_divisor > LARGEST_MULTIPLIED)
+        return ir_binary(ir, IR_DIV, number, divisor);
+    struct ir_node *multiplier = ir_binary(ir, IR_DIV, ir_plus(ir, divisor, (1 << BITS) - 1), divisor);
+    return ir_binary_int(ir, IR_SHR, ir_mul(ir, number, multiplier), BITS);
+}
+
+/* The exact mean for equal scales: (2 sum + count) / (2 count), lifted above zero as in divide_short. That
+ * rounds a tie up, which is then corrected. */
+static struct ir_node *divide_whole(const struct stage *stage, const struct place *output,
+                                    struct ir_node *sum)
+{
+    struct ir *ir = stage->ir;
+    const struct problem *problem = stage->nest->problem;
+    enum ir_scalar word = sum->type.scalar == IR_I64 ? IR_U64 : IR_U32;
+    struct ir_node *count = ir_times(ir, varying_divisor(stage, output, word), fixed_divisor(stage->nest));
+    bool may_tie = count->op != IR_CONSTANT || ir_lane_int(count, 0) % 2 == 0;
+    bool ties_away = problem->rounding == POOLC_ROUND_TFLITE;
+    int64_t lift = round_up(zero_point(problem, problem->x_zero) - least_value(problem), 2);
+
+    struct ir_node *doubled = ir_binary_int(ir, IR_SHL, sum, 1);
+    if (may_tie && ties_away && lift > 0)
+        doubled = ir_add(ir, doubled, ir_binary_int(ir, IR_SHR, sum, 8 * ir_scalar_size(word) - 1));
+    struct ir_node *number = ir_add(ir, ir_bitcast(ir, word, doubled), ir_times(ir, count, 2 * lift + 1));
+    struct ir_node *divisor = ir_times(ir, count, 2);
+    struct ir_node *mean = small_quotient(ir, number, divisor, 2 * nest_taps(stage->nest));
+    if (may_tie && !ties_away)
+        mean = ir_select(ir, ir_binary(ir, IR_EQ, ir_mul(ir, mean, divisor), number),
+                         ir_binary_int(ir, IR_AND, mean, -2), mean);
+    return ir_plus(ir, ir_bitcast(ir, sum->type.scalar, mean), -lift);
+}
+
+/* The mean for any scales, in fixed point with as many bits of fraction as the largest product leaves. */
+static struct ir_node *scale_whole(const struct stage *stage, const struct place *output, struct ir_node *sum)
+{
+    enum { PRODUCT_BITS = 61, SATURATING = 512 };
+    struct ir *ir = stage->ir;
+    const struct nest *nest = stage->nest;
+    double fixed_taps = 1, varying_taps = 1;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        *(nest_divisors_vary(nest, axis) ? &varying_taps : &fixed_taps) *= (double)nest->maps[axis].most_taps;
+    double scale = nest->problem->x_scale / nest->problem->y_scale / (double)fixed_divisor(nest);
+    double magnitude =
+        fmin(fabs(scale), SATURATING * varying_taps); /* beyond it, only a sum of 0 is in range */
+    int fraction = PRODUCT_BITS - (int)ceil(log2(fmax(UINT8_MAX * fixed_taps * magnitude, 1)));
+
+    struct ir_node *multiplier = ir_int(ir, ir_vector(IR_I64, 1), llround(ldexp(magnitude, fraction)));
+    multiplier = ir_binary(ir, IR_DIV, multiplier, varying_divisor(stage, output, IR_I64));
+    struct ir_node *product =
+        ir_mul(ir, ir_convert(ir, IR_I64, sum), ir_times(ir, multiplier, scale < 0 ? -1 : 1));
+    struct ir_node *is_odd = ir_binary_int(ir, IR_AND, ir_binary_int(ir, IR_SHR, product, fraction), 1);
+    struct ir_node *nudged = ir_plus(ir, ir_add(ir, product, is_odd), (INT64_C(1) << (fraction - 1)) - 1);
+    return ir_binary_int(ir, IR_SHR, nudged, fraction);
+}
+
+static struct ir_node *rounded_mean(const struct stage *stage, const struct place *output,
+                                    struct ir_node *sum)
+{
+    const struct problem *problem = stage->nest->problem;
+    if (ir_target(stage->ir)->avoids_floats) {
+        bool is_plain = !problem->divisor && problem->x_scale == problem->y_scale;
+        return saturate(stage->ir, problem,
+                        ir_named("mean", (is_plain ? divide_whole : scale_whole)(stage, output, sum)));
+    }
+    if (stage->nest->scalar != IR_I16)
+        return requantise(stage, output, sum);
+    struct ir_node *mean = divide_short(stage, output, sum);
+    return mean ? mean : requantise_short(stage, output, sum);
+}
+
 static void store_quantised(const struct stage *stage, const struct place *output, struct partial sum)
 {
     struct ir *ir = stage->ir;
     const struct problem *problem = stage->nest->problem;
-    bool is_short = stage->nest->scalar == IR_I16;
-    struct ir_node *mean = is_short ? divide_short(stage, output, sum.value) : NULL;
-    if (!mean)
-        mean = is_short ? requantise_short(stage, output, sum.value) : requantise(stage, output, sum.value);
+    struct ir_node *mean = rounded_mean(stage, output, sum.value);
     struct ir_node *stored = ir_convert(ir, stage->output.buffer->scalar, mean);
     store_bits(stage, &stage->output, output, ir_plus(ir, stored, zero_point(problem, problem->y_zero)));
 }

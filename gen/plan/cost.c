@@ -39,16 +39,22 @@ static const double weights[WORK_KINDS] = {
 /* Code of this many instructions counts double. This is chosen, and not fitted. */
 static const double costly_code = 8000;
 
-double code_penalty(double instructions)
+/* Where small code is asked for, this many do, and the penalty then grows steeply. */
+static const double costly_small_code = 40;
+
+double code_penalty(const struct target *target, double instructions)
 {
+    if (target->small_code)
+        return 1 + pow(instructions / costly_small_code, 4);
     return 1 + instructions / costly_code;
 }
 
 /* Memory and arithmetic overlap, so near the time that memory takes, fewer instructions gain little. */
-double work_cost(const struct work *work)
+double work_cost(const struct target *target, const struct work *work)
 {
     double core = 0, memory = 0;
     for (int kind = 0; kind < WORK_APART; kind++)
         *(kind < WORK_LINES ? &core : &memory) += weights[kind] * work->counts[kind];
-    return (hypot(core, memory) + weights[WORK_APART] * work->counts[WORK_APART]) * code_penalty(work->code);
+    return (hypot(core, memory) + weights[WORK_APART] * work->counts[WORK_APART]) *
+           code_penalty(target, work->code);
 }

@@ -6,9 +6,9 @@
 
 /* How much worse a schedule counts for so many instructions: they take time to compile, and room in caches
  * and programs. */
-double code_penalty(double instructions);
+double code_penalty(const struct target *target, double instructions);
 
 /* About the cycles of one sample, times that penalty. */
-double work_cost(const struct work *work);
+double work_cost(const struct target *target, const struct work *work);
 
 #endif

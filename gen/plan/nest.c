@@ -145,6 +145,14 @@ struct nest nest_of(const struct problem *problem)
     return nest;
 }
 
+struct nest nest_on(const struct problem *problem, const struct target *target)
+{
+    struct nest nest = nest_of(problem);
+    if (target->avoids_floats && !dtype_is_float(problem->dtype))
+        nest.scalar = ir_scalar_size(nest.scalar) == 8 ? IR_I64 : IR_I32;
+    return nest;
+}
+
 bool nest_has_terms(const struct nest *nest)
 {
     return nest->reduction >= REDUCE_MAX_GRADIENT;

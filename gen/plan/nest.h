@@ -45,6 +45,10 @@ struct nest {
 
 struct nest nest_of(const struct problem *problem);
 
+/* The same, but in whole integer registers where both the tensors and the target would rather have no floats.
+ */
+struct nest nest_on(const struct problem *problem, const struct target *target);
+
 bool nest_has_terms(const struct nest *nest);
 
 /* Whether the reduction is a max, with or without its index, so that a tap may be counted twice. */

@@ -74,7 +74,7 @@ static void offer(struct search *search, const struct schedule *schedule)
         return;
     struct guess guess = guess_work(search->nest, search->target, schedule);
     double cost = (guess.work + (needs_forward ? forward_guess(search->nest, schedule, &units) : 0)) *
-                  code_penalty(guess.code);
+                  code_penalty(search->target, guess.code);
 
     struct choices *choices = search->choices;
     int place = 0;

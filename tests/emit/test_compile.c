@@ -139,6 +139,7 @@ static const struct {
     {"--emit obj -o out/k --cpu c99", NULL, "only for --emit c"},
     {"--emit obj -o out/k --target x86_64-ibm-aix", NULL, "riscv64-linux-gnu"},
     {"--emit obj -o out/k --target aarch64-linux-gnu --cpu haswell", NULL, "no CPU of aarch64-linux-gnu"},
+    {"--emit c -o out/k --optimize time", NULL, "speed or size"},
     {"--emit c -o out/k --max-stack 3", NULL, "max-stack"},
     {"--emit c -o out/k", "\"name\": \"k_table\", \"input\": [1, 1, 2]", "spec \"k_table\": \"name\""},
     {"--emit c -o out/k", "\"name\": \"f32x4\", \"input\": [1, 1, 2]", "spec \"f32x4\": \"name\""},

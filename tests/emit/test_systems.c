@@ -84,6 +84,14 @@ START_TEST(windows_probes_a_deep_frame)
         "__chkstk");
 }
 
+START_TEST(a_small_kernel_is_small_and_calls_no_float_routine)
+{
+    shell("poolc compile \"$SOURCE/specs/workloads/micro.json\" --name '*_same' --emit obj --cpu cortex-m4"
+          " --optimize size -o k");
+    assert_prints("llvm-nm-19 -u k.o | grep -v unwind || true", "");
+    assert_prints("llvm-nm-19 -S -td k.o | awk '$3 == \"t\" { print ($2 < 550) }' | xargs", "1 1\n");
+}
+
 START_TEST(an_output_replaces_one_of_another_system)
 {
     write_text("a.json", "{\"op\": \"max\", \"input\": [1, 1, 2], \"kernel\": 2}");
@@ -99,9 +107,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, emitted_c_suits_clang_cl);
 #if HAVE_LLVM
     add_table_test(tests, an_object_links_as_its_system_wants, systems);
+    tcase_add_test(tests, a_small_kernel_is_small_and_calls_no_float_routine);
     tcase_add_test(tests, windows_probes_a_deep_frame);
     tcase_add_test(tests, an_output_replaces_one_of_another_system);
 #else
-    skip_tests(3, "objects need LLVM");
+    skip_tests(4, "objects need LLVM");
 #endif
 }

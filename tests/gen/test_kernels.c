@@ -15,6 +15,8 @@
 #include "verify/random_spec.h"
 #include "verify/reference.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static struct target native_target(void)
@@ -223,6 +225,108 @@ START_TEST(any_schedule_is_refused_or_right)
 }
 END_TEST
 
+/* This machine, with the facts of a microcontroller. */
+static struct target without_floats(void)
+{
+    struct target target = native_target();
+    target.vector_bytes = 0;
+    target.index_bits = 32;
+    target.avoids_floats = true;
+    target.streaming_stores = false;
+    return target;
+}
+
+static void assert_no_floats(const struct ir_block *block)
+{
+    for (const struct ir_node *node = block->first; node; node = node->next) {
+        ck_assert(!ir_is_float(node->type.scalar));
+        if (node->body)
+            assert_no_floats(node->body);
+    }
+}
+
+static void try_without_floats(const struct problem *problem)
+{
+    struct target target = without_floats();
+    struct kernel_request request = {.problem = problem, .target = &target};
+    struct poolc_error error;
+    ck_assert_msg(try_kernel(&request, &error), "%s", error.message);
+    struct ir_kernel *ir = kernel_build(&request, NULL, &error);
+    assert_no_floats(&ir->body);
+    ir_kernel_free(ir);
+}
+
+START_TEST(integer_kernels_need_no_floats)
+{
+    static const char *const keys[] = {
+        "avg i8 ncw channels=2 size=40 kernel=7 stride=1 pad=3 include_pad=false x_scale=1e12 y_scale=1e-12",
+        "avg u8 ncw channels=2 size=40 kernel=7 stride=1 x_scale=1e-12 y_scale=1e12 y_zero=7",
+        "avg u8 nwc channels=2 size=40 kernel=3 divisor=-5 x_zero=200 y_zero=9",
+        "avg i8 ncw channels=1 size=70000 kernel=70000 x_scale=0.3 y_scale=0.1",
+        "avg i8 nwc channels=2 size=9 kernel=2147483647 stride=2 pad=same_upper x_scale=1e8",
+        "avg i8 nwc channels=2 size=9 kernel=2147483647 stride=2 pad=same_upper include_pad=false",
+        "max u8 nhwc channels=3 size=5,6 kernel=3 stride=1 dilation=1073741824,1 pad=1073741824,1 "
+        "indices=tap",
+    };
+    for (int i = 0; i < COUNT_OF(keys); i++) {
+        struct problem problem = problem_of(keys[i]);
+        try_without_floats(&problem);
+    }
+    uint64_t seed = (uint64_t)setting("POOLC_RANDOM_SEED", 0);
+    for (int64_t number = 0, left = setting("POOLC_RANDOM_SPECS", 40); left > 0; number++) {
+        int64_t batch = 0;
+        struct poolc_spec spec = random_spec(seed, number, &batch);
+        struct problem problem;
+        ck_assert_int_eq(problem_from_spec(&spec, &problem, NULL), POOLC_OK);
+        if (dtype_is_float(problem.dtype))
+            continue;
+        try_without_floats(&problem);
+        left--;
+    }
+}
+END_TEST
+
+/* 90 is the last that is divided by a multiplication. */
+static const int window_lengths[] = {2, 6, 49, 89, 90, 92};
+
+/* Each window's sum is one more than that of the last, so the outputs meet every sum, ties included. */
+static void try_every_sum(int taps, bool ties_away)
+{
+    int sums = UINT8_MAX * taps + 1;
+    char key[POOLC_KEY_SIZE];
+    snprintf(key, sizeof key, "avg i8 ncw channels=1 size=%d kernel=%d%s", sums * taps, taps,
+             ties_away ? " include_pad=false rounding=tflite" : "");
+    int8_t *x = malloc((size_t)sums * taps), *y = malloc(sums);
+    for (int i = 0; i < sums * taps; i++)
+        x[i] = (int8_t)(INT8_MIN + (i / taps + i % taps) / taps);
+
+    struct problem problem = problem_of(key);
+    struct target target = without_floats();
+    struct ir_kernel *ir =
+        kernel_build(&(struct kernel_request){.problem = &problem, .target = &target}, NULL, NULL);
+    struct kernel_image image = {0};
+    ck_assert_int_eq(llvm_compile_image(ir, &target, &image, NULL), POOLC_OK);
+    struct poolc_kernel *kernel = kernel_from_image(&problem, &image, NULL);
+    run_sample(kernel, (void *[]){x, y}, 0, NULL);
+    for (int i = 0; i < sums; i++) {
+        double mean = (double)(INT8_MIN * taps + i) / taps;
+        if (y[i] != (ties_away ? round(mean) : nearbyint(mean)))
+            ck_abort_msg("%s: %d for a mean of %g", key, y[i], mean);
+    }
+    kernel_free(kernel);
+    ir_kernel_free(ir);
+    free(image.bytes);
+    free(x);
+    free(y);
+}
+
+START_TEST(every_sum_is_divided_exactly)
+{
+    try_every_sum(window_lengths[_i], false);
+    try_every_sum(window_lengths[_i], true);
+}
+END_TEST
+
 START_TEST(extreme_specs_stay_within_the_stack)
 {
     struct problem problem = problem_of(extreme_keys[_i]);
@@ -263,6 +367,8 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, integer_kernels_need_no_floats);
+    add_table_test(tests, every_sum_is_divided_exactly, window_lengths);
     add_table_test(tests, corners_are_right_with_either_index_width, corners);
     tcase_add_loop_test(tests, any_schedule_is_refused_or_right, 0, FAMILY_COUNT);
     add_table_test(tests, extreme_specs_stay_within_the_stack, extreme_keys);
