@@ -171,11 +171,13 @@ static struct ir_node *inverse_root(struct ir *ir, struct ir_node *x, int n)
     guess = ir_convert(ir, ir_signed_like(type.scalar), ir_convert(ir, IR_I32, guess));
     struct ir_node *root = ir_bitcast(ir, type.scalar, ir_binary_int(ir, IR_SHL, guess, dropped));
 
-    for (double error = 0.06; error > ldexp(1, -format.fraction_bits); error *= error * (n + 1) / 2) {
+    double error = 0.06;
+    while (error > ldexp(1, -format.fraction_bits)) {
         struct ir_node *product = times_power(ir, x, root, n);
         struct ir_node *factor =
             ir_binary_float(ir, IR_ADD, ir_binary_float(ir, IR_MUL, product, -1.0 / n), 1 + 1.0 / n);
         root = ir_mul(ir, root, factor);
+        error *= error * (n + 1) / 2;
     }
     return ir_select(ir, subnormal, ir_binary_float(ir, IR_MUL, root, ldexp(1, shift)), root);
 }
