@@ -256,8 +256,8 @@ static void walk_warily(const struct stage *stage, const struct box *box)
     ir_end(ir);
 }
 
-/* The same for a sum that left its range, or where code is dear: the second try is in plain loops, unless a
- * split makes it shorter still. */
+/* The same for a sum that left its range, or where code is dear. The second try is in plain loops. Only a
+ * split, whose long windows would be slow there, is repeated if the code has room for it. */
 static void walk_twice(const struct stage *stage, const struct box *box)
 {
     struct ir *ir = stage->ir;
@@ -267,7 +267,7 @@ static void walk_twice(const struct stage *stage, const struct box *box)
                        : "Redo after a NaN: the same outputs, with a max that keeps it");
     struct stage exact = stage->whole ? *stage->whole : *stage;
     exact.reduction = safe_reduction_of(exact.nest);
-    if (!exact.schedule.split)
+    if (!exact.schedule.split || !stage->wary)
         exact.schedule = general_schedule(stage->schedule.mode == LANES_CHANNELS ? stage->schedule.lanes : 1);
     if (stage->only_counted)
         ir_keep(ir);

@@ -7,7 +7,7 @@
 /* How a box is done again after a NaN, or after a sum that left its range. */
 enum redo {
     REDO_PLAINLY, /* in loops, which are little code */
-    REDO_ALIKE,   /* after a NaN, by the same schedule */
+    REDO_ALIKE,   /* after a NaN, or in a split, by the same schedule */
     REDO_NEVER,   /* for a kernel that is only counted */
 };
 

@@ -97,6 +97,9 @@ static const struct {
     {"max backward f64 nchw channels=2 size=20,21 kernel=19 stride=1 pad=9", "scatter=1", 4000},
     /* A norm that leaves the range in a split. */
     {"lp f32 nhwc channels=8 size=9,9 kernel=5 stride=1 p=16", "channels=4 strip=4 split=1", 0},
+    /* The same where a second split would be too much code. */
+    {"lp f64 ncdhw channels=1 size=9,9,40 kernel=9,9,13 stride=1 pad=4,4,6 p=50", "row=2 strip=16 split=1",
+     0},
     /* Windows longer than scratch, whose common taps are wrapped: with borders, strides and other axes. */
     {"avg f32 ncw channels=1 size=3000 kernel=2001 stride=1 pad=1000", "row=4 strip=8 split=1", 1024},
     {"max f32 nhwc channels=3 size=5,700 kernel=3,600 stride=1,3 pad=1,500 indices=i32",
