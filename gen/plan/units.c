@@ -250,7 +250,8 @@ static bool plan_winners(const struct nest *nest, const struct schedule *schedul
             return true;
         units->recent = 0;
     }
-    if (from_x && !plan_tiles(&forward, schedule, bytes /= 2, units))
+    bytes /= from_x ? 2 : 1;
+    if (from_x && !plan_tiles(&forward, schedule, bytes, units))
         return false;
     int64_t position_bytes = (from_x ? units->size[SIDE_INNER] : 1) * size * (sums_in_place(nest) ? 1 : 2);
     units->band = smaller(bytes / position_bytes, volume_of(units->length));
