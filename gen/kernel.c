@@ -24,24 +24,24 @@ static struct target usable_target(const struct kernel_request *request)
 }
 
 /* The whole way from a problem to IR. The caller hands that to a back end of gen/emit. */
-struct ir_kernel *kernel_build(const struct kernel_request *asked, struct schedule_report *report,
+struct ir_kernel *kernel_build(const struct kernel_request *request, struct schedule_report *report,
                                struct poolc_error *error)
 {
-    struct target target = usable_target(asked);
-    struct kernel_request request = *asked;
-    request.target = &target;
-    struct plan plan = {.nest = nest_on(request.problem, &target)};
+    struct target target = usable_target(request);
+    struct kernel_request usable = *request;
+    usable.target = &target;
+    struct plan plan = {.nest = nest_on(request->problem, &target)};
     struct choices choices = {.count = 1};
-    if (request.schedule && !schedule_parse(request.schedule, &choices.schedules[0])) {
-        error_set(error, POOLC_BAD_ARGUMENT, NULL, "cannot read the schedule \"%s\"", request.schedule);
+    if (request->schedule && !schedule_parse(request->schedule, &choices.schedules[0])) {
+        error_set(error, POOLC_BAD_ARGUMENT, NULL, "cannot read the schedule \"%s\"", request->schedule);
         return NULL;
     }
-    if (!request.schedule && !rank_schedules(&request, &plan.nest, false, &choices))
+    if (!request->schedule && !rank_schedules(&usable, &plan.nest, false, &choices))
         return out_of_memory(error);
 
     const char *fault = NULL;
     plan.schedule = choices.schedules[0];
-    struct ir_kernel *kernel = lower_schedule(&request, &plan, &fault);
+    struct ir_kernel *kernel = lower_schedule(&usable, &plan, &fault);
     if (!kernel && !fault)
         return out_of_memory(error);
     if (!kernel)
@@ -51,14 +51,14 @@ struct ir_kernel *kernel_build(const struct kernel_request *asked, struct schedu
     return kernel;
 }
 
-int kernel_candidates(const struct kernel_request *asked, struct schedule_report *candidates, int capacity)
+int kernel_candidates(const struct kernel_request *request, struct schedule_report *candidates, int capacity)
 {
-    struct target target = usable_target(asked);
-    struct kernel_request request = *asked;
-    request.target = &target;
-    struct nest nest = nest_on(request.problem, &target);
+    struct target target = usable_target(request);
+    struct kernel_request usable = *request;
+    usable.target = &target;
+    struct nest nest = nest_on(request->problem, &target);
     struct choices choices;
-    if (!rank_schedules(&request, &nest, true, &choices))
+    if (!rank_schedules(&usable, &nest, true, &choices))
         return 0;
     int count = choices.count < capacity ? choices.count : capacity;
     for (int i = 0; i < count; i++)

@@ -57,26 +57,27 @@ static bool salvage_image(struct poolc_runtime *runtime, const char *key, struct
     return false;
 }
 
-static enum poolc_status obtain_image(struct poolc_runtime *runtime, const struct problem *problem,
-                                      const char *key, struct kernel_image *image, struct poolc_error *error)
+static bool obtain_image(struct poolc_runtime *runtime, const struct problem *problem, const char *key,
+                         struct kernel_image *image, struct poolc_error *error)
 {
-    if (!runtime->cpu)
-        return runtime_report_missing(problem, NO_JIT, error);
-    struct poolc_error cause;
-    enum poolc_status status = store_obtain(runtime, problem, key, runtime->cpu, image, NULL, &cause);
+    struct poolc_error cause = {.message = NO_JIT};
+    enum poolc_status status = runtime->cpu
+                                   ? store_obtain(runtime, problem, key, runtime->cpu, image, NULL, &cause)
+                                   : POOLC_UNAVAILABLE;
+    if (status == POOLC_OK || (status == POOLC_UNAVAILABLE && salvage_image(runtime, key, image)))
+        return true;
     if (status == POOLC_UNAVAILABLE)
-        return salvage_image(runtime, key, image) ? POOLC_OK
-                                                  : runtime_report_missing(problem, cause.message, error);
-    if (status != POOLC_OK && error)
+        runtime_report_missing(problem, cause.message, error);
+    else if (error)
         *error = cause;
-    return status;
+    return false;
 }
 
 struct poolc_kernel *runtime_obtain(struct poolc_runtime *runtime, const struct problem *problem,
                                     const char *key, struct poolc_error *error)
 {
     struct kernel_image image = {0};
-    if (obtain_image(runtime, problem, key, &image, error) != POOLC_OK)
+    if (!obtain_image(runtime, problem, key, &image, error))
         return NULL;
     struct poolc_kernel *kernel = kernel_from_image(problem, &image, error);
     free(image.bytes);

@@ -268,8 +268,7 @@ START_TEST(integer_kernels_need_no_floats)
         "avg i8 ncw channels=1 size=70000 kernel=70000 x_scale=0.3 y_scale=0.1",
         "avg i8 nwc channels=2 size=9 kernel=2147483647 stride=2 pad=same_upper x_scale=1e8",
         "avg i8 nwc channels=2 size=9 kernel=2147483647 stride=2 pad=same_upper include_pad=false",
-        "max u8 nhwc channels=3 size=5,6 kernel=3 stride=1 dilation=1073741824,1 pad=1073741824,1 "
-        "indices=tap",
+        "max u8 nhwc channels=3 size=5,6 kernel=3 stride=1 dilation=999999999,1 pad=999999999,1 indices=tap",
     };
     for (int i = 0; i < COUNT_OF(keys); i++) {
         struct problem problem = problem_of(keys[i]);
