@@ -37,7 +37,7 @@ static const struct target targets[] = {
      .tuning = "icelake-server",
      CACHES(48, 1280),
      .prefetch_beyond_kib = 1280},
-    {.name = "znver4", AVX512_VBMI, .tuning = "znver4", CACHES(32, 1024), .prefetch_beyond_kib = 16384},
+    {.name = "znver4", AVX512_VBMI, .tuning = "znver4", CACHES(32, 1024)},
     {
         .name = "aarch64",
         CACHES(64, 1024),

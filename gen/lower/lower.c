@@ -78,7 +78,8 @@ static struct ir_node *moves_more_than(struct ir *ir, const struct plan *plan, i
 
 static struct ir_node *is_large_call(struct ir *ir, const struct plan *plan)
 {
-    int64_t bytes = (int64_t)ir_target(ir)->prefetch_beyond_kib * 1024;
+    int64_t kib = ir_target(ir)->prefetch_beyond_kib;
+    int64_t bytes = kib ? kib * 1024 : CACHED_BYTES;
     struct traffic sample = nest_traffic(&plan->nest);
     if (!plan->schedule.prefetch && !plan->schedule.stream)
         return NULL;
