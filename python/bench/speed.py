@@ -19,6 +19,7 @@ import numpy as np
 import torch
 import torchvision
 from torch import Tensor, nn
+from torch._dynamo.backends.common import aot_autograd
 
 import poolc
 import poolc.torch
@@ -141,12 +142,11 @@ def compiled_operators(model: nn.Module, x: Tensor) -> list[str]:
     operators: list[str] = []
 
     def note(module: torch.fx.GraphModule, _: object) -> torch.fx.GraphModule:
-        calls = [node.target for node in module.graph.nodes if node.op.startswith("call")]
-        operators.extend(getattr(call, "__name__", call) for call in calls)
+        operators.extend(str(node.target) for node in module.graph.nodes if node.op == "call_function")
         return module
 
     torch.compiler.reset()
-    infer(torch.compile(model, backend=note, fullgraph=True), x)
+    infer(torch.compile(model, backend=aot_autograd(fw_compiler=note), fullgraph=True), x)
     torch.compiler.reset()
     return operators
 

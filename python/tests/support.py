@@ -1,12 +1,18 @@
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 SOURCE = Path(__file__).resolve().parents[2]
+
+
+WRITES_THROUGH_DLPACK = pytest.mark.skipif(
+    not np.from_dlpack(np.zeros(1)).flags.writeable, reason="this NumPy takes all from DLPack as read-only"
+)
 
 
 def run(*command, status=0, **options):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from support import WRITES_THROUGH_DLPACK
 
 import poolc
 import poolc.torch as P
@@ -147,8 +148,8 @@ def test_the_torch_functions_name_what_they_refuse(change, message):
         subclass(),
         subclass(mask=None),
         subclass(mask=lambda self, where: self),
-        Converter,
-        NoConverter,
+        pytest.param(Converter, marks=WRITES_THROUGH_DLPACK),
+        pytest.param(NoConverter, marks=WRITES_THROUGH_DLPACK),
         torch.from_numpy,
         lambda values: torch.nn.Parameter(torch.from_numpy(values), requires_grad=False),
         lambda values: torch.from_numpy(values).as_subclass(type("Subclass", (torch.Tensor,), {})),

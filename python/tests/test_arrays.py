@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import SOURCE, run
+from support import SOURCE, WRITES_THROUGH_DLPACK, run
 
 import poolc
 
@@ -86,7 +86,9 @@ def test_any_batch_shares_a_kernel():
     assert poolc.counters()["compiles"] == before["compiles"] + 1
 
 
-@pytest.mark.parametrize("wrap", [np.asarray, memoryview, OnlyDLPack])
+@pytest.mark.parametrize(
+    "wrap", [np.asarray, memoryview, pytest.param(OnlyDLPack, marks=WRITES_THROUGH_DLPACK)]
+)
 def test_nothing_is_copied(wrap):
     x, y = (
         np.random.default_rng(0).random((1, 4, 256, 256), np.float32),

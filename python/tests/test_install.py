@@ -38,7 +38,7 @@ def repository(tmp_path):
     shutil.copytree(
         SOURCE,
         folder,
-        ignore=lambda at, names: left_out(at, names) | ({"build"} if at == str(SOURCE) else set()),
+        ignore=lambda at, names: left_out(at, names) | ({"build", "dist"} if at == str(SOURCE) else set()),
     )
     for command in ["init"], ["add", "."], ["commit", "-m", "All"]:
         run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", *command, cwd=folder)
