@@ -20,7 +20,6 @@ suites += {
   'c_args': emit_args,
   'depends': poolc_program,
 }
-suites += {'name': 'emit/systems', 'sources': files('test_systems.c'), 'c_args': emit_args, 'depends': poolc_program}
 nvcc_path = cuda_root / 'bin' / 'nvcc'
 suites += {
   'name': 'emit/names',
@@ -30,6 +29,7 @@ suites += {
   'depends': poolc_program,
 }
 if llvm.found()
+  suites += {'name': 'emit/systems', 'sources': files('test_systems.c'), 'depends': poolc_program}
   suites += {'name': 'emit/image', 'sources': files('test_image.c'), 'dependencies': [machine_code_dep, files_dep]}
   suites += {
     'name': 'emit/frames',
@@ -38,5 +38,6 @@ if llvm.found()
     'link_args': '-Wl,--wrap=LLVMGetDiagInfoDescription',
   }
 else
+  suites += {'name': 'emit/systems', 'skip': 'needs LLVM'}
   suites += [{'name': 'emit/image', 'skip': 'needs LLVM'}, {'name': 'emit/frames', 'skip': 'needs LLVM'}]
 endif

@@ -37,7 +37,6 @@ START_TEST(emitted_c_suits_clang_cl)
           "clang-19 --driver-mode=cl --target=x86_64-pc-windows-msvc /W4 /WX /Zs /clang:-ffreestanding k.c");
 }
 
-#if HAVE_LLVM
 #define DLL "lld-link-19 /dll /noentry /export:deep /export:k_table,data /out:linked k.o probe.o"
 #define DYLIB(arch, platform)                                                                                \
     "ld64.lld-19 -dylib -fatal_warnings -arch " arch " -platform_version " platform " 14 14 k.o -o linked"
@@ -99,18 +98,17 @@ START_TEST(an_output_replaces_one_of_another_system)
           "obj; do"
           " poolc compile a.json --emit $form --target $target -o k || exit; done; done");
 }
-#endif
 
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, an_output_replaces_one_of_another_system);
+    if (SANITIZED) {
+        skip_tests(5, "other compilers and linkers judge the output of the plain build");
+        return;
+    }
     add_table_test(tests, emitted_c_is_cpp_with_the_same_names, as_cpp);
     tcase_add_test(tests, emitted_c_suits_clang_cl);
-#if HAVE_LLVM
     add_table_test(tests, an_object_links_as_its_system_wants, systems);
     tcase_add_test(tests, a_small_kernel_is_small_and_calls_no_float_routine);
     tcase_add_test(tests, windows_probes_a_deep_frame);
-    tcase_add_test(tests, an_output_replaces_one_of_another_system);
-#else
-    skip_tests(4, "objects need LLVM");
-#endif
 }
