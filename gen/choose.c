@@ -6,7 +6,11 @@
 enum {
     /* Bounds the time that any back end takes, and the code that it makes. */
     NODE_BUDGET = 5000,
-    REDO_NODES = 5000, /* besides, for the second tries */
+    PLAIN_REDO_NODES = 1000, /* besides, for a second try */
+    ALIKE_REDO_NODES = 3000,
+
+    /* LLVM orders a block's loads and stores in a time that grows faster than their square. */
+    MOST_ACCESSES = 400,
 
     /* Up to this size a kernel is quick enough to compile with a second copy of its loops. */
     TWOFOLD_NODES = 1800,
@@ -31,8 +35,9 @@ static struct ir_kernel *build(const struct plan *plan, struct target target, en
                               larger(units->staging.size[axis], units->forward_staging.size[axis]));
     if (nest_farthest_index(&plan->nest, grains) >= NARROW_INDEX_LIMIT)
         target.index_bits = 64;
-    return ir_build(&target, plan->redo == REDO_NEVER ? NODE_BUDGET : NODE_BUDGET + REDO_NODES, lower_plan,
-                    plan, outcome);
+    bool doubles = plan->redo == REDO_ALIKE && plan->nest.problem->op == POOLC_MAX;
+    int redo_nodes = doubles ? ALIKE_REDO_NODES : plan->redo == REDO_NEVER ? 0 : PLAIN_REDO_NODES;
+    return ir_build(&target, NODE_BUDGET + redo_nodes, lower_plan, plan, outcome);
 }
 
 static struct ir_kernel *lower_within_budget(const struct kernel_request *request, struct plan *plan,
@@ -97,15 +102,16 @@ bool rank_schedules(const struct kernel_request *request, const struct nest *nes
     ranked->count = 0;
     for (int i = 0; i < choices.count; i++) {
         bool chosen = ranked->count > 0 && (i >= choices.unranked + MOST_TRIED || nodes > NODES_TRIED);
-        if (chosen && !all)
-            break;
+        if (chosen && !all && i < choices.count - 1)
+            continue;
         struct plan plan = {.nest = *nest, .schedule = choices.schedules[i]};
         struct work work = {.code = NODE_BUDGET};
         const char *fault = NULL;
-        if (count_schedule(request, &plan, &work, &fault))
-            insert(ranked, costs, chosen, &plan.schedule, work_cost(request->target, &work));
-        else if (!fault)
+        bool counted = count_schedule(request, &plan, &work, &fault);
+        if (!counted && !fault)
             return false;
+        if (counted && work.most_accesses <= MOST_ACCESSES)
+            insert(ranked, costs, chosen, &plan.schedule, work_cost(request->target, &work));
         nodes += i < choices.unranked ? 0 : work.code;
     }
     return true;

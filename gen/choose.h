@@ -15,8 +15,8 @@ struct ir_kernel *lower_schedule(const struct kernel_request *request, struct pl
 bool count_schedule(const struct kernel_request *request, struct plan *plan, struct work *work,
                     const char **fault);
 
-/* Lists schedules that fit, the cheapest first. That one is chosen from as many as are quick to build. With
- * `all`, the others follow too. Returns false for want of memory. */
+/* Lists schedules that fit, the cheapest first. That one is chosen from as many as are quick to build. The
+ * general one is always listed, and with `all` every other is too. Returns false for want of memory. */
 bool rank_schedules(const struct kernel_request *request, const struct nest *nest, bool all,
                     struct choices *ranked);
 

@@ -39,11 +39,15 @@ struct ir_kernel *kernel_build(const struct kernel_request *request, struct sche
     if (!request->schedule && !rank_schedules(&usable, &plan.nest, false, &choices))
         return out_of_memory(error);
 
+    /* A schedule is counted without its second tries, which may yet make it too long. */
     const char *fault = NULL;
-    plan.schedule = choices.schedules[0];
-    struct ir_kernel *kernel = lower_schedule(&usable, &plan, &fault);
-    if (!kernel && !fault)
-        return out_of_memory(error);
+    struct ir_kernel *kernel = NULL;
+    for (int i = 0; i < choices.count && !kernel; i++) {
+        plan.schedule = choices.schedules[i];
+        kernel = lower_schedule(request, &plan, &fault);
+        if (!kernel && !fault)
+            return out_of_memory(error);
+    }
     if (!kernel)
         error_set(error, POOLC_BAD_ARGUMENT, NULL, "the schedule does not fit: %s", fault);
     else if (report)

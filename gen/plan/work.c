@@ -176,12 +176,14 @@ static bool count_block(struct counter *counter, const struct ir_block *block, d
 {
     double *counts = counter->work.counts;
     double instructions = 0;
+    int accesses = 0;
     bool touches_tensors = false, innermost = true;
     for (const struct ir_node *node = block->first; node; node = node->next) {
         enum work_kind kind = kind_of(counter, node);
         if (kind == WORK_KINDS)
             continue;
         instructions++;
+        accesses += kind == WORK_LOADS || kind == WORK_STORES;
         counts[kind] += times;
         counts[WORK_WIDE] += bytes_of(node->type) == CACHE_LINE && kind != WORK_MOVES ? times : 0;
         counts[WORK_RAGGED] += node->count && node->count < node->type.lanes ? times : 0;
@@ -194,6 +196,7 @@ static bool count_block(struct counter *counter, const struct ir_block *block, d
     }
     double spills = spills_of(counter, block);
     counter->work.code += instructions + spills;
+    counter->work.most_accesses = (int)larger(counter->work.most_accesses, accesses);
     counts[WORK_SPILLS] += times * spills;
     counts[WORK_TURNS] += loops ? times : 0;
     counts[WORK_LONG_CODE] += times * instructions * log2(fmax(instructions / SHORT_BLOCK, 1));

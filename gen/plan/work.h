@@ -45,6 +45,7 @@ enum work_kind {
 
 struct work {
     double counts[WORK_KINDS]; /* for one sample */
+    int most_accesses;         /* in one block */
     double code;               /* instructions in all */
 };
 

@@ -48,7 +48,7 @@ START_TEST(extreme_specs_give_bounded_code_and_scratch)
         for (int j = 0; j < COUNT_OF(limits); j++) {
             struct kernel_request request = {&problem, target_find(cpus[i]), NULL, limits[j]};
             struct ir_kernel *kernel = kernel_of(&request, NULL);
-            ck_assert_int_le(kernel->node_count, 11000); /* the budget, and constants */
+            ck_assert_int_le(kernel->node_count, 9000); /* the budget, and constants */
             ck_assert_int_le(scratch_of(kernel), limits[j]);
             ir_kernel_free(kernel);
         }
@@ -81,6 +81,18 @@ static double operations_for_each_element(const char *key)
     return work.counts[WORK_LOADS] + work.counts[WORK_STORES] + work.counts[WORK_ARITHMETIC] +
            work.counts[WORK_SHUFFLES] + work.counts[WORK_SLOW_SHUFFLES];
 }
+
+/* LLVM took seconds to order the thousand accesses in a block of the schedules that count as cheapest here.
+ */
+START_TEST(no_block_has_many_accesses)
+{
+    static const char *const keys[] = {
+        "avg backward f64 ncdhw channels=6 size=8,31,33 kernel=10,18,29 stride=5 dilation=2 pad=same_upper",
+        "avg f32 ncdhw channels=4 size=31,12,24 kernel=29,22,15 stride=5 pad=same_upper"};
+    for (int i = 0; i < COUNT_OF(keys); i++)
+        ck_assert_int_le(work_for_each_element(keys[i], x86_cpus[_i], 0).most_accesses, 400);
+}
+END_TEST
 
 START_TEST(the_loads_of_a_plain_kernel_are_counted)
 {
@@ -144,6 +156,7 @@ void add_tests(TCase *tests)
 {
     add_table_test(tests, no_workload_gets_a_scalar_schedule, x86_cpus);
     add_table_test(tests, extreme_specs_give_bounded_code_and_scratch, extreme_keys);
+    add_table_test(tests, no_block_has_many_accesses, x86_cpus);
     tcase_add_test(tests, the_loads_of_a_plain_kernel_are_counted);
     add_table_test(tests, a_backward_pass_does_not_work_out_a_window_for_each_tap, long_windows_from_x);
     add_table_test(tests, ten_times_the_window_takes_little_more_work, growing_windows);
