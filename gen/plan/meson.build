@@ -9,6 +9,7 @@ gen_sources += files(
   'schedule.c',
   'schedule_text.c',
   'staging.c',
+  'tiling.c',
   'units.c',
   'work.c',
 )

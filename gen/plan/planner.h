@@ -2,7 +2,7 @@
 #ifndef POOLC_PLAN_PLANNER_H
 #define POOLC_PLAN_PLANNER_H
 
-#include "gen/plan/units.h"
+#include "gen/plan/tiling.h"
 
 /* How a box is done again after a NaN, or after a sum that left its range. */
 enum redo {
@@ -19,14 +19,6 @@ struct plan {
     struct schedule forward; /* of the forward pass, if the units are staged and do not scatter */
     enum redo redo;
     bool twofold; /* small calls get code of their own, without prefetches or streaming */
-};
-
-enum { MAX_CHOICES = 64 };
-
-struct choices {
-    struct schedule schedules[MAX_CHOICES];
-    int count;
-    int unranked; /* the first so many are splits and scatters, of which the planner has no opinion */
 };
 
 /* Lists schedules that fit and differ in kind. Tiled ones come in order of promise, and the general one last.
