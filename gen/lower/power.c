@@ -132,7 +132,8 @@ struct ir_node *scaled_powers(struct ir *ir, struct ir_node *scale, const struct
     struct ir_node *n = ir_sub(ir, bits_of(ir, rounded), bits_of(ir, offset));
     struct ir_node *quarter = ir_binary_int(ir, IR_SHR, n, 2);
     struct ir_node *step = two_to_integer(ir, type, quarter);
-    /* The steps are exact, and come first so that a subnormal `scale` is not rounded while it has few bits. */
+    /* The steps are exact, and come first so that a subnormal `scale` is not rounded while it has few bits.
+     */
     struct ir_node *result = ir_mul(ir, ir_mul(ir, ir_mul(ir, scale, step), step), step);
     result = ir_mul(ir, result, two_to_fraction(ir, fraction));
     struct ir_node *three_quarters = ir_add(ir, ir_add(ir, quarter, quarter), quarter);
