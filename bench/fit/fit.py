@@ -27,8 +27,19 @@ SOFTNESSES = [0.2, 0.1, 0.05, 0.03]
 BAD_REGRET = 0.25
 # The loss also asks that costs follow times, and stay near plain guesses in cycles where timings say little.
 ERROR_WEIGHT, GUESS_WEIGHT = 0.4, 0.0004
-GUESSES = {"DIVISIONS": 4, "INDICES": 0.15, "SLOW_SHUFFLES": 1.2, "FOLLOWED": 1, "SPILLS": 1.5, "LOOPS": 1.5,
-    "LONG_CODE": 0.04, "LINES": 2, "LOAD_JUMPS": 2, "STORE_JUMPS": 2, "APART": 0.1}
+GUESSES = {
+    "DIVISIONS": 4,
+    "INDICES": 0.15,
+    "SLOW_SHUFFLES": 1.2,
+    "FOLLOWED": 1,
+    "SPILLS": 1.5,
+    "LOOPS": 1.5,
+    "LONG_CODE": 0.04,
+    "LINES": 2,
+    "LOAD_JUMPS": 2,
+    "STORE_JUMPS": 2,
+    "APART": 0.1,
+}
 GUESS = np.array([GUESSES.get(kind, 0.4) for kind in KINDS])
 
 
@@ -52,7 +63,9 @@ class Timings:
 def read_timings(program: str, specs: str, path: Path) -> Timings:
     races = defaultdict(list)
     with path.open() as file:
-        text = subprocess.check_output([program, "count", specs, path.suffixes[-2][1:]], stdin=file, text=True)
+        text = subprocess.check_output(
+            [program, "count", specs, path.suffixes[-2][1:]], stdin=file, text=True
+        )
     for name, _, *numbers in (line.split("\t") for line in text.splitlines()):
         races[name].append([float(number) for number in numbers])
     sizes = np.array([len(rows) for rows in races.values()])
@@ -66,7 +79,8 @@ def read_timings(program: str, specs: str, path: Path) -> Timings:
 def log_cycles(timings: Timings, weights: Floats) -> Floats:
     """As work_cost, less the penalty for code."""
     core, memory, apart = (
-        timings.counts[:, kinds] @ weights[kinds] for kinds in (slice(MEMORY), slice(MEMORY, APART), slice(APART, None))
+        timings.counts[:, kinds] @ weights[kinds]
+        for kinds in (slice(MEMORY), slice(MEMORY, APART), slice(APART, None))
     )
     return np.asarray(np.log(np.hypot(core, memory) + apart))
 
@@ -116,7 +130,10 @@ def main() -> None:
     for path, timings in zip(paths, files, strict=True):
         regret = regrets(timings, log_cycles(timings, weights), 1e-6)
         mean, worst = np.expm1(regret.mean()), np.expm1(regret.max())
-        print(f"{path.name}: the choice is {mean:.1%} slower than the fastest, at worst {worst:.0%}", file=sys.stderr)
+        print(
+            f"{path.name}: the choice is {mean:.1%} slower than the fastest, at worst {worst:.0%}",
+            file=sys.stderr,
+        )
 
 
 if __name__ == "__main__":
