@@ -98,6 +98,8 @@ enum poolc_status gpu_kernel_build(const struct gpu_request *request, struct gpu
                                    struct poolc_error *error)
 {
     *kernel = (struct gpu_kernel){0};
+    if (request->problem->open)
+        return error_refuse(error, "input", "has an open size, which the GPU back end does not take");
     struct gpu_plan plan = {.nest = nest_of(request->problem)};
     struct gpu_choices choices = {.count = 1};
     if (!request->schedule)

@@ -2,36 +2,14 @@
 #ifndef POOLC_LOWER_ELEMENT_H
 #define POOLC_LOWER_ELEMENT_H
 
-#include "gen/lower/stage.h"
+#include "gen/lower/view.h"
 
 enum ir_scalar stored_scalar(enum poolc_dtype dtype);
-
-/* `lengths` are those of the three axes; `pixel` is the distance between neighbours along W. */
-void set_pitches(struct view *view, const int64_t *lengths, int64_t pixel);
-
-/* Scratch for one plane of a box with sides of up to these lengths. move_view says where the box begins. */
-struct view scratch_view(struct ir *ir, const char *name, enum poolc_dtype dtype, const int64_t *lengths,
-                         int64_t channels);
-void move_view(struct ir *ir, struct view *view, const struct box *box);
-
-const struct ir_buffer *add_scratch(struct ir *ir, const char *name, enum ir_scalar scalar, int64_t elements);
-
-struct ir_node *view_offset(const struct stage *stage, const struct view *view, const struct place *place);
-
-/* As stored. */
-struct ir_node *load_bits(const struct stage *stage, const struct view *view, const struct place *place);
-void store_bits(const struct stage *stage, const struct view *view, const struct place *place,
-                struct ir_node *bits);
 
 /* As the stage's float type. A number for an integer tensor must be one of its values. */
 struct ir_node *load_number(const struct stage *stage, const struct view *view, const struct place *place);
 void store_number(const struct stage *stage, const struct view *view, const struct place *place,
                   struct ir_node *number);
-
-/* As the stage's id type. An index that does not fit it loads as a negative id. */
-struct ir_node *load_index(const struct stage *stage, const struct view *view, const struct place *place);
-void store_index(const struct stage *stage, const struct view *view, const struct place *place,
-                 struct ir_node *index);
 
 /* Applies the problem's clamp to floats or to integers as stored. NaN passes through. */
 struct ir_node *clamp_result(const struct stage *stage, struct ir_node *value);

@@ -13,6 +13,7 @@ gen_sources += files(
   'norm.c',
   'position.c',
   'power.c',
+  'probe.c',
   'quantised.c',
   'ranges.c',
   'reduction.c',
@@ -25,5 +26,6 @@ gen_sources += files(
   'sweep.c',
   'tap_table.c',
   'taps.c',
+  'view.c',
   'walk.c',
 )

@@ -3,8 +3,6 @@
 #include "gen/lower/element.h"
 #include "gen/lower/position.h"
 
-#include <math.h>
-
 const struct reduction *reduction_of(const struct nest *nest)
 {
     static const struct reduction *const reductions[] = {
@@ -26,23 +24,6 @@ const struct reduction *reduction_of(const struct nest *nest)
 const struct reduction *safe_reduction_of(const struct nest *nest)
 {
     return nest_may_leave_range(nest) ? reduction_of(nest)->rescaled : reduction_of(nest);
-}
-
-void raise_probe(const struct stage *stage, const struct place *output, struct ir_node *wrong)
-{
-    struct ir *ir = stage->ir;
-    int64_t used[IR_MAX_LANES];
-    for (int lane = 0; lane < wrong->type.lanes; lane++)
-        used[lane] = lane < output->count ? -1 : 0;
-    wrong = ir_binary(ir, IR_AND, wrong, ir_ints(ir, wrong->type, used));
-    struct ir_node *so_far = ir_get(ir, stage->probe);
-    ir_set(ir, stage->probe, ir_select(ir, wrong, ir_float(ir, so_far->type, NAN), so_far));
-}
-
-struct ir_node *probe_is_raised(const struct stage *stage)
-{
-    struct ir_node *total = ir_get(stage->ir, stage->probe);
-    return ir_named("redo", ir_any(stage->ir, ir_binary(stage->ir, IR_NE, total, total)));
 }
 
 struct partial zero_sum(const struct stage *stage)

@@ -12,12 +12,12 @@ struct strip strip_of(const struct stage *stage, struct range outputs)
     return strip;
 }
 
-/* The sources that one piece of code can serve: they are valid and, for the gradient of an average, have the
+/* The sources that one piece of code can serve: they are valid and, for the gradient of a mean, have the
  * same divisor. */
 static struct range plain_sources(const struct stage *stage, const struct axis_map *map)
 {
     const struct axis *axis = &map->axis;
-    if (!map->transposed || axis->adaptive || stage->nest->reduction != REDUCE_AVERAGE_GRADIENT)
+    if (!map->transposed || axis->adaptive || !nest_divides(stage->nest))
         return (struct range){0, map->sources};
     int64_t last_start = axis->size + axis->before - (axis->kernel - 1) * axis->dilation - 1;
     return (struct range){divide_up(axis->before, axis->stride),

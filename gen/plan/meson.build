@@ -1,4 +1,5 @@
 gen_sources += files(
+  'arithmetic.c',
   'axis_map.c',
   'cost.c',
   'dry_run.c',
