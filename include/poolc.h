@@ -53,6 +53,9 @@ enum poolc_pad_mode { POOLC_PAD_EXPLICIT, POOLC_PAD_SAME_UPPER, POOLC_PAD_SAME_L
 enum poolc_indices { POOLC_NO_INDICES, POOLC_INDICES_I64, POOLC_INDICES_I32, POOLC_INDICES_TAP };
 enum poolc_rounding { POOLC_ROUND_EVEN, POOLC_ROUND_TFLITE };
 
+/* In place of `channels` or of a `size`: that size is open, and is given with each run. */
+#define POOLC_OPEN INT32_MIN
+
 /* One layer, without its batch size. Arrays hold one entry per spatial axis, outermost first. */
 struct poolc_spec {
     uint32_t struct_size;

@@ -55,12 +55,16 @@ static bool has_empty_window(const struct axis *axis)
     return extent(axis) <= axis->before || last_start(axis) >= axis->size || some_window_steps_over(axis);
 }
 
+static void split_pad(struct axis *axis, int64_t total, enum poolc_pad_mode mode)
+{
+    axis->before = mode == POOLC_PAD_SAME_UPPER ? total / 2 : total - total / 2;
+    axis->after = total - axis->before;
+}
+
 static void pad_to_same(struct axis *axis, enum poolc_pad_mode mode)
 {
     axis->out = ceil_divide(axis->size, axis->stride);
-    int64_t total = axis_reach(axis);
-    axis->before = mode == POOLC_PAD_SAME_UPPER ? total / 2 : total - total / 2;
-    axis->after = total - axis->before;
+    split_pad(axis, axis_reach(axis), mode);
 }
 
 static void count_windows(struct axis *axis, bool ceil_mode)
@@ -71,32 +75,45 @@ static void count_windows(struct axis *axis, bool ceil_mode)
         axis->out--;
 }
 
-static struct axis adaptive_axis(int64_t size, int64_t out)
+static struct axis adaptive_axis(int64_t size, int64_t out, bool open)
 {
-    bool uneven = size % out != 0;
+    bool uneven = open ? out > 1 : size % out != 0;
     int64_t kernel = uneven ? 1 : size / out;
-    return (struct axis){
+    struct axis axis = {
         .size = size, .out = out, .kernel = kernel, .stride = kernel, .dilation = 1, .adaptive = uneven};
+    if (open)
+        axis.rule = uneven ? RULE_ADAPTIVE : RULE_GLOBAL;
+    return axis;
 }
 
 static void drop_what_cannot_matter(struct axis *axis)
 {
     axis->after = MIN(axis->after, axis_reach(axis));
-    if (axis->kernel == 1)
-        axis->dilation = 1;
     if (axis->out == 1)
         axis->stride = MIN(INT32_MAX, MAX(axis->size + axis->before, extent(axis)));
+}
+
+/* The pads of a same mode are at their largest where the last window begins on the last element. */
+static void leave_open(struct axis *axis, const struct poolc_spec *spec)
+{
+    axis->rule = spec->ceil_mode ? RULE_CEIL : RULE_FLOOR;
+    if (spec->pad_mode != POOLC_PAD_SAME_UPPER && spec->pad_mode != POOLC_PAD_SAME_LOWER)
+        return;
+    axis->rule = spec->pad_mode == POOLC_PAD_SAME_UPPER ? RULE_SAME_UPPER : RULE_SAME_LOWER;
+    split_pad(axis, extent(axis) - 1, spec->pad_mode);
 }
 
 enum poolc_status axis_from_spec(const struct poolc_spec *spec, int i, struct axis *axis,
                                  struct poolc_error *error)
 {
+    bool open = spec->size[i] == POOLC_OPEN;
+    int64_t size = open ? INT32_MAX : spec->size[i];
     if (spec->global || spec->adaptive[i]) {
-        *axis = adaptive_axis(spec->size[i], spec->global ? 1 : spec->adaptive[i]);
+        *axis = adaptive_axis(size, spec->global ? 1 : spec->adaptive[i], open);
         return POOLC_OK;
     }
 
-    *axis = (struct axis){.size = spec->size[i],
+    *axis = (struct axis){.size = size,
                           .kernel = spec->kernel[i],
                           .stride = spec->stride[i] ? spec->stride[i] : spec->kernel[i],
                           .dilation = spec->dilation[i] ? spec->dilation[i] : 1,
@@ -113,10 +130,15 @@ enum poolc_status axis_from_spec(const struct poolc_spec *spec, int i, struct ax
                             "spans %" PRId64 " along %c, where the padded input has %" PRId64
                             ", so there is no output",
                             extent(axis), name, axis->size + axis->before + axis->after);
-    if (has_empty_window(axis))
+    if (open)
+        leave_open(axis, spec);
+    if (open ? extent(axis) <= axis->before : has_empty_window(axis))
         return error_refuse(
             error, "pad", "[%" PRId64 ", %" PRId64 "] leaves a window along %c with no tap inside the input",
             axis->before, axis->after, name);
-    drop_what_cannot_matter(axis);
+    if (axis->kernel == 1)
+        axis->dilation = 1;
+    if (!open)
+        drop_what_cannot_matter(axis);
     return POOLC_OK;
 }

@@ -39,13 +39,20 @@ static bool read_real(const char **text, double *value)
     return length > 0;
 }
 
+/* A number from 1 up or, if it may be open, a question mark. */
+static bool read_size(const char **text, bool may_be_open, int32_t *value)
+{
+    *value = POOLC_OPEN;
+    return (may_be_open && skip(text, '?')) || (read_integer(text, value) && *value > 0);
+}
+
 /* Reads sizes, or with `seconds` pairs that may be written as one number. Returns how many, or 0. */
-static int read_list(const char *text, int32_t *values, int32_t *seconds)
+static int read_list(const char *text, bool may_be_open, int32_t *values, int32_t *seconds)
 {
     int count = 0;
     do {
-        if (count == POOLC_MAX_RANK || !read_integer(&text, &values[count]) ||
-            (!seconds && values[count] < 1))
+        if (count == POOLC_MAX_RANK ||
+            !(seconds ? read_integer(&text, &values[count]) : read_size(&text, may_be_open, &values[count])))
             return 0;
         if (seconds)
             seconds[count] = values[count];
@@ -58,7 +65,7 @@ static int read_list(const char *text, int32_t *values, int32_t *seconds)
 
 static bool read_per_axis(const char *text, int rank, int32_t *values, int32_t *seconds)
 {
-    int count = read_list(text, values, seconds);
+    int count = read_list(text, false, values, seconds);
     for (int i = 1; count == 1 && i < rank; i++) {
         values[i] = values[0];
         if (seconds)
@@ -85,11 +92,13 @@ static bool read_value(const struct spec_key *key, const char *text, struct pool
     case KEY_INTEGER:
     case KEY_NONZERO:
     case KEY_COUNT:
+        if (key->flags & KEY_IS_SIZE && *text == '?')
+            return read_size(&text, true, member) && !*text;
         return read_integer(&text, member) && !*text && (key->kind == KEY_INTEGER || key_is_set(key, spec));
     case KEY_REAL:
         return read_real(&text, member) && !*text && key_is_set(key, spec);
     case KEY_SIZE:
-        spec->rank = read_list(text, member, NULL);
+        spec->rank = read_list(text, true, member, NULL);
         return spec->rank > 0;
     case KEY_AXES:
         return read_per_axis(text, spec->rank, member, NULL);

@@ -32,6 +32,7 @@ enum key_flag {
     KEY_NOT_IN_FILES = 1 << 4,
     KEY_ONLY_IN_FILES = 1 << 5,
     KEY_ALL_OR_NONE = 1 << 6, /* no axis can be left at zero if another is set */
+    KEY_IS_SIZE = 1 << 7,     /* of the input, so it may be POOLC_OPEN */
 };
 
 struct spec_key {

@@ -9,6 +9,7 @@ problem_sources = files(
   'error.c',
   'key_parser.c',
   'keys.c',
+  'open.c',
   'problem.c',
   'real_text.c',
   'sized_struct.c',

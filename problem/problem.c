@@ -8,6 +8,7 @@
 
 #include "problem/axis.h"
 #include "problem/keys.h"
+#include "problem/open.h"
 
 enum { MAX_TAP_INDICES = 256 };
 
@@ -17,10 +18,10 @@ static enum poolc_status check_input(const struct poolc_spec *spec, struct poolc
 {
     if (spec->rank < 1 || spec->rank > POOLC_MAX_RANK)
         return error_refuse(error, "input", "has %d spatial axes; it needs 1, 2 or 3", spec->rank);
-    if (spec->channels < 1)
+    if (spec->channels < 1 && spec->channels != POOLC_OPEN)
         return error_refuse(error, "input", "has %d channels; it needs at least 1", spec->channels);
     for (int i = 0; i < spec->rank; i++)
-        if (spec->size[i] < 1)
+        if (spec->size[i] < 1 && spec->size[i] != POOLC_OPEN)
             return error_refuse(error, "input", "has a size of %d; each must be at least 1", spec->size[i]);
     return POOLC_OK;
 }
@@ -40,6 +41,8 @@ static enum poolc_status check_value(const struct spec_key *key, const struct po
 {
     double value = key_get(key, spec, 0);
     const char *fault = NULL;
+    if (key->flags & KEY_IS_SIZE)
+        return POOLC_OK;
     if (key->kind == KEY_AXES || key->kind == KEY_KERNEL)
         return check_axes(key, spec, error);
     if (key->kind == KEY_REAL && !(isfinite(value) && value >= 0))
@@ -206,10 +209,24 @@ static bool is_padded(const struct problem *problem)
 static void canonicalize_padding(struct problem *problem)
 {
     problem->include_pad = problem->include_pad && is_padded(problem);
-    if (problem->include_pad)
+    if (problem->include_pad || has_open_axis(problem))
         return;
     for (struct axis *axis = problem->axes; axis < problem->axes + AXIS_COUNT; axis++)
         axis->after = MAX(axis->after, MIN(axis_reach(axis), INT32_MAX));
+}
+
+enum poolc_status problem_from_checked(const struct poolc_spec *spec, struct problem *problem,
+                                       struct poolc_error *error)
+{
+    *problem = fill_defaults(spec);
+    for (int i = 0; i < spec->rank; i++)
+        if (axis_from_spec(spec, i, &problem->axes[AXIS_COUNT - spec->rank + i], error) != POOLC_OK)
+            return POOLC_REFUSED;
+    if (mark_open(problem, error) != POOLC_OK)
+        return POOLC_REFUSED;
+    canonicalize_padding(problem);
+    struct problem least = least_problem(problem);
+    return check_sizes(spec, &least, error);
 }
 
 enum poolc_status problem_from_spec(const struct poolc_spec *spec, struct problem *problem,
@@ -221,16 +238,7 @@ enum poolc_status problem_from_spec(const struct poolc_spec *spec, struct proble
     enum poolc_status status = struct_import(&own, sizeof own, spec, "poolc_spec", error);
     for (size_t i = 0; status == POOLC_OK && i < sizeof checks / sizeof *checks; i++)
         status = checks[i](&own, error);
-    if (status != POOLC_OK)
-        return status;
-
-    *problem = fill_defaults(&own);
-    for (int i = 0; status == POOLC_OK && i < own.rank; i++)
-        status = axis_from_spec(&own, i, &problem->axes[AXIS_COUNT - own.rank + i], error);
-    if (status != POOLC_OK)
-        return status;
-    canonicalize_padding(problem);
-    return check_sizes(&own, problem, error);
+    return status == POOLC_OK ? problem_from_checked(&own, problem, error) : status;
 }
 
 /* Only a same mode gives pads beyond a spec's integers, and only that mode can then spell them. */
@@ -275,7 +283,7 @@ static double finite_bound(bool given, double bound)
 struct poolc_spec problem_to_spec(const struct problem *problem)
 {
     struct poolc_spec spec = problem->spec;
-    window_to_spec(problem, &spec);
+    (has_open_axis(problem) ? open_window_to_spec : window_to_spec)(problem, &spec);
     bool counts_valid_taps = problem->op == POOLC_AVG && !problem->include_pad && !problem->divisor;
     spec.exclude_pad = counts_valid_taps && (is_padded(problem) || problem->rounding == POOLC_ROUND_TFLITE);
     spec.pass = (int32_t)problem->pass;

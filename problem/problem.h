@@ -8,6 +8,9 @@
 
 enum { AXIS_D, AXIS_H, AXIS_W, AXIS_COUNT };
 
+/* How the windows of an open axis follow from its size. */
+enum axis_rule { RULE_FLOOR, RULE_CEIL, RULE_SAME_UPPER, RULE_SAME_LOWER, RULE_GLOBAL, RULE_ADAPTIVE };
+
 /* Window `o` has taps at o*stride - before + j*dilation, for j below kernel. What cannot matter has one
  * value: a single tap has dilation 1, a single window has a stride that steps past the axis, and `after` goes
  * no further than the last window. */
@@ -16,6 +19,11 @@ struct axis {
     int64_t kernel, stride, dilation;
     int64_t before, after; /* as the divisor counts them: ceil_mode may reach beyond `after` */
     bool adaptive;         /* `out` does not divide `size`; the five members above are then 1, 1, 1, 0, 0 */
+
+    /* An open axis has a bit for each entry of the input's shape that is a factor of its size. The numbers
+     * above are then the largest that any size gives. */
+    uint8_t open;
+    uint8_t rule; /* enum axis_rule */
 };
 
 struct problem {
@@ -27,6 +35,7 @@ struct problem {
     int rank;
     struct axis axes[AXIS_COUNT]; /* the last `rank` are the spec's; those before them have size 1 */
     int64_t channels;
+    uint8_t open, open_channels;    /* as in an axis: all open entries, and that of the channels */
     int64_t x_channels, y_channels; /* at least `channels` */
     bool include_pad;               /* true only where padding adds to some window's divisor */
     int64_t divisor;                /* 0: none */
@@ -56,6 +65,14 @@ struct signature {
 enum poolc_status problem_from_spec(const struct poolc_spec *spec, struct problem *problem,
                                     struct poolc_error *error);
 
+/* The fixed problem that `problem` is for an input of this shape, which is in memory order with the batch
+ * first. Refuses a shape that contradicts a fixed entry, or that a fixed spec would be refused for. */
+enum poolc_status problem_bind(const struct problem *problem, const int64_t *input, struct problem *fixed,
+                               struct poolc_error *error);
+
+/* Where a spatial axis, or AXIS_COUNT for the channels, stands in the input's shape. */
+int problem_entry(const struct problem *problem, int axis);
+
 /* The one spec that stands for all those that give this problem. */
 struct poolc_spec problem_to_spec(const struct problem *problem);
 
@@ -68,7 +85,7 @@ void problem_key(const struct problem *problem, char key[POOLC_KEY_SIZE]);
 /* Parses the key and checks the spec that it spells. */
 enum poolc_status problem_from_key(const char *key, struct problem *problem, struct poolc_error *error);
 
-/* Writes the problem as one line of a spec file. */
+/* Writes the problem as one line of a spec file. The batch may be POOLC_OPEN. */
 enum { SPEC_JSON_SIZE = 768 };
 void problem_json(const struct problem *problem, int64_t batch, char json[SPEC_JSON_SIZE]);
 
@@ -85,7 +102,8 @@ bool problem_is_adaptive(const struct problem *problem);
 /* Of two numbers that are not negative; INT64_MAX if the product is more. */
 int64_t saturating_product(int64_t a, int64_t b);
 
-/* Writes the shape in memory order, batch first, and returns its number of axes. */
+/* Writes the shape in memory order, batch first, and returns its number of axes. An entry that depends on an
+ * open size is POOLC_OPEN. */
 int tensor_shape(const struct problem *problem, const struct tensor *tensor, int64_t batch,
                  int64_t shape[POOLC_MAX_RANK + 2]);
 

@@ -41,6 +41,14 @@ static void put_bound(struct writer *writer, bool given, double bound)
         put(writer, "null");
 }
 
+static void put_size(struct writer *writer, int64_t size)
+{
+    if (size == POOLC_OPEN)
+        put(writer, writer->json ? "null" : "?");
+    else
+        put(writer, "%" PRId64, size);
+}
+
 static void put_list(struct writer *writer, const struct spec_key *key, const struct poolc_spec *spec,
                      const int64_t *shape)
 {
@@ -56,7 +64,7 @@ static void put_list(struct writer *writer, const struct spec_key *key, const st
         } else if (key->kind == KEY_PAD) {
             put(writer, writer->json ? "[%d, %d]" : "%d:%d", spec->pad_before[i], spec->pad_after[i]);
         } else {
-            put(writer, "%" PRId64, key->kind == KEY_INPUT ? shape[i] : (int64_t)key_get(key, spec, i));
+            put_size(writer, key->kind == KEY_INPUT ? shape[i] : (int64_t)key_get(key, spec, i));
         }
     }
     put(writer, "%s", writer->json ? "]" : "");
@@ -66,13 +74,16 @@ static void put_value(struct writer *writer, const struct spec_key *key, const s
                       const int64_t *shape)
 {
     double value = key_get(key, spec, 0);
-    const char *word = key->kind == KEY_LAYOUT ? layout_name(spec->layout, spec->rank)
-                       : key_word(key, 0)      ? key_word(key, (int)value)
-                                               : "";
+    const char *word = key->kind == KEY_LAYOUT                   ? layout_name(spec->layout, spec->rank)
+                       : key->kind == KEY_KERNEL && spec->global ? "global"
+                       : key_word(key, 0)                        ? key_word(key, (int)value)
+                                                                 : "";
     if (writer->json && key->kind == KEY_INDICES)
         put(writer, "true");
     else if (*word)
         put(writer, writer->json && key->kind != KEY_BOOLEAN ? "\"%s\"" : "%s", word);
+    else if (key->kind == KEY_COUNT)
+        put_size(writer, (int64_t)value);
     else if (key_is_number(key))
         put_real(writer, value);
     else

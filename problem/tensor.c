@@ -53,18 +53,25 @@ bool problem_is_adaptive(const struct problem *problem)
     return problem->axes[AXIS_D].adaptive || problem->axes[AXIS_H].adaptive || problem->axes[AXIS_W].adaptive;
 }
 
+int problem_entry(const struct problem *problem, int axis)
+{
+    bool first = problem->layout == POOLC_CHANNELS_FIRST;
+    if (axis == AXIS_COUNT)
+        return first ? 1 : problem->rank + 1;
+    return 1 + first + axis - (AXIS_COUNT - problem->rank);
+}
+
 int tensor_shape(const struct problem *problem, const struct tensor *tensor, int64_t batch,
                  int64_t shape[POOLC_MAX_RANK + 2])
 {
-    int count = 0;
-    shape[count++] = batch;
-    if (problem->layout == POOLC_CHANNELS_FIRST)
-        shape[count++] = problem->channels;
-    for (int i = AXIS_COUNT - problem->rank; i < AXIS_COUNT; i++)
-        shape[count++] = tensor->pooled ? problem->axes[i].out : problem->axes[i].size;
-    if (problem->layout == POOLC_CHANNELS_LAST)
-        shape[count++] = problem->channels;
-    return count;
+    shape[0] = batch;
+    shape[problem_entry(problem, AXIS_COUNT)] = problem->open_channels ? POOLC_OPEN : problem->channels;
+    for (int i = AXIS_COUNT - problem->rank; i < AXIS_COUNT; i++) {
+        const struct axis *axis = &problem->axes[i];
+        bool open = axis->open && !(tensor->pooled && axis->rule >= RULE_GLOBAL);
+        shape[problem_entry(problem, i)] = open ? POOLC_OPEN : tensor->pooled ? axis->out : axis->size;
+    }
+    return problem->rank + 2;
 }
 
 int64_t tensor_elements(const struct problem *problem, const struct tensor *tensor, int64_t batch)

@@ -41,6 +41,12 @@ static const struct {
      "avg i8 " PLANE "kernel=2 x_zero=-3 y_zero=-3 x_scale=.5 y_scale=.5 rounding=tflite include_pad=false"},
     {"max f32 ncw channels=1 size=9 kernel=5 stride=1 pad=same_upper dilation=2147483647",
      "max channels=1 size=9 kernel=5 stride=1 pad=same_lower dilation=2147483647 ceil_mode=true"},
+    {"max f32 nchw channels=? size=?,8 kernel=3,3 stride=2,2 pad=same_upper",
+     "max channels=? size=?,8 kernel=3 stride=2 pad=same_upper ceil_mode=true"},
+    {"avg f32 nwc channels=3 size=? kernel=3 stride=2 ceil_mode=true",
+     "avg nwc channels=3 size=? kernel=3 stride=2 ceil_mode=true include_pad=false dilation=1"},
+    {"avg f32 nhwc channels=3 size=?,? kernel=global", "avg nhwc channels=3 size=?,? adaptive=1"},
+    {"avg f32 nhwc channels=? size=8,8 kernel=8,8", "avg nhwc channels=? size=8,8 kernel=global"},
 };
 
 static void assert_canonical(const char *key, const char *canonical)

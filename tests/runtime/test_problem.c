@@ -112,7 +112,8 @@ static const char *plain_axis(const struct poolc_spec *spec, struct axis *axis)
         before = (total + (spec->pad_mode == POOLC_PAD_SAME_LOWER)) / 2;
         after = total - before;
     }
-    *axis = (struct axis){n, out, k, s, d, before, after, false};
+    *axis = (struct axis){
+        .size = n, .out = out, .kernel = k, .stride = s, .dilation = d, .before = before, .after = after};
     for (int o = 0; o < out; o++) {
         int valid = 0;
         for (int tap = o * s - before; tap < o * s - before + extent; tap += d)
