@@ -127,8 +127,8 @@ static const char *type_code(const struct npy_header *header)
 static const char *numpy_name(const char *code, const char *unknown)
 {
     for (int i = 0; i < DTYPE_COUNT; i++)
-        if (strcmp(code, dtypes[i].numpy_code) == 0)
-            return i == POOLC_BF16 ? "uint16" : dtypes[i].long_name;
+        if (i != POOLC_BF16 && strcmp(code, dtypes[i].numpy_code) == 0)
+            return dtypes[i].long_name;
     return unknown;
 }
 

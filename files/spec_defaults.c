@@ -3,19 +3,28 @@
 #include "files/spec_file.h"
 #include "files/spec_keys.h"
 
+#include <math.h>
 #include <string.h>
 
-/* Works out the defaults that depend on other keys, and "global" and "same". */
+/* "global" and "same" become numbers only where the sizes are known. */
+static bool has_fixed_axes(const struct problem *problem)
+{
+    return problem->open == problem->open_channels;
+}
+
+/* Works out the defaults that depend on other keys. */
 static struct poolc_spec resolve(const struct named_spec *named)
 {
     struct poolc_spec spec = named->spec;
     const struct problem *problem = &named->problem;
-    spec.global = false;
+    spec.global &= !has_fixed_axes(problem);
     spec.ceil_mode &= spec.pad_mode == POOLC_PAD_EXPLICIT;
     spec.indices = (int32_t)problem->indices;
-    spec.x_channels = (int32_t)problem->x_channels;
-    spec.y_channels = (int32_t)problem->y_channels;
-    for (int i = 0; i < spec.rank; i++) {
+    if (!problem->open && named->batch != POOLC_OPEN) {
+        spec.x_channels = (int32_t)problem->x_channels;
+        spec.y_channels = (int32_t)problem->y_channels;
+    }
+    for (int i = 0; i < spec.rank && !spec.global; i++) {
         spec.kernel[i] = (int32_t)problem->axes[AXIS_COUNT - spec.rank + i].kernel;
         spec.stride[i] = spec.stride[i] ? spec.stride[i] : spec.kernel[i];
     }
@@ -29,7 +38,7 @@ static json_t *list_of(const struct spec_key *key, const struct poolc_spec *spec
     int axes = tensor_shape(&named->problem, &(struct tensor){.pooled = false}, named->batch, shape);
     json_t *list = json_array();
     for (int i = 0; key->kind == KEY_INPUT && i < axes; i++)
-        json_array_append_new(list, json_integer(shape[i]));
+        json_array_append_new(list, shape[i] == POOLC_OPEN ? json_null() : json_integer(shape[i]));
     for (int i = 0; key->kind == KEY_PAD && i < spec->rank; i++) {
         const struct axis *axis = &named->problem.axes[AXIS_COUNT - spec->rank + i];
         bool same = spec->pad_mode == POOLC_PAD_SAME_UPPER || spec->pad_mode == POOLC_PAD_SAME_LOWER;
@@ -43,13 +52,26 @@ static json_t *list_of(const struct spec_key *key, const struct poolc_spec *spec
     return list;
 }
 
+static json_t *bound_of(const struct problem *problem, bool given, double bound, int64_t exact)
+{
+    if (!given)
+        return json_null();
+    return problem->dtype == POOLC_I64 ? json_integer(exact) : json_real(bound);
+}
+
 /* Returns NULL for a key that is absent and has no default. */
 static json_t *value_of(const struct spec_key *key, const struct poolc_spec *spec,
                         const struct named_spec *named)
 {
     double value = key_is_set(key, spec) ? key_get(key, spec, 0) : key->fallback;
+    const struct problem *problem = &named->problem;
+    if (key->kind == KEY_KERNEL && spec->global)
+        return json_string("global");
+    if (key->kind == KEY_PAD && spec->pad_mode != POOLC_PAD_EXPLICIT && !has_fixed_axes(problem))
+        return json_string(key_word(key, spec->pad_mode));
     switch (key->kind) {
     case KEY_WORD:
+    case KEY_NAN:
     case KEY_DTYPE:
         return *key_word(key, (int)value) ? json_string(key_word(key, (int)value)) : NULL;
     case KEY_LAYOUT:
@@ -59,10 +81,11 @@ static json_t *value_of(const struct spec_key *key, const struct poolc_spec *spe
     case KEY_INDICES:
         return json_boolean(spec->indices);
     case KEY_REAL:
-        return value != 0 ? json_real(value) : NULL;
+    case KEY_POWER:
+        return value == INFINITY ? json_string("inf") : value != 0 ? json_real(value) : NULL;
     case KEY_CLAMP:
-        return json_pack("[oo]", spec->has_clamp_low ? json_real(spec->clamp_low) : json_null(),
-                         spec->has_clamp_high ? json_real(spec->clamp_high) : json_null());
+        return json_pack("[oo]", bound_of(problem, spec->has_clamp_low, spec->clamp_low, problem->least),
+                         bound_of(problem, spec->has_clamp_high, spec->clamp_high, problem->most));
     default:
         if (key_is_number(key))
             return value != 0 || key->kind == KEY_INTEGER ? json_integer((json_int_t)value) : NULL;

@@ -55,7 +55,7 @@ static void derive_name(struct named_spec *spec)
 static bool check_problem(struct named_spec *spec, struct poolc_error *refusal)
 {
     return problem_from_spec(&spec->spec, &spec->problem, refusal) == POOLC_OK &&
-           problem_check_batch(&spec->problem, spec->batch, refusal) == POOLC_OK;
+           problem_check_spec_batch(&spec->problem, spec->batch, refusal) == POOLC_OK;
 }
 
 static bool check_spec(struct named_spec *spec, struct poolc_error *refusal)

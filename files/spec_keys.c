@@ -28,9 +28,13 @@ static bool read_number(const json_t *value, const struct spec_key *key, struct 
                         struct poolc_error *error)
 {
     void *member = (char *)spec + key->offset;
-    if (key->kind == KEY_REAL) {
-        *(double *)member = json_number_value(value);
-        return *(double *)member > 0 || refuse_value(error, key->name, value, "a finite number above 0");
+    if (key_is_real(key)) {
+        bool is_power = key->kind == KEY_POWER;
+        bool infinite = is_power && json_is_string(value) && strcasecmp(json_string_value(value), "inf") == 0;
+        *(double *)member = infinite ? INFINITY : json_number_value(value);
+        return *(double *)member > 0 ||
+               refuse_value(error, key->name, value,
+                            is_power ? "a finite number above 0, or \"inf\"" : "a finite number above 0");
     }
     return read_integer(value, key->name, key->kind == KEY_COUNT ? 1 : -INT32_MAX, member, error) &&
            (key->kind == KEY_INTEGER || key_is_set(key, spec) ||
@@ -44,8 +48,6 @@ static const char *list_words(const struct spec_key *key, char text[WANTED_SIZE]
     const char *held = "";
     int length = 0;
     for (int i = 0; key_word(key, i); i++) {
-        if (!key_takes_word(key, i))
-            continue;
         length += snprintf(text + length, WANTED_SIZE - length, "%s%s", length ? ", " : "", held);
         held = key_word(key, i);
     }
@@ -94,7 +96,8 @@ static bool read_axes(const json_t *value, const struct spec_key *key, struct po
     return true;
 }
 
-static const char input_form[] = "3 to 5 numbers: batch, channels and spatial sizes, in memory order";
+static const char input_form[] =
+    "3 to 5 numbers: batch, channels and spatial sizes, in memory order, with null for one that is open";
 static const char kernel_form[] = "one number, one per spatial axis, or \"global\"";
 
 /* Until now, the spec's layout is the place of its word, which tells a rank too. */
@@ -105,9 +108,12 @@ static bool read_input(const json_t *input, bool has_layout, struct poolc_spec *
     if (count < 3 || count > POOLC_MAX_RANK + 2)
         return refuse_value(error, "input", input, input_form);
     int32_t shape[POOLC_MAX_RANK + 2] = {0};
-    for (size_t i = 0; i < count; i++)
-        if (!read_integer(json_array_get(input, i), "input", 1, &shape[i], error))
+    for (size_t i = 0; i < count; i++) {
+        const json_t *entry = json_array_get(input, i);
+        shape[i] = POOLC_OPEN;
+        if (!json_is_null(entry) && !read_integer(entry, "input", 1, &shape[i], error))
             return false;
+    }
     spec->rank = (int32_t)count - 2;
 
     int named_rank = spec->layout % POOLC_MAX_RANK + 1;
@@ -148,18 +154,24 @@ static bool read_indices(const json_t *value, struct poolc_spec *spec, struct po
            refuse_key(error, "indices", "is false, but unpool reads them");
 }
 
-static bool read_bound(const json_t *value, bool *has_bound, double *bound)
+static bool read_bound(const json_t *value, enum poolc_dtype dtype, bool *has_bound, double *bound,
+                       int64_t *exact)
 {
     *has_bound = json_is_number(value);
-    *bound = json_number_value(value);
+    if (dtype == POOLC_I64 && json_is_integer(value))
+        *exact = json_integer_value(value);
+    else
+        *bound = json_number_value(value);
     return *has_bound || json_is_null(value);
 }
 
 static bool read_clamp(const json_t *value, struct poolc_spec *spec, struct poolc_error *error)
 {
     return (json_array_size(value) == 2 &&
-            read_bound(json_array_get(value, 0), &spec->has_clamp_low, &spec->clamp_low) &&
-            read_bound(json_array_get(value, 1), &spec->has_clamp_high, &spec->clamp_high)) ||
+            read_bound(json_array_get(value, 0), spec->dtype, &spec->has_clamp_low, &spec->clamp_low,
+                       &spec->clamp_low_i64) &&
+            read_bound(json_array_get(value, 1), spec->dtype, &spec->has_clamp_high, &spec->clamp_high,
+                       &spec->clamp_high_i64)) ||
            refuse_value(error, "clamp", value, "[low, high], each a finite number or null");
 }
 
@@ -257,5 +269,8 @@ bool spec_from_json(json_t *object, struct poolc_spec *spec, int64_t *batch, str
             return false;
         written |= (uint64_t)(json_given(object, key_culprit(key)) != NULL) << (key - spec_keys);
     }
+    if (*batch == POOLC_OPEN && (spec->x_channels || spec->y_channels))
+        return refuse_key(error, spec->x_channels ? "x_channels" : "y_channels",
+                          "cannot go with an open size");
     return keys_check_fit(spec, written, error) == POOLC_OK;
 }

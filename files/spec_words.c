@@ -49,7 +49,7 @@ int find_word(const struct spec_key *key, const char *word)
     for (int i = 0; i < DTYPE_COUNT; i++)
         word = strcasecmp(dtypes[i].long_name, word) == 0 ? dtypes[i].name : word;
     for (int i = 0; key_word(key, i); i++)
-        if (*word && key_takes_word(key, i) && strcasecmp(key_word(key, i), word) == 0)
+        if (*word && strcasecmp(key_word(key, i), word) == 0)
             return i;
     return -1;
 }

@@ -45,13 +45,33 @@ struct poolc_error {
 
 enum { POOLC_MAX_RANK = 3, POOLC_MAX_TENSORS = 3, POOLC_KEY_SIZE = 512 };
 
-enum poolc_op { POOLC_MAX, POOLC_AVG, POOLC_LP };
+enum poolc_op { POOLC_MAX, POOLC_AVG, POOLC_LP, POOLC_MIN };
 enum poolc_pass { POOLC_FORWARD, POOLC_BACKWARD, POOLC_UNPOOL };
-enum poolc_dtype { POOLC_F32, POOLC_F64, POOLC_F16, POOLC_BF16, POOLC_I8, POOLC_U8, POOLC_I32, POOLC_I64 };
+enum poolc_dtype {
+    POOLC_F32,
+    POOLC_F64,
+    POOLC_F16,
+    POOLC_BF16,
+    POOLC_I8,
+    POOLC_U8,
+    POOLC_I32,
+    POOLC_I64,
+    POOLC_I16,
+    POOLC_U16
+};
 enum poolc_layout { POOLC_CHANNELS_FIRST, POOLC_CHANNELS_LAST };
 enum poolc_pad_mode { POOLC_PAD_EXPLICIT, POOLC_PAD_SAME_UPPER, POOLC_PAD_SAME_LOWER, POOLC_PAD_VALID };
 enum poolc_indices { POOLC_NO_INDICES, POOLC_INDICES_I64, POOLC_INDICES_I32, POOLC_INDICES_TAP };
 enum poolc_rounding { POOLC_ROUND_EVEN, POOLC_ROUND_TFLITE };
+
+/* What fills the pads, as in the modes of numpy.pad. Without a border they hold nothing. */
+enum poolc_border {
+    POOLC_BORDER_NONE,
+    POOLC_BORDER_EDGE,
+    POOLC_BORDER_REFLECT,
+    POOLC_BORDER_SYMMETRIC,
+    POOLC_BORDER_WRAP
+};
 
 /* In place of `channels` or of a `size`: that size is open, and is given with each run. */
 #define POOLC_OPEN INT32_MIN
@@ -61,7 +81,7 @@ struct poolc_spec {
     uint32_t struct_size;
     int32_t op;       /* enum poolc_op */
     int32_t pass;     /* enum poolc_pass */
-    int32_t dtype;    /* enum poolc_dtype, up to POOLC_U8 */
+    int32_t dtype;    /* enum poolc_dtype */
     int32_t layout;   /* enum poolc_layout */
     int32_t rank;     /* spatial axes: 1, 2 or 3 */
     int32_t pad_mode; /* enum poolc_pad_mode */
@@ -85,8 +105,14 @@ struct poolc_spec {
     bool has_clamp_low, has_clamp_high;
     bool reserved[2];
     double clamp_low, clamp_high;
-    double p;                /* 0: 2 */
+    double p;                /* 0: 2; may be INFINITY */
     double x_scale, y_scale; /* 0: 1 */
+    int64_t clamp_low_i64,
+        clamp_high_i64; /* for POOLC_I64, whose values a double may not hold: added to the bounds */
+    int32_t border;     /* enum poolc_border */
+    bool nan_skip;
+    bool mean;
+    bool spare[2];
 };
 
 /* Checks `spec` and writes its shape key: one line that is equal for specs that mean the same. */

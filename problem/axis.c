@@ -28,6 +28,27 @@ int64_t axis_reach(const struct axis *axis)
     return axis->adaptive ? 0 : MAX(0, last_start(axis) + extent(axis) - axis->size);
 }
 
+bool axis_ends_in_padding(const struct axis *axis)
+{
+    return last_start(axis) >= axis->size;
+}
+
+/* A pad shows the elements next to it: one for an edge, and for a mirror as many as it is wide, beyond the
+ * one that `reflect` leaves out. The window that goes furthest into the pad must hold them too. */
+bool axis_border_only_repeats(const struct axis *axis, enum poolc_border border)
+{
+    if (!axis->before && !axis->after)
+        return true;
+    if (border == POOLC_BORDER_WRAP || axis->dilation > 1)
+        return false;
+    if (border == POOLC_BORDER_EDGE)
+        return MAX(axis->before, axis->after) < axis->kernel;
+    int64_t reach =
+        axis->open ? axis->after + (axis->rule == RULE_CEIL ? axis->stride - 1 : 0) : axis_reach(axis);
+    int64_t room = axis->kernel - (border == POOLC_BORDER_REFLECT);
+    return 2 * axis->before <= room && (!axis->after || reach + axis->after <= room);
+}
+
 /* The sum of floor((slope*i + offset) / divisor) for i below `count`, modulo 2^64. It counts the lattice
  * points under a line, and swapping the axes shrinks the numbers as in Euclid's algorithm. */
 static uint64_t floor_sum(uint64_t count, uint64_t slope, uint64_t offset, uint64_t divisor)
@@ -52,7 +73,7 @@ static bool some_window_steps_over(const struct axis *axis)
 
 static bool has_empty_window(const struct axis *axis)
 {
-    return extent(axis) <= axis->before || last_start(axis) >= axis->size || some_window_steps_over(axis);
+    return extent(axis) <= axis->before || axis_ends_in_padding(axis) || some_window_steps_over(axis);
 }
 
 static void split_pad(struct axis *axis, int64_t total, enum poolc_pad_mode mode)
@@ -71,7 +92,7 @@ static void count_windows(struct axis *axis, bool ceil_mode)
 {
     int64_t room = axis->size + axis->before + axis->after - extent(axis);
     axis->out = 1 + (ceil_mode ? ceil_divide(room, axis->stride) : floor_divide(room, axis->stride));
-    if (ceil_mode && last_start(axis) >= axis->size)
+    if (ceil_mode && axis_ends_in_padding(axis))
         axis->out--;
 }
 
@@ -132,7 +153,7 @@ enum poolc_status axis_from_spec(const struct poolc_spec *spec, int i, struct ax
                             extent(axis), name, axis->size + axis->before + axis->after);
     if (open)
         leave_open(axis, spec);
-    if (open ? extent(axis) <= axis->before : has_empty_window(axis))
+    if (!spec->border && (open ? extent(axis) <= axis->before : has_empty_window(axis)))
         return error_refuse(
             error, "pad", "[%" PRId64 ", %" PRId64 "] leaves a window along %c with no tap inside the input",
             axis->before, axis->after, name);

@@ -9,15 +9,17 @@ enum { DOUBLE_FRACTION_BITS = 52, DOUBLE_EXPONENT_MASK = 0x7ff, DOUBLE_BIAS = 10
 
 /* NumPy has no bfloat16, so its bits travel as uint16. */
 const struct dtype_facts dtypes[DTYPE_COUNT] = {
-    [POOLC_F32] = {"f32", "float32", "float", "f4", 4, 9, DTYPE_FLOAT | DTYPE_POOLED, -FLT_MAX, FLT_MAX},
-    [POOLC_F64] = {"f64", "float64", "double", "f8", 8, 17, DTYPE_FLOAT | DTYPE_POOLED, -DBL_MAX, DBL_MAX},
-    [POOLC_F16] = {"f16", "float16", "uint16_t", "f2", 2, 5, DTYPE_FLOAT | DTYPE_POOLED, -65504, 65504},
-    [POOLC_BF16] = {"bf16", "bfloat16", "uint16_t", "u2", 2, 4, DTYPE_FLOAT | DTYPE_POOLED, -0x1.fep127,
+    [POOLC_F32] = {"f32", "float32", "float", "f4", 4, 9, DTYPE_FLOAT | DTYPE_AVERAGED, -FLT_MAX, FLT_MAX},
+    [POOLC_F64] = {"f64", "float64", "double", "f8", 8, 17, DTYPE_FLOAT | DTYPE_AVERAGED, -DBL_MAX, DBL_MAX},
+    [POOLC_F16] = {"f16", "float16", "uint16_t", "f2", 2, 5, DTYPE_FLOAT | DTYPE_AVERAGED, -65504, 65504},
+    [POOLC_BF16] = {"bf16", "bfloat16", "uint16_t", "u2", 2, 4, DTYPE_FLOAT | DTYPE_AVERAGED, -0x1.fep127,
                     0x1.fep127},
-    [POOLC_I8] = {"i8", "int8", "int8_t", "i1", 1, 3, DTYPE_POOLED, INT8_MIN, INT8_MAX},
-    [POOLC_U8] = {"u8", "uint8", "uint8_t", "u1", 1, 3, DTYPE_POOLED, 0, UINT8_MAX},
+    [POOLC_I8] = {"i8", "int8", "int8_t", "i1", 1, 3, DTYPE_AVERAGED, INT8_MIN, INT8_MAX},
+    [POOLC_U8] = {"u8", "uint8", "uint8_t", "u1", 1, 3, DTYPE_AVERAGED, 0, UINT8_MAX},
     [POOLC_I32] = {"i32", "int32", "int32_t", "i4", 4, 10, 0, INT32_MIN, INT32_MAX},
     [POOLC_I64] = {"i64", "int64", "int64_t", "i8", 8, 19, 0, -0x1p63, 0x1p63},
+    [POOLC_I16] = {"i16", "int16", "int16_t", "i2", 2, 5, DTYPE_AVERAGED, INT16_MIN, INT16_MAX},
+    [POOLC_U16] = {"u16", "uint16", "uint16_t", "u2", 2, 5, DTYPE_AVERAGED, 0, UINT16_MAX},
 };
 
 int dtype_size(enum poolc_dtype dtype)
@@ -33,6 +35,16 @@ bool dtype_is_float(enum poolc_dtype dtype)
 const char *dtype_name(enum poolc_dtype dtype)
 {
     return dtypes[dtype].name;
+}
+
+int64_t dtype_least(enum poolc_dtype dtype)
+{
+    return (int64_t)dtypes[dtype].lowest;
+}
+
+int64_t dtype_most(enum poolc_dtype dtype)
+{
+    return dtype == POOLC_I64 ? INT64_MAX : (int64_t)dtypes[dtype].highest;
 }
 
 double dtype_round(enum poolc_dtype dtype, double value)

@@ -1,4 +1,5 @@
 /* Reads a shape key: words in any order, each a bare name or key=value. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -74,12 +75,24 @@ static bool read_per_axis(const char *text, int rank, int32_t *values, int32_t *
     return count == 1 || count == rank;
 }
 
+static bool read_bound(const char **text, enum poolc_dtype dtype, double *bound, int64_t *exact)
+{
+    char *end;
+    errno = 0;
+    long long whole = strtoll(*text, &end, 10);
+    if (dtype != POOLC_I64 || end == *text || (*end && *end != ':'))
+        return read_real(text, bound);
+    *exact = whole;
+    *text = errno ? *text : end;
+    return !errno;
+}
+
 static bool read_clamp(const char *text, struct poolc_spec *spec)
 {
-    spec->has_clamp_low = read_real(&text, &spec->clamp_low);
+    spec->has_clamp_low = read_bound(&text, spec->dtype, &spec->clamp_low, &spec->clamp_low_i64);
     if (!skip(&text, ':'))
         return false;
-    spec->has_clamp_high = read_real(&text, &spec->clamp_high);
+    spec->has_clamp_high = read_bound(&text, spec->dtype, &spec->clamp_high, &spec->clamp_high_i64);
     return !*text;
 }
 
@@ -96,6 +109,7 @@ static bool read_value(const struct spec_key *key, const char *text, struct pool
             return read_size(&text, true, member) && !*text;
         return read_integer(&text, member) && !*text && (key->kind == KEY_INTEGER || key_is_set(key, spec));
     case KEY_REAL:
+    case KEY_POWER:
         return read_real(&text, member) && !*text && key_is_set(key, spec);
     case KEY_SIZE:
         spec->rank = read_list(text, true, member, NULL);

@@ -11,6 +11,7 @@ enum key_kind {
     KEY_NONZERO, /* an integer; in the member, zero stands for an absent key */
     KEY_COUNT,   /* the same, from 1 up */
     KEY_REAL,    /* finite and above 0 */
+    KEY_POWER,   /* the same, or "inf" */
     KEY_AXES,    /* a count for each spatial axis */
 
     /* Each of these is one key with a form of its own. */
@@ -21,6 +22,7 @@ enum key_kind {
     KEY_KERNEL,
     KEY_PAD,
     KEY_INDICES,
+    KEY_NAN,
     KEY_CLAMP,
 };
 
@@ -54,12 +56,16 @@ enum { MOST_SPEC_KEYS = 64 };
 
 static inline bool key_is_number(const struct spec_key *key)
 {
-    return key->kind >= KEY_INTEGER && key->kind <= KEY_REAL;
+    return key->kind >= KEY_INTEGER && key->kind <= KEY_POWER;
+}
+
+static inline bool key_is_real(const struct spec_key *key)
+{
+    return key->kind == KEY_REAL || key->kind == KEY_POWER;
 }
 
 /* The spelling of a value, which is "" if it has none, and NULL past the last. */
 const char *key_word(const struct spec_key *key, int value);
-bool key_takes_word(const struct spec_key *key, int value);
 
 /* A key's member as a number. `axis` is 0 unless the member is an array. */
 double key_get(const struct spec_key *key, const struct poolc_spec *spec, int axis);

@@ -19,6 +19,7 @@ problem_sources = files(
 problem_lib = static_library(
   'problem',
   problem_sources,
+  c_args: on_linux ? ['-fno-asynchronous-unwind-tables'] : [], # it calls nobody back, so nothing unwinds through it
   include_directories: root,
   override_options: small_code,
   pic: has_os,

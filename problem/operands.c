@@ -12,6 +12,10 @@ int64_t array_get_integer(const struct array *array, int64_t i)
         return ((const int8_t *)array->data)[i];
     case POOLC_U8:
         return ((const uint8_t *)array->data)[i];
+    case POOLC_I16:
+        return ((const int16_t *)array->data)[i];
+    case POOLC_U16:
+        return ((const uint16_t *)array->data)[i];
     case POOLC_I32:
         return ((const int32_t *)array->data)[i];
     default:
@@ -25,6 +29,8 @@ void array_set_integer(const struct array *array, int64_t i, int64_t value)
         ((int64_t *)array->data)[i] = value;
     else if (array->dtype == POOLC_I32)
         ((uint32_t *)array->data)[i] = (uint32_t)value;
+    else if (dtype_size(array->dtype) == 2)
+        ((uint16_t *)array->data)[i] = (uint16_t)value;
     else
         ((uint8_t *)array->data)[i] = (uint8_t)value;
 }
@@ -38,6 +44,11 @@ double array_get(const struct array *array, int64_t i)
     if (array->dtype == POOLC_F64)
         return ((const double *)array->data)[i];
     return half_to_double(array->dtype, ((const uint16_t *)array->data)[i]);
+}
+
+long double array_get_exact(const struct array *array, int64_t i)
+{
+    return array->dtype == POOLC_I64 ? (long double)array_get_integer(array, i) : array_get(array, i);
 }
 
 void array_set(const struct array *array, int64_t i, double value)

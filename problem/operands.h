@@ -10,9 +10,10 @@ struct array {
     void *data;
 };
 
-/* Integers beyond 2^53 need the exact pair below. Setting rounds a float to the dtype. */
+/* Integers beyond 2^53 need the exact functions below. Setting rounds a float to the dtype. */
 double array_get(const struct array *array, int64_t i);
 void array_set(const struct array *array, int64_t i, double value);
+long double array_get_exact(const struct array *array, int64_t i);
 int64_t array_get_integer(const struct array *array, int64_t i);
 void array_set_integer(const struct array *array, int64_t i, int64_t value);
 

@@ -45,22 +45,24 @@ static enum poolc_status check_value(const struct spec_key *key, const struct po
         return POOLC_OK;
     if (key->kind == KEY_AXES || key->kind == KEY_KERNEL)
         return check_axes(key, spec, error);
-    if (key->kind == KEY_REAL && !(isfinite(value) && value >= 0))
+    if (key->kind == KEY_POWER && !(value >= 0))
+        fault = "; it must be positive";
+    else if (key->kind == KEY_REAL && !(isfinite(value) && value >= 0))
         fault = "; it must be positive and finite";
     else if (key->kind == KEY_COUNT && value < 0)
         fault = "; it must be at least 1";
-    else if (key->kind != KEY_REAL && value == INT32_MIN)
+    else if (value == INT32_MIN)
         fault = ", above 2^31-1 in magnitude";
     else if (key->kind == KEY_LAYOUT
                  ? value < 0 || value > POOLC_CHANNELS_LAST
-                 : key_word(key, 0) && key->kind != KEY_INDICES && !key_takes_word(key, (int)value))
+                 : key_word(key, 0) && key->kind != KEY_INDICES && !key_word(key, (int)value))
         fault = ", which is not one of its values";
     return fault ? error_refuse(error, key_culprit(key), "has the value %.10g%s", value, fault) : POOLC_OK;
 }
 
 static enum poolc_status check_keys(const struct poolc_spec *spec, struct poolc_error *error)
 {
-    if (spec->reserved[0] || spec->reserved[1])
+    if (spec->reserved[0] || spec->reserved[1] || spec->spare[0] || spec->spare[1])
         return error_set(error, POOLC_BAD_ARGUMENT, NULL,
                          "the reserved bytes of the poolc_spec must be zero");
     EACH_KEY (key)
@@ -92,13 +94,16 @@ static bool is_finite_value(enum poolc_dtype dtype, double value)
 {
     if (dtype_is_float(dtype))
         return isfinite(value);
-    return value >= dtypes[dtype].lowest && value <= dtypes[dtype].highest && value == (int)value;
+    return value >= dtypes[dtype].lowest && value <= dtypes[dtype].highest && value < 0x1p63 &&
+           value == (double)(int64_t)value;
 }
 
 static enum poolc_status check_clamp(const struct poolc_spec *spec, struct poolc_error *error)
 {
     const double bounds[] = {spec->clamp_low, spec->clamp_high};
     const bool given[] = {spec->has_clamp_low, spec->has_clamp_high};
+    const int64_t addends[] = {spec->clamp_low_i64, spec->clamp_high_i64};
+    int64_t wholes[2] = {0};
     for (int i = 0; i < 2; i++) {
         if (given[i] && !is_finite_value(spec->dtype, bounds[i]))
             return error_refuse(error, "clamp", "has the bound %g, which is no finite value of %s", bounds[i],
@@ -106,10 +111,15 @@ static enum poolc_status check_clamp(const struct poolc_spec *spec, struct poolc
         if (!given[i] && isfinite(bounds[i]) && bounds[i] != 0)
             return error_refuse(error, "clamp", "has the bound %g, but has_clamp_%s is not set", bounds[i],
                                 i ? "high" : "low");
+        if (given[i] && spec->dtype == POOLC_I64
+                ? __builtin_add_overflow((int64_t)bounds[i], addends[i], &wholes[i])
+                : addends[i] != 0)
+            return error_refuse(error, "clamp", "has a clamp_%s_i64 that gives no bound of %s",
+                                i ? "high" : "low", dtype_name(spec->dtype));
     }
-    if (given[0] && given[1] && bounds[0] > bounds[1])
-        return error_refuse(error, "clamp", "has its low bound %g above its high bound %g", bounds[0],
-                            bounds[1]);
+    if (given[0] && given[1] && (spec->dtype == POOLC_I64 ? wholes[0] > wholes[1] : bounds[0] > bounds[1]))
+        return error_refuse(error, "clamp", "has its low bound %g above its high bound %g",
+                            bounds[0] + (double)addends[0], bounds[1] + (double)addends[1]);
     return POOLC_OK;
 }
 
@@ -158,36 +168,53 @@ static enum poolc_status check_sizes(const struct poolc_spec *spec, const struct
     return POOLC_OK;
 }
 
-/* A bound at the end of an integer type's range holds nothing back, and becomes `none`. */
-static double canonical_bound(enum poolc_dtype dtype, bool given, double bound, double none)
+static double float_bound(enum poolc_dtype dtype, double bound)
 {
-    if (!given ||
-        (!dtype_is_float(dtype) && bound == (none < 0 ? dtypes[dtype].lowest : dtypes[dtype].highest)))
-        return none;
-    double value = dtype_is_float(dtype) ? dtype_round(dtype, bound) : bound;
+    double value = dtype_round(dtype, bound);
     return value == 0 ? 0 : value;
+}
+
+static void set_clamp(struct problem *problem)
+{
+    const struct poolc_spec *spec = &problem->spec;
+    enum poolc_dtype dtype = problem->dtype;
+    if (dtype_is_float(dtype)) {
+        problem->clamp_low = spec->has_clamp_low ? float_bound(dtype, spec->clamp_low) : -INFINITY;
+        problem->clamp_high = spec->has_clamp_high ? float_bound(dtype, spec->clamp_high) : INFINITY;
+        return;
+    }
+    problem->least =
+        spec->has_clamp_low ? (int64_t)spec->clamp_low + spec->clamp_low_i64 : dtype_least(dtype);
+    problem->most =
+        spec->has_clamp_high ? (int64_t)spec->clamp_high + spec->clamp_high_i64 : dtype_most(dtype);
+
+    /* A bound at the end of the type's range holds nothing back. */
+    problem->clamp_low = problem->least > dtype_least(dtype) ? (double)problem->least : -INFINITY;
+    problem->clamp_high = problem->most < dtype_most(dtype) ? (double)problem->most : INFINITY;
 }
 
 static struct problem fill_defaults(const struct poolc_spec *spec)
 {
     const struct axis unit = {.size = 1, .out = 1, .kernel = 1, .stride = 1, .dilation = 1};
+    bool divides = spec->op == POOLC_AVG || spec->mean;
     return (struct problem){
         .op = spec->op,
         .pass = spec->pass,
         .dtype = spec->dtype,
         .layout = spec->layout,
         .indices = spec->pass == POOLC_UNPOOL && !spec->indices ? POOLC_INDICES_I64 : spec->indices,
+        .border = spec->border,
         .rank = spec->rank,
         .axes = {unit, unit, unit},
         .channels = spec->channels,
         .x_channels = MAX(spec->x_channels, spec->channels),
         .y_channels = MAX(spec->y_channels, spec->channels),
-        .include_pad = spec->op == POOLC_AVG && !spec->exclude_pad && !spec->divisor,
+        .include_pad = divides && !spec->divisor && !spec->nan_skip && (!spec->exclude_pad || spec->border),
+        .divides = divides,
         .divisor = spec->divisor,
         .p = or_default(spec->p, 2),
         .nan_unspecified = spec->nan_unspecified && dtype_is_float(spec->dtype),
-        .clamp_low = canonical_bound(spec->dtype, spec->has_clamp_low, spec->clamp_low, -INFINITY),
-        .clamp_high = canonical_bound(spec->dtype, spec->has_clamp_high, spec->clamp_high, INFINITY),
+        .nan_skip = spec->nan_skip,
         .x_scale = or_default(spec->x_scale, 1),
         .y_scale = or_default(spec->y_scale, 1),
         .x_zero = spec->x_zero,
@@ -205,11 +232,24 @@ static bool is_padded(const struct problem *problem)
     return false;
 }
 
-/* Where no divisor counts the padding, the overhang of ceil_mode is just more of it. */
+static bool border_matters(const struct problem *problem)
+{
+    if (!op_has_winner(problem->op) && problem->p != INFINITY)
+        return is_padded(problem);
+    for (const struct axis *axis = problem->axes; axis < problem->axes + AXIS_COUNT; axis++)
+        if (!axis_border_only_repeats(axis, problem->border))
+            return true;
+    return false;
+}
+
+/* Where no divisor counts the padding and no border fills it, the overhang of ceil_mode is just more of it.
+ */
 static void canonicalize_padding(struct problem *problem)
 {
     problem->include_pad = problem->include_pad && is_padded(problem);
-    if (problem->include_pad || has_open_axis(problem))
+    if (!border_matters(problem))
+        problem->border = POOLC_BORDER_NONE;
+    if (problem->include_pad || problem->border || has_open_axis(problem))
         return;
     for (struct axis *axis = problem->axes; axis < problem->axes + AXIS_COUNT; axis++)
         axis->after = MAX(axis->after, MIN(axis_reach(axis), INT32_MAX));
@@ -219,6 +259,7 @@ enum poolc_status problem_from_checked(const struct poolc_spec *spec, struct pro
                                        struct poolc_error *error)
 {
     *problem = fill_defaults(spec);
+    set_clamp(problem);
     for (int i = 0; i < spec->rank; i++)
         if (axis_from_spec(spec, i, &problem->axes[AXIS_COUNT - spec->rank + i], error) != POOLC_OK)
             return POOLC_REFUSED;
@@ -239,6 +280,13 @@ enum poolc_status problem_from_spec(const struct poolc_spec *spec, struct proble
     for (size_t i = 0; status == POOLC_OK && i < sizeof checks / sizeof *checks; i++)
         status = checks[i](&own, error);
     return status == POOLC_OK ? problem_from_checked(&own, problem, error) : status;
+}
+
+enum poolc_status problem_check_spec_batch(const struct problem *problem, int64_t batch,
+                                           struct poolc_error *error)
+{
+    struct problem least = least_problem(problem);
+    return problem_check_batch(&least, batch == POOLC_OPEN ? 1 : batch, error);
 }
 
 /* Only a same mode gives pads beyond a spec's integers, and only that mode can then spell them. */
@@ -272,6 +320,9 @@ static void window_to_spec(const struct problem *problem, struct poolc_spec *spe
         spec->pad_after[i] = (int32_t)pads->after;
         spec->ceil_mode |= window != &none && axis_reach(window) > window->after;
     }
+    /* ceil_mode drops a last window that begins in the border, so such an axis spells one window more. */
+    for (int i = 0; spec->ceil_mode && i < problem->rank; i++)
+        spec->pad_after[i] += axis_ends_in_padding(&problem->axes[AXIS_COUNT - problem->rank + i]);
 }
 
 /* A spec's bounds are finite, but one may have been rounded to an infinity. */
@@ -284,15 +335,20 @@ struct poolc_spec problem_to_spec(const struct problem *problem)
 {
     struct poolc_spec spec = problem->spec;
     (has_open_axis(problem) ? open_window_to_spec : window_to_spec)(problem, &spec);
-    bool counts_valid_taps = problem->op == POOLC_AVG && !problem->include_pad && !problem->divisor;
-    spec.exclude_pad = counts_valid_taps && (is_padded(problem) || problem->rounding == POOLC_ROUND_TFLITE);
+    bool counts_valid_taps =
+        problem->divides && !problem->include_pad && !problem->divisor && !problem->nan_skip;
+    spec.exclude_pad = (counts_valid_taps && is_padded(problem)) || problem->rounding == POOLC_ROUND_TFLITE;
+    spec.border = (int32_t)problem->border;
     spec.pass = (int32_t)problem->pass;
     spec.indices = (int32_t)problem->indices;
     spec.nan_unspecified = problem->nan_unspecified;
     spec.has_clamp_low = problem->clamp_low != -INFINITY;
     spec.has_clamp_high = problem->clamp_high != INFINITY;
-    spec.clamp_low = finite_bound(spec.has_clamp_low, problem->clamp_low);
-    spec.clamp_high = finite_bound(spec.has_clamp_high, problem->clamp_high);
+    bool wide = problem->dtype == POOLC_I64;
+    spec.clamp_low = finite_bound(spec.has_clamp_low && !wide, problem->clamp_low);
+    spec.clamp_high = finite_bound(spec.has_clamp_high && !wide, problem->clamp_high);
+    spec.clamp_low_i64 = spec.has_clamp_low && wide ? problem->least : 0;
+    spec.clamp_high_i64 = spec.has_clamp_high && wide ? problem->most : 0;
     spec.x_channels = problem->x_channels > problem->channels ? (int32_t)problem->x_channels : 0;
     spec.y_channels = problem->y_channels > problem->channels ? (int32_t)problem->y_channels : 0;
     EACH_KEY (key)

@@ -32,16 +32,22 @@ struct problem {
     enum poolc_dtype dtype;
     enum poolc_layout layout;
     enum poolc_indices indices;
+
+    /* With a border, the taps in [-before, size + after) are valid, and a window may have no tap in the
+     * input. What ceil_mode adds beyond is never valid. It is none where it would change no result. */
+    enum poolc_border border;
     int rank;
     struct axis axes[AXIS_COUNT]; /* the last `rank` are the spec's; those before them have size 1 */
     int64_t channels;
     uint8_t open, open_channels;    /* as in an axis: all open entries, and that of the channels */
     int64_t x_channels, y_channels; /* at least `channels` */
-    bool include_pad;               /* true only where padding adds to some window's divisor */
+    bool include_pad;               /* true only where padding, or a border, adds to some window's divisor */
     int64_t divisor;                /* 0: none */
-    double p;                       /* 2 unless the op is lp */
-    bool nan_unspecified;
+    double p;                       /* 2 unless the op is lp; may be Inf */
+    bool divides;                   /* each window's sum by its divisor: avg, and lp with `mean` */
+    bool nan_unspecified, nan_skip;
     double clamp_low, clamp_high; /* values of the dtype; -Inf and Inf where there is no bound */
+    int64_t least, most; /* the same for an integer dtype, exactly; its own ends where there is no bound */
     double x_scale, y_scale;
     int x_zero, y_zero;
     enum poolc_rounding rounding;
@@ -80,6 +86,10 @@ struct poolc_spec problem_to_spec(const struct problem *problem);
 enum poolc_status problem_check_batch(const struct problem *problem, int64_t batch,
                                       struct poolc_error *error);
 
+/* The same for the batch of a spec, which may be POOLC_OPEN. Open sizes count as the least they can be. */
+enum poolc_status problem_check_spec_batch(const struct problem *problem, int64_t batch,
+                                           struct poolc_error *error);
+
 void problem_key(const struct problem *problem, char key[POOLC_KEY_SIZE]);
 
 /* Parses the key and checks the spec that it spells. */
@@ -113,8 +123,8 @@ int64_t tensor_elements(const struct problem *problem, const struct tensor *tens
 /* The bytes from the first element to the end of the last, gaps included. */
 int64_t tensor_bytes(const struct problem *problem, const struct tensor *tensor, int64_t batch);
 
-enum { DTYPE_COUNT = POOLC_I64 + 1 };
-enum { DTYPE_FLOAT = 1, DTYPE_POOLED = 2 /* a spec may name it; the others only hold indices */ };
+enum { DTYPE_COUNT = POOLC_U16 + 1 };
+enum { DTYPE_FLOAT = 1, DTYPE_AVERAGED = 2 };
 
 /* By enum poolc_dtype. */
 extern const struct dtype_facts {
@@ -131,12 +141,22 @@ int dtype_size(enum poolc_dtype dtype);
 bool dtype_is_float(enum poolc_dtype dtype);
 const char *dtype_name(enum poolc_dtype dtype);
 
+/* The ends of an integer dtype, exactly. */
+int64_t dtype_least(enum poolc_dtype dtype);
+int64_t dtype_most(enum poolc_dtype dtype);
+
 /* The value of a floating-point dtype that is nearest to `value`, ties to even. */
 double dtype_round(enum poolc_dtype dtype, double value);
 
 /* The bits of the f16 or bf16 value nearest to `value`, ties to even. */
 uint16_t half_from_double(enum poolc_dtype dtype, double value);
 double half_to_double(enum poolc_dtype dtype, uint16_t bits);
+
+/* Max and min: the result is one of the taps, the winner, which indices can name. */
+static inline bool op_has_winner(enum poolc_op op)
+{
+    return op == POOLC_MAX || op == POOLC_MIN;
+}
 
 extern const char *const op_names[], *const pass_names[];
 const char *layout_name(enum poolc_layout layout, int rank);

@@ -3,6 +3,7 @@
  *     max f32 nchw channels=64 size=112,112 kernel=3,3 stride=2,2 pad=1:1,1:1
  */
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,9 +34,11 @@ static void put_real(struct writer *writer, double value)
     put(writer, "%s", digits);
 }
 
-static void put_bound(struct writer *writer, bool given, double bound)
+static void put_bound(struct writer *writer, bool given, double bound, int64_t exact)
 {
-    if (given)
+    if (exact)
+        put(writer, "%" PRId64, exact);
+    else if (given)
         put_real(writer, bound);
     else if (writer->json)
         put(writer, "null");
@@ -58,9 +61,9 @@ static void put_list(struct writer *writer, const struct spec_key *key, const st
     for (int i = 0; i < count; i++) {
         put(writer, "%s", i ? comma : "");
         if (key->kind == KEY_CLAMP) {
-            put_bound(writer, spec->has_clamp_low, spec->clamp_low);
+            put_bound(writer, spec->has_clamp_low, spec->clamp_low, spec->clamp_low_i64);
             put(writer, writer->json ? ", " : ":");
-            put_bound(writer, spec->has_clamp_high, spec->clamp_high);
+            put_bound(writer, spec->has_clamp_high, spec->clamp_high, spec->clamp_high_i64);
         } else if (key->kind == KEY_PAD) {
             put(writer, writer->json ? "[%d, %d]" : "%d:%d", spec->pad_before[i], spec->pad_after[i]);
         } else {
@@ -76,6 +79,7 @@ static void put_value(struct writer *writer, const struct spec_key *key, const s
     double value = key_get(key, spec, 0);
     const char *word = key->kind == KEY_LAYOUT                   ? layout_name(spec->layout, spec->rank)
                        : key->kind == KEY_KERNEL && spec->global ? "global"
+                       : value == INFINITY                       ? "inf"
                        : key_word(key, 0)                        ? key_word(key, (int)value)
                                                                  : "";
     if (writer->json && key->kind == KEY_INDICES)

@@ -24,6 +24,8 @@ const char *data_kind_name(enum data_kind kind)
         [DATA_HUGE_BESIDE_SMALL] = "huge beside small",
         [DATA_LARGE] = "large values",
         [DATA_SMALL] = "small values",
+        [DATA_PLUS_INFINITY] = "mostly +Inf",
+        [DATA_MOSTLY_NAN] = "mostly NaN",
     };
     return names[kind];
 }
@@ -37,6 +39,10 @@ bool data_kind_applies(enum data_kind kind, const struct problem *problem)
 {
     if (kind == DATA_STRAY_INDICES)
         return reads_indices(problem);
+    if (kind == DATA_MOSTLY_NAN)
+        return problem->nan_skip;
+    if (kind == DATA_PLUS_INFINITY && problem->op != POOLC_MIN)
+        return false;
     return kind < DATA_STRAY_INDICES || dtype_is_float(problem->dtype);
 }
 
@@ -45,12 +51,18 @@ static double with_either_sign(struct random *random, double value)
     return random_percent(random, 50) ? -value : value;
 }
 
+/* For a range whose length is a power of two, up to the whole of i64. */
+static int64_t draw_between(struct random *random, int64_t low, int64_t high)
+{
+    return (int64_t)((uint64_t)low + (random_bits(random) & ((uint64_t)high - (uint64_t)low)));
+}
+
 static int64_t draw_integer(struct random *random, enum poolc_dtype dtype, enum data_kind kind, int rate)
 {
-    int64_t low = (int64_t)dtypes[dtype].lowest, high = (int64_t)dtypes[dtype].highest, middle = low + 128;
+    int64_t low = dtype_least(dtype), high = dtype_most(dtype), middle = low < 0 ? 0 : high / 2 + 1;
     switch (kind) {
     case DATA_NEGATIVE:
-        return random_percent(random, 100 - rate) ? low : random_between(random, low, middle - 1);
+        return random_percent(random, 100 - rate) ? low : draw_between(random, low, middle - 1);
     case DATA_TIED:
         return random_between(random, middle - 1, middle + 1);
     case DATA_EXTREME:
@@ -59,7 +71,7 @@ static int64_t draw_integer(struct random *random, enum poolc_dtype dtype, enum 
     case DATA_OFFSET:
         return random_between(random, high - 50, high);
     default:
-        return random_between(random, low, high);
+        return draw_between(random, low, high);
     }
 }
 
@@ -104,6 +116,8 @@ static double draw_float(struct random *random, enum poolc_dtype dtype, enum dat
         return plain / large_value(dtype);
     case DATA_MINUS_INFINITY:
         return special ? plain : -INFINITY;
+    case DATA_PLUS_INFINITY:
+        return special ? plain : INFINITY;
     case DATA_INFINITIES:
         return special ? with_either_sign(random, INFINITY) : plain;
     case DATA_SUBNORMAL:
@@ -136,13 +150,14 @@ static void set_nan(const struct array *array, int64_t place, struct random *ran
 static void fill_array(const struct array *array, enum data_kind kind, struct random *random)
 {
     static const int rates[] = {1, 3, 10, 30};
-    int rate = random_pick(random, rates);
+    int rate = random_pick(random, rates), size = dtype_size(array->dtype);
+    int nan_rate = kind == DATA_NANS ? rate : kind == DATA_MOSTLY_NAN ? 100 - rate : 0;
     for (int64_t i = 0; i < array->count; i++) {
         if (kind == DATA_FLAT && i > 0)
-            array_set(array, i, array_get(array, 0));
+            memcpy((char *)array->data + i * size, array->data, size);
         else if (!dtype_is_float(array->dtype))
             array_set_integer(array, i, draw_integer(random, array->dtype, kind, rate));
-        else if (kind == DATA_NANS && random_percent(random, rate))
+        else if (nan_rate && random_percent(random, nan_rate))
             set_nan(array, i, random);
         else
             array_set(array, i, draw_float(random, array->dtype, kind, rate));
@@ -206,11 +221,12 @@ enum poolc_status data_fill(struct operands *operands, enum data_kind kind, uint
 
     /* Beside a hard x, a plain dy shows best which window's gradient went where. */
     bool plain_dy =
-        reads_x && kind != DATA_FLAT && (kind == DATA_MINUS_INFINITY || random_percent(&random, 75));
+        reads_x && kind != DATA_FLAT &&
+        (kind == DATA_MINUS_INFINITY || kind == DATA_PLUS_INFINITY || random_percent(&random, 75));
     fill_array(&operands->arrays[0], plain_dy ? DATA_PLAIN : kind, &random);
 
     /* The long sums of a max gradient are at peaks, which a flat x lacks. */
-    if (kind == DATA_FLAT && problem->op == POOLC_MAX)
+    if (kind == DATA_FLAT && (op_has_winner(problem->op) || problem->p == INFINITY))
         kind = DATA_PLAIN;
     if (reads_x)
         fill_array(&operands->arrays[1], kind, &random);

@@ -20,12 +20,14 @@ enum data_kind {
     DATA_HUGE_BESIDE_SMALL,
     DATA_LARGE,
     DATA_SMALL,
+    DATA_PLUS_INFINITY,
+    DATA_MOSTLY_NAN,
     DATA_KIND_COUNT
 };
 
 const char *data_kind_name(enum data_kind kind);
 
-/* False where the problem's types cannot hold such data. */
+/* False where the problem's types cannot hold such data, or where it would show nothing new. */
 bool data_kind_applies(enum data_kind kind, const struct problem *problem);
 
 /* Fills the inputs. Indices are the winners of a forward pass, except that DATA_STRAY_INDICES replaces some

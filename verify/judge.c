@@ -16,16 +16,16 @@ struct verdict {
     struct expectation expected;
 };
 
-static bool admits(const struct expectation *expected, double got)
+static bool admits(const struct expectation *expected, long double got)
 {
     if (expected->may_overflow && !isfinite(got))
         return true;
     return isnan(expected->value) ? isnan(got) : got >= expected->low && got <= expected->high;
 }
 
-static struct expectation around_stored(const struct expectation *exact, double stored)
+static struct expectation around_stored(const struct expectation *exact, long double stored)
 {
-    double width = exact->high > exact->low && isfinite(stored) ? exact->high - exact->low : 0;
+    long double width = exact->high > exact->low && isfinite(stored) ? exact->high - exact->low : 0;
     struct expectation near = {stored, stored - width, stored + width, .may_overflow = exact->may_overflow};
     /* An interval that reaches an infinity holds a stored infinity beside finite values. */
     return !isfinite(stored) && admits(exact, stored) ? *exact : near;
@@ -38,10 +38,10 @@ static void judge_element(void *context, int tensor, int64_t place, const struct
     if (exact->unspecified)
         return;
 
-    double got = array_get(&verdict->operands->arrays[tensor], place);
+    long double got = array_get_exact(&verdict->operands->arrays[tensor], place);
     struct expectation expected = *exact;
     if (verdict->stored)
-        expected = around_stored(exact, array_get(&verdict->stored->arrays[tensor], place));
+        expected = around_stored(exact, array_get_exact(&verdict->stored->arrays[tensor], place));
     if (admits(&expected, got))
         expected = *exact;
     if (admits(&expected, got))
@@ -72,9 +72,11 @@ static enum poolc_status describe(const struct verdict *verdict, struct poolc_er
     char element[ELEMENT_NAME_SIZE], interval[80] = "";
     operands_name_element(verdict->operands, verdict->tensor, verdict->place, element);
     if (expected->low < expected->high)
-        snprintf(interval, sizeof interval, " (%.*g to %.*g)", digits, expected->low, digits, expected->high);
-    return error_set(error, POOLC_FAILED, NULL, "%s: got %.*g, expected %.*g%s; %" PRId64 " wrong element%s",
-                     element, digits, array_get(array, verdict->place), digits, expected->value, interval,
+        snprintf(interval, sizeof interval, " (%.*Lg to %.*Lg)", digits, expected->low, digits,
+                 expected->high);
+    return error_set(error, POOLC_FAILED, NULL,
+                     "%s: got %.*Lg, expected %.*Lg%s; %" PRId64 " wrong element%s", element, digits,
+                     array_get_exact(array, verdict->place), digits, expected->value, interval,
                      verdict->wrong, verdict->wrong == 1 ? "" : "s");
 }
 

@@ -32,7 +32,7 @@ struct plane {
     struct accumulator accumulator;
     int64_t number, size, most_taps;
     struct window window;
-    double *x;
+    long double *x;
     long double *powers; /* of x, for lp */
     struct sum *sums;    /* per element of dx */
     expectation_visitor *visit;
@@ -60,18 +60,17 @@ static bool overflows(const struct plane *plane, const struct sum *sum)
     return sum->load * (1 + (counted(sum->terms) - 1) * plane->accumulator.eps) > plane->accumulator.highest;
 }
 
-static double stored_value(const struct problem *problem, long double exact)
+static long double stored_value(const struct problem *problem, long double exact)
 {
-    double value = dtype_is_float(problem->dtype)
-                       ? dtype_round(problem->dtype, (double)exact)
-                       : fmin(fmax((double)(rintl(exact) + problem->y_zero), dtypes[problem->dtype].lowest),
-                              dtypes[problem->dtype].highest);
+    if (!dtype_is_float(problem->dtype))
+        return fminl(fmaxl(rintl(exact) + problem->y_zero, problem->least), problem->most);
+    double value = dtype_round(problem->dtype, (double)exact);
     if (value < problem->clamp_low)
         return problem->clamp_low;
     return value > problem->clamp_high ? problem->clamp_high : value;
 }
 
-static struct expectation exactly(double value)
+static struct expectation exactly(long double value)
 {
     return (struct expectation){.value = value, .low = value, .high = value};
 }
@@ -92,21 +91,33 @@ static void report(const struct plane *plane, int tensor, int64_t offset, struct
                  &expected);
 }
 
-static double input_at(const struct plane *plane, int tensor, int64_t offset)
+static long double input_at(const struct plane *plane, int tensor, int64_t offset)
 {
-    return array_get(&plane->operands->arrays[tensor],
-                     operands_place(plane->operands, tensor, plane->number, offset));
+    return array_get_exact(&plane->operands->arrays[tensor],
+                           operands_place(plane->operands, tensor, plane->number, offset));
 }
 
-/* The first largest tap, or the last NaN. */
+static bool sums_powers(const struct problem *problem)
+{
+    return problem->op == POOLC_LP && isfinite(problem->p);
+}
+
+/* What the winner has the most of. */
+static long double merit(const struct plane *plane, const struct tap *tap)
+{
+    long double x = plane->x[tap->offset];
+    return plane->problem->op == POOLC_LP ? fabsl(x) : plane->problem->op == POOLC_MIN ? -x : x;
+}
+
+/* The first tap of the most merit, or the last NaN. */
 static struct tap find_winner(const struct plane *plane)
 {
     const struct window *window = &plane->window;
-    struct tap winner = window->taps[0];
+    const struct tap *winner = window->taps;
     for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++)
-        if (plane->x[tap->offset] > plane->x[winner.offset] || isnan(plane->x[tap->offset]))
-            winner = *tap;
-    return winner;
+        if (merit(plane, tap) > merit(plane, winner) || isnan(merit(plane, tap)))
+            winner = tap;
+    return *winner;
 }
 
 static long double average_tolerance(const struct plane *plane, const struct sum *sum)
@@ -143,11 +154,11 @@ static struct expectation quantised_average(const struct plane *plane)
 
 struct norm {
     long double value;  /* unrounded */
-    double scale;       /* that taps are divided by */
+    long double scale;  /* that taps are divided by */
     long double powers; /* the sum of those of the scaled taps */
 };
 
-static long double scaled_power(const struct plane *plane, const struct tap *tap, double scale)
+static long double scaled_power(const struct plane *plane, const struct tap *tap, long double scale)
 {
     if (scale == 1)
         return plane->powers[tap->offset];
@@ -159,17 +170,18 @@ static struct norm find_norm(const struct plane *plane)
     const struct window *window = &plane->window;
     const struct tap *largest = window->taps;
     for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++)
-        if (fabs(plane->x[tap->offset]) > fabs(plane->x[largest->offset]))
+        if (fabsl(plane->x[tap->offset]) > fabsl(plane->x[largest->offset]))
             largest = tap;
 
     /* The powers at hand save much time, but a large p takes them out of even the range of long double. */
-    double scale = fabs(plane->x[largest->offset]);
+    long double scale = fabsl(plane->x[largest->offset]);
     if (scale == 0 || !isfinite(scale) || fabsl(logbl(plane->powers[largest->offset])) < LDBL_MAX_EXP / 4.0)
         scale = 1;
     struct sum sum = {0};
     for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++)
         add_term(&sum, scaled_power(plane, tap, scale), 0);
-    return (struct norm){scale * powl(sum.value, 1.0L / plane->problem->p), scale, sum.value};
+    long double mean = plane->problem->divides ? sum.value / window->divisor : sum.value;
+    return (struct norm){scale * powl(mean, 1.0L / plane->problem->p), scale, sum.value};
 }
 
 /* A power multiplies a relative error by its exponent. The 256 roundings allow for computing the powers. */
@@ -178,13 +190,24 @@ static long double power_error(const struct plane *plane, int64_t steps)
     return (counted(steps) + 256) * fmax(plane->problem->p, 1 / plane->problem->p) * plane->accumulator.eps;
 }
 
+static void skip_nans(struct window *window, const long double *x)
+{
+    int64_t kept = 0;
+    for (int64_t i = 0; i < window->count; i++)
+        if (!isnan(x[window->taps[i].offset]))
+            window->taps[kept++] = window->taps[i];
+    window->count = window->divisor = kept;
+}
+
 static void forward_window(const struct plane *plane, int64_t output)
 {
     const struct problem *problem = plane->problem;
-    if (problem->op == POOLC_AVG) {
+    if (plane->window.count == 0) {
+        report(plane, 1, output, exactly(NAN));
+    } else if (problem->op == POOLC_AVG) {
         report(plane, 1, output,
                dtype_is_float(problem->dtype) ? float_average(plane) : quantised_average(plane));
-    } else if (problem->op == POOLC_LP) {
+    } else if (sums_powers(problem)) {
         long double norm = find_norm(plane).value;
         long double tolerance = power_error(plane, plane->window.count) * norm;
         if (norm > 0 && norm < plane->accumulator.tiny)
@@ -192,8 +215,9 @@ static void forward_window(const struct plane *plane, int64_t output)
         report(plane, 1, output, around(plane, norm, tolerance));
     } else {
         struct tap winner = find_winner(plane);
-        report(plane, 1, output, around(plane, plane->x[winner.offset], 0));
-        double index = (double)(problem->indices == POOLC_INDICES_TAP ? winner.place : winner.offset);
+        long double x = plane->x[winner.offset];
+        report(plane, 1, output, around(plane, problem->op == POOLC_LP ? fabsl(x) : x, 0));
+        int64_t index = problem->indices == POOLC_INDICES_TAP ? winner.place : winner.offset;
         if (problem->indices)
             report(plane, 2, output, exactly(index));
     }
@@ -215,7 +239,7 @@ static struct sum *follow_index(const struct plane *plane, int64_t output)
     return NULL;
 }
 
-static void spread_norm_gradient(const struct plane *plane, double dy)
+static void spread_norm_gradient(const struct plane *plane, long double dy)
 {
     const struct window *window = &plane->window;
     struct norm norm = find_norm(plane);
@@ -223,8 +247,8 @@ static void spread_norm_gradient(const struct plane *plane, double dy)
     bool normal = norm.value >= plane->accumulator.tiny && norm.value <= plane->accumulator.highest;
     bool unspecified = !isfinite(dy) || !(normal || norm.value == 0);
     for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++) {
-        double x = plane->x[tap->offset];
-        /* (|x| / y)^(p - 1), from the powers: their sum is y^p. */
+        long double x = plane->x[tap->offset];
+        /* (|x| / y)^(p - 1), from the powers: their sum is y^p. A mean divides both by D. */
         long double slope =
             x == 0 ? 0 : scaled_power(plane, tap, norm.scale) / norm.powers * (norm.value / x);
         add_term(&plane->sums[tap->offset], dy * slope, dy * slope);
@@ -232,16 +256,26 @@ static void spread_norm_gradient(const struct plane *plane, double dy)
     }
 }
 
+static void route_infinity_norm_gradient(const struct plane *plane, long double dy)
+{
+    const struct window *window = &plane->window;
+    int64_t winner = find_winner(plane).offset;
+    long double x = plane->x[winner];
+    add_term(&plane->sums[winner], x == 0 ? 0 : x < 0 ? -dy : dy, dy);
+    for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++)
+        plane->sums[tap->offset].unspecified |= !isfinite(dy) || !isfinite(x);
+}
+
 static void backward_window(const struct plane *plane, int64_t output)
 {
     const struct problem *problem = plane->problem;
     const struct window *window = &plane->window;
-    double dy = input_at(plane, 0, output);
+    long double dy = input_at(plane, 0, output);
     if (problem->op == POOLC_AVG) {
         for (const struct tap *tap = window->taps; tap < window->taps + window->count; tap++)
-            add_term(&plane->sums[tap->offset], (long double)dy / window->divisor, dy);
+            add_term(&plane->sums[tap->offset], dy / window->divisor, dy);
     } else if (problem->op == POOLC_LP) {
-        spread_norm_gradient(plane, dy);
+        (sums_powers(problem) ? spread_norm_gradient : route_infinity_norm_gradient)(plane, dy);
     } else {
         struct sum *sum =
             problem->indices ? follow_index(plane, output) : &plane->sums[find_winner(plane).offset];
@@ -258,7 +292,7 @@ static long double gradient_tolerance(const struct plane *plane, const struct su
         return 0;
     if (plane->problem->op == POOLC_AVG)
         return average_tolerance(plane, sum);
-    if (plane->problem->op == POOLC_MAX)
+    if (!sums_powers(plane->problem))
         return (counted(sum->terms) - 1) * plane->accumulator.eps * sum->magnitude;
     return 2 * power_error(plane, sum->terms + plane->most_taps) * sum->magnitude +
            sum->terms * plane->accumulator.tiny;
@@ -272,8 +306,8 @@ static void load_x(const struct plane *plane)
         return;
     for (int64_t i = 0; i < plane->size; i++) {
         plane->x[i] = input_at(plane, tensor, i);
-        if (plane->problem->op == POOLC_LP)
-            plane->powers[i] = powl(fabs(plane->x[i]), plane->problem->p);
+        if (sums_powers(plane->problem))
+            plane->powers[i] = powl(fabsl(plane->x[i]), plane->problem->p);
     }
 }
 
@@ -283,6 +317,8 @@ static void pool_plane(struct plane *plane)
     load_x(plane);
     for (int64_t output = 0, outputs = problem_plane(plane->problem, true); output < outputs; output++) {
         window_find(plane->problem, output, &plane->window);
+        if (plane->problem->nan_skip)
+            skip_nans(&plane->window, plane->x);
         (forward ? forward_window : backward_window)(plane, output);
     }
     for (int64_t i = 0; !forward && i < plane->size; i++) {
@@ -328,7 +364,11 @@ enum poolc_status reference_visit(const struct operands *operands, expectation_v
 static void write_value(void *context, int tensor, int64_t place, const struct expectation *expected)
 {
     const struct operands *operands = context;
-    array_set(&operands->arrays[tensor], place, expected->value);
+    const struct array *array = &operands->arrays[tensor];
+    if (dtype_is_float(array->dtype))
+        array_set(array, place, (double)expected->value);
+    else
+        array_set_integer(array, place, (int64_t)expected->value);
 }
 
 enum poolc_status reference_run(struct operands *operands, struct poolc_error *error)

@@ -6,8 +6,8 @@
 
 /* An output element's exact value and the ends of its interval, each rounded and clamped as an output is. */
 struct expectation {
-    double value, low, high;
-    bool may_overflow; /* on the way, so that a result that is not finite passes too */
+    long double value, low, high; /* wide enough for any i64 */
+    bool may_overflow;            /* on the way, so that a result that is not finite passes too */
     bool unspecified;
 };
 

@@ -8,6 +8,20 @@ enum {
     EXACT_TIES_TAPS = 1 << 10, /* f32 still tells a mean of this many from a tie */
 };
 
+bool problem_is_lowered(const struct problem *problem, struct poolc_error *error)
+{
+    const char *key = problem->border             ? "border"
+                      : problem->op == POOLC_MIN  ? "op"
+                      : problem->dtype > POOLC_U8 ? "dtype"
+                      : problem->nan_skip         ? "nan"
+                      : problem->p == INFINITY    ? "p"
+                      : problem->spec.mean        ? "mean"
+                                                  : NULL;
+    if (key)
+        error_refuse(error, key, "has a value that the generator does not take");
+    return !key;
+}
+
 enum reduction_kind reduction_kind_of(const struct problem *problem)
 {
     if (problem->pass == POOLC_UNPOOL)
@@ -32,11 +46,11 @@ enum ir_scalar scalar_of(const struct nest *nest, bool narrow_ids)
     if (problem->dtype == POOLC_F64)
         return IR_F64;
     if (nest->reduction == REDUCE_MAX) {
-        static const enum ir_scalar ordered[] = {[POOLC_F32] = IR_F32,
-                                                 [POOLC_F16] = IR_I16,
-                                                 [POOLC_BF16] = IR_I16,
-                                                 [POOLC_I8] = IR_I8,
-                                                 [POOLC_U8] = IR_U8};
+        static const enum ir_scalar ordered[DTYPE_COUNT] = {[POOLC_F32] = IR_F32,
+                                                            [POOLC_F16] = IR_I16,
+                                                            [POOLC_BF16] = IR_I16,
+                                                            [POOLC_I8] = IR_I8,
+                                                            [POOLC_U8] = IR_U8};
         return ordered[problem->dtype];
     }
     if (problem->op == POOLC_MAX)

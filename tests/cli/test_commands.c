@@ -140,7 +140,8 @@ START_TEST(exec_gets_every_default_and_may_skip)
     assert_prints("tr -d '\"' <seen",
                   "{name: s, op: avg, pass: forward, input: [1, 1, 5], layout: ncw, dtype: f32, kernel: [2], "
                   "stride: [2], "
-                  "pad: [[1, 0]], dilation: [1], ceil_mode: false, include_pad: true, nan: propagate, "
+                  "pad: [[1, 0]], dilation: [1], ceil_mode: false, border: none, include_pad: true, "
+                  "nan: propagate, "
                   "clamp: [null, null], x_channels: 1, y_channels: 1}");
 }
 END_TEST

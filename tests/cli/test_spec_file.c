@@ -72,7 +72,7 @@ static const struct {
     {"{'op': null}", "\"op\" is missing or null"},
     {"{'op': 'max', 'input': null}", "\"input\" is missing or null"},
     {"{'op': 'max', 'input': [1, 1, 4], 'kernel': null}", "\"kernel\" is missing or null"},
-    {"{'op': 'max', 'input': [1, 1, null], 'kernel': 1}", "\"input\" has the value null"},
+    {"{'op': 'max', 'input': [1, 1, true], 'kernel': 1}", "\"input\" has the value true"},
     {"{" STEM ", 'strdie': null}", "\"strdie\" is an unknown key"},
     {"{'operator': 'Conv', 'cases': [{}]}", "\"operator\" is \"Conv\""},
 };
@@ -216,7 +216,7 @@ static void assert_schema_describes(json_t *described, const struct spec_key *ke
     json_t *words = json_object_get(described, "enum"), *fallback = json_object_get(described, "default");
     size_t count = 0;
     for (int i = 0; words && key_word(key, i); i++)
-        if (*key_word(key, i) && key_takes_word(key, i))
+        if (*key_word(key, i))
             ck_assert_pstr_eq(json_string_value(json_array_get(words, count++)), key_word(key, i));
     ck_assert_msg(!json_is_string(json_array_get(words, count)), "the schema has a word too many for %s",
                   key->name);

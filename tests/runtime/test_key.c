@@ -47,6 +47,16 @@ static const struct {
      "avg nwc channels=3 size=? kernel=3 stride=2 ceil_mode=true include_pad=false dilation=1"},
     {"avg f32 nhwc channels=3 size=?,? kernel=global", "avg nhwc channels=3 size=?,? adaptive=1"},
     {"avg f32 nhwc channels=? size=8,8 kernel=8,8", "avg nhwc channels=? size=8,8 kernel=global"},
+    {"avg f32 nchw " PLANE "kernel=2,2 nan=skip", "avg " PLANE "kernel=2 border=wrap nan=skip"},
+    {"avg u16 nchw " PLANE "kernel=2,2 pad=4:4,4:4 border=edge",
+     "avg u16 " PLANE "kernel=2 pad=4 border=edge include_pad=false"},
+    {"min i16 nchw " PLANE "kernel=3,3 stride=1,1 pad=1:1,1:1",
+     "min i16 " PLANE "kernel=3 stride=1 pad=1 border=reflect"},
+    {"lp f32 nchw " PLANE "kernel=3,3 pad=0:0,0:8 ceil_mode=true border=wrap p=inf",
+     "lp " PLANE "kernel=3 pad=0,0:9 ceil_mode=true border=wrap p=inf"},
+    {"lp f32 nchw " PLANE "kernel=2,2 p=3 mean=true", "lp " PLANE "kernel=2 mean=true p=3 include_pad=false"},
+    {"max i64 nchw " PLANE "kernel=2,2 clamp=-9007199254740993:",
+     "max i64 " PLANE "kernel=2 clamp=-9007199254740993:9223372036854775807"},
 };
 
 static void assert_canonical(const char *key, const char *canonical)
@@ -70,7 +80,7 @@ static const struct {
 } malformed[] = {
     {"op", ""},
     {"size", "max channels=1 kernel=2"},
-    {"min", "min " PLANE "kernel=2"},
+    {"median", "median " PLANE "kernel=2"},
     {"strides", "max " PLANE "kernel=2 strides=2"},
     {"op", "max avg " PLANE "kernel=2"},
     {"layout", "max ncw " PLANE "kernel=2"},

@@ -12,7 +12,7 @@ static const struct {
     {"input", "max channels=-1 size=8 kernel=2"},
     {"input", "max channels=65536 size=65536,257 kernel=2"},
     {"input", "max channels=1 size=2147483647,2147483647,2147483647 kernel=global"},
-    {"dtype", "max i32 " PLANE "kernel=2"},
+    {"dtype", "avg i32 " PLANE "kernel=2"},
     {"dtype", "lp i8 " PLANE "kernel=2"},
     {"dtype", "max backward u8 " PLANE "kernel=2"},
     {"pass", "avg unpool " PLANE "kernel=2"},
@@ -48,6 +48,9 @@ static const struct {
     {"clamp", "max backward " PLANE "kernel=2 clamp=0:"},
     {"clamp", "max u8 " PLANE "kernel=2 clamp=0:256"},
     {"clamp", "max i8 " PLANE "kernel=2 clamp=0.5:"},
+    {"clamp", "min i32 " PLANE "kernel=2 clamp=:2147483648"},
+    {"clamp", "min i64 " PLANE "kernel=2 clamp=:9223372036854775808.0"},
+    {"clamp", "min i64 " PLANE "kernel=2 clamp=9007199254740993:9007199254740992"},
     {"quant", "avg " PLANE "kernel=2 x_scale=1"},
     {"quant", "max u8 " PLANE "kernel=2 x_zero=1"},
     {"quant", "avg u8 " PLANE "kernel=2 y_scale=1e-13"},
@@ -78,7 +81,7 @@ static const struct {
     const char *culprit;
     struct poolc_spec spec;
 } refused_structs[] = {
-    {"op", {LINE, .rank = 1, .kernel = {2}, .op = 3}},
+    {"op", {LINE, .rank = 1, .kernel = {2}, .op = 4}},
     {"layout", {LINE, .rank = 1, .kernel = {2}, .layout = -1}},
     {"input", {LINE, .rank = 4, .kernel = {2}}},
     {"input", {LINE, .rank = 3, .kernel = {1, 1, 1}}},
@@ -88,6 +91,9 @@ static const struct {
     {"pad", {LINE, .rank = 1, .kernel = {2}, .pad_before = {1}, .pad_mode = POOLC_PAD_SAME_UPPER}},
     {"divisor", {LINE, .rank = 1, .kernel = {2}, .op = POOLC_AVG, .divisor = INT32_MIN}},
     {"clamp", {LINE, .rank = 1, .kernel = {2}, .clamp_high = 6}},
+    {"clamp", {LINE, .rank = 1, .kernel = {2}, .has_clamp_high = true, .clamp_high_i64 = 6}},
+    {"nan", {LINE, .rank = 1, .kernel = {2}, .nan_unspecified = true, .nan_skip = true}},
+    {"border", {LINE, .rank = 1, .kernel = {2}, .border = 5}},
 };
 
 START_TEST(a_bad_struct_is_refused)
