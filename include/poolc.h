@@ -1,4 +1,5 @@
-/* poolc: pooling kernels of fixed shape. Describe a layer, find its kernel once, then run it on any batch.
+/* poolc: pooling kernels. Describe a layer, find its kernel once, then run it on any batch, and at any size
+ * that the layer leaves open.
  *
  * A struct that begins with `struct_size` may grow in later releases: set that member to the struct's
  * sizeof and leave what you do not need at zero, which is always the default. Functions that can fail take
@@ -28,7 +29,7 @@ POOLC_API const char *poolc_version(void);
 
 enum poolc_status {
     POOLC_OK,
-    POOLC_REFUSED,      /* the spec breaks a rule; `key` names the culprit */
+    POOLC_REFUSED,      /* the spec, or a shape given for it, breaks a rule; `key` names the culprit */
     POOLC_BAD_ARGUMENT, /* a null pointer, a wrong struct_size, a batch out of range */
     POOLC_NO_MEMORY,
     POOLC_UNAVAILABLE, /* something that the request needs is not installed or not built in */
@@ -150,7 +151,8 @@ POOLC_API void poolc_close(struct poolc_runtime *runtime);
 /* What `poolc compile` writes beside its functions, as STEM_table. Its layout belongs to the compiler. */
 struct poolc_table;
 
-/* Offers the table's kernels to later finds. The table must outlive the runtime. */
+/* Offers the table's kernels to later finds. One with open sizes also serves every spec that it matches and
+ * that has no kernel of its own in a table. The table must outlive the runtime. */
 POOLC_API enum poolc_status poolc_register(struct poolc_runtime *runtime, const struct poolc_table *table,
                                            struct poolc_error *error);
 
@@ -202,12 +204,19 @@ POOLC_API int poolc_output_count(const struct poolc_kernel *kernel);
 POOLC_API const char *poolc_tensor_name(const struct poolc_kernel *kernel, int tensor);
 POOLC_API int poolc_tensor_dtype(const struct poolc_kernel *kernel, int tensor); /* an enum poolc_dtype */
 
-/* Writes the tensor's shape in memory order, batch first, and returns its number of axes. */
+/* Writes the tensor's shape in memory order, batch first, and returns its number of axes. This and the next
+ * return -1 for a kernel with an open size, which needs poolc_sized_shape. */
 POOLC_API int poolc_tensor_shape(const struct poolc_kernel *kernel, int tensor, int64_t batch,
                                  int64_t shape[POOLC_MAX_RANK + 2]);
 
 /* The bytes from the tensor's first element to the end of its last. */
 POOLC_API int64_t poolc_tensor_bytes(const struct poolc_kernel *kernel, int tensor, int64_t batch);
+
+/* Writes the tensor's shape for a run whose x has the shape `input`. Both are in memory order, batch first,
+ * and have rank + 2 entries. Refuses the shapes that poolc_run_sized does. */
+POOLC_API enum poolc_status poolc_sized_shape(const struct poolc_kernel *kernel, int tensor,
+                                              const int64_t *input, int64_t shape[POOLC_MAX_RANK + 2],
+                                              struct poolc_error *error);
 
 /* Must call `task(task_data, i)` once for each i in [0, count), on any threads, and return when all have. */
 typedef void poolc_parallel_for(void *context, int64_t count, void (*task)(void *task_data, int64_t i),
@@ -229,6 +238,16 @@ struct poolc_run_options {
 POOLC_API enum poolc_status poolc_run(const struct poolc_kernel *kernel, int64_t batch,
                                       const void *const *inputs, void *const *outputs,
                                       const struct poolc_run_options *options, struct poolc_error *error);
+
+/* The same for any kernel, and the only way to run one with an open size. `input` is the whole shape of the
+ * forward input x, whatever the pass, in memory order and batch first.
+ *
+ * A shape that contradicts a fixed size, or that a spec would be refused for, gives POOLC_REFUSED, and no
+ * tensor is touched. */
+POOLC_API enum poolc_status poolc_run_sized(const struct poolc_kernel *kernel, const int64_t *input,
+                                            const void *const *inputs, void *const *outputs,
+                                            const struct poolc_run_options *options,
+                                            struct poolc_error *error);
 
 #ifdef __cplusplus
 }

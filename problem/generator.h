@@ -5,7 +5,8 @@
 #include "problem/error.h"
 
 /* Computes work units [first, last). Sample n owns the units from n * units_per_sample on, and no unit
- * writes another's output. `tensors` holds the inputs, then the outputs. */
+ * writes another's output. `tensors` holds the inputs, then the outputs, and for a problem with an open size
+ * then the shape of x as int64_t[rank + 2], which problem_bind has accepted. */
 typedef void kernel_function(void *const *tensors, int64_t first, int64_t last);
 
 enum { SCHEDULE_TEXT_SIZE = 256 };

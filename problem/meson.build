@@ -1,5 +1,6 @@
 # Kernels do the work, so the runtime is built for size.
 small_code = get_option('optimization') == '0' ? [] : ['optimization=s']
+droppable_code = cc.get_supported_arguments('-ffunction-sections', '-fdata-sections')
 
 problem_sources = files(
   'axis.c',
@@ -19,7 +20,8 @@ problem_sources = files(
 problem_lib = static_library(
   'problem',
   problem_sources,
-  c_args: on_linux ? ['-fno-asynchronous-unwind-tables'] : [], # it calls nobody back, so nothing unwinds through it
+  # No exception or cancellation can pass through this code, since it neither calls back nor waits.
+  c_args: droppable_code + (on_linux ? ['-fno-asynchronous-unwind-tables'] : []),
   include_directories: root,
   override_options: small_code,
   pic: has_os,

@@ -75,8 +75,22 @@ enum poolc_status problem_bind(const struct problem *problem, const int64_t *inp
                                 input[entry]);
         *size = (int32_t)input[entry];
     }
-    if (input[0] > INT32_MAX)
+    if (input[0] > MAX_OPEN_BATCH)
         return error_refuse(error, "input", "has a batch of %" PRId64 ", above 2^31-1", input[0]);
     enum poolc_status status = problem_from_checked(&spec, fixed, error);
     return status == POOLC_OK ? problem_check_batch(fixed, input[0], error) : status;
+}
+
+enum poolc_status problem_check_32_bits(const struct problem *problem, int64_t batch,
+                                        struct poolc_error *error)
+{
+    struct signature signature = problem_signature(problem);
+    for (int i = 0; i < signature.inputs + signature.outputs; i++) {
+        int64_t bytes = tensor_bytes(problem, &signature.tensors[i], batch);
+        if (bytes > INT32_MAX)
+            return error_refuse(error, "input",
+                                "makes %s %" PRId64 " bytes long; on a 32-bit target a tensor has at most %d",
+                                signature.tensors[i].name, bytes, INT32_MAX);
+    }
+    return POOLC_OK;
 }

@@ -1,8 +1,15 @@
-/* Problems with open sizes: what problem.c needs of them. */
+/* Problems with open sizes: their limits, and what problem.c needs of them. */
 #ifndef POOLC_PROBLEM_OPEN_H
 #define POOLC_PROBLEM_OPEN_H
 
 #include "problem/problem.h"
+
+/* The most samples that the code of an open problem takes in a call. */
+enum { MAX_OPEN_BATCH = INT32_MAX };
+
+/* Refuses a batch of a fixed problem that has a tensor too long for 32-bit offsets. */
+enum poolc_status problem_check_32_bits(const struct problem *problem, int64_t batch,
+                                        struct poolc_error *error);
 
 /* problem_from_spec, for a spec of this release whose keys have each been checked. */
 enum poolc_status problem_from_checked(const struct poolc_spec *spec, struct problem *problem,

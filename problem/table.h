@@ -8,7 +8,8 @@
 
 enum { TABLE_VERSION = 1 };
 
-/* One kernel for one CPU. A key may have several rows; the runtime takes the best that it can run. */
+/* One kernel for one CPU. A key may have several rows; the runtime takes the best that it can run.
+ * A runtime passes over a key that it cannot read, as the first release does one with an open size. */
 struct table_row {
     int64_t units_per_sample;
     const char *key;

@@ -3,7 +3,6 @@
 
 #ifdef _OPENMP
 #include <omp.h>
-#include <unistd.h>
 #endif
 
 #include "problem/min_max.h"
@@ -84,6 +83,14 @@ static void run_task(void *data, int64_t task)
 #ifdef _OPENMP
 enum { HAS_OPENMP = true };
 
+/* OpenMP counts the processors that the process may run on, even after it has bound this thread to one. That
+ * may take a system call, so only a run that is worth sharing asks. */
+static int team_size(int threads)
+{
+    int processors = fork_lost_threads() ? 1 : omp_get_num_procs();
+    return MIN(threads, processors);
+}
+
 /* The team has its full size even for fewer tasks, because libgomp ends the threads that a team leaves out.
  */
 static void run_on_team(struct job *job, int threads)
@@ -95,6 +102,12 @@ static void run_on_team(struct job *job, int threads)
 #else
 enum { HAS_OPENMP = false };
 
+static int team_size(int threads)
+{
+    (void)threads;
+    return 1;
+}
+
 static void run_on_team(struct job *job, int threads)
 {
     (void)threads;
@@ -102,23 +115,45 @@ static void run_on_team(struct job *job, int threads)
 }
 #endif
 
-enum poolc_status cpu_kernel_run(const struct poolc_kernel *base, int64_t batch, void *const *tensors,
-                                 const struct poolc_run_options *options, struct poolc_error *error)
+/* A low estimate: the tensors' bytes, and the steps of a window that is reduced one axis at a time. */
+static int64_t work_per_sample(const struct problem *problem, const struct signature *signature)
+{
+    int64_t bytes = 0, steps = 0;
+    for (int i = 0; i < signature->inputs + signature->outputs; i++) {
+        const struct tensor *tensor = &signature->tensors[i];
+        bytes += tensor_elements(problem, tensor, 1) * dtype_size(tensor->dtype);
+    }
+    for (int i = 0; i < AXIS_COUNT; i++)
+        steps += MIN(problem->axes[i].kernel, problem->axes[i].size) - 1;
+    int lane_bytes = MAX(dtype_size(problem->dtype), op_has_winner(problem->op) ? 1 : dtype_size(POOLC_F32));
+    int64_t lanes = saturating_product(steps, problem->channels * problem_plane(problem, true));
+    return bytes + saturating_product(lanes, lane_bytes) / STEPS_PER_LOAD;
+}
+
+/* How many tasks the run is worth, given any number of threads. */
+static int64_t worthwhile_tasks(const struct cpu_kernel *kernel, const struct checked_run *run)
+{
+    int64_t work = kernel->base.problem.open ? work_per_sample(run->problem, &kernel->base.signature)
+                                             : kernel->work_per_sample;
+    return saturating_product(run->input[0], work) / MIN_TASK_WORK;
+}
+
+enum poolc_status cpu_kernel_run(const struct poolc_kernel *base, const struct checked_run *run,
+                                 struct poolc_error *error)
 {
     const struct cpu_kernel *kernel = (const struct cpu_kernel *)base;
+    const struct poolc_run_options *options = &run->options;
     int threads = options->threads;
-    if (threads > 1 && !options->parallel_for) {
-        if (!HAS_OPENMP)
-            return error_set(error, POOLC_UNAVAILABLE, NULL,
-                             "this poolc was built without OpenMP, so %d threads need a parallel_for",
-                             threads);
-        threads = fork_lost_threads() ? 1 : MIN(threads, kernel->processors);
-    }
+    if (threads > 1 && !options->parallel_for && !HAS_OPENMP)
+        return error_set(error, POOLC_UNAVAILABLE, NULL,
+                         "this poolc was built without OpenMP, so %d threads need a parallel_for", threads);
 
-    struct job job = {kernel->function, tensors, batch * kernel->units_per_sample, 0, 0};
+    struct job job = {kernel->function, run->tensors, run->input[0] * kernel->units_per_sample, 0, 0};
     if (threads > 1)
-        job.tasks =
-            MIN(MIN(threads, job.units), saturating_product(batch, kernel->work_per_sample) / MIN_TASK_WORK);
+        job.tasks = worthwhile_tasks(kernel, run);
+    if (job.tasks > 1 && !options->parallel_for)
+        threads = team_size(threads);
+    job.tasks = MIN(job.tasks, MIN(threads, job.units));
     if (job.tasks <= 1) {
         run_units(&job, 0, job.units);
         return POOLC_OK;
@@ -137,22 +172,6 @@ static void free_kernel(struct poolc_kernel *kernel)
     free(kernel);
 }
 
-/* A low estimate: the tensors' bytes, and the steps of a window that is reduced one axis at a time. */
-static int64_t work_per_sample(const struct poolc_kernel *kernel)
-{
-    const struct problem *problem = &kernel->problem;
-    int64_t bytes = 0, steps = 0;
-    for (int i = 0; i < kernel->signature.inputs + kernel->signature.outputs; i++) {
-        const struct tensor *tensor = &kernel->signature.tensors[i];
-        bytes += tensor_elements(problem, tensor, 1) * dtype_size(tensor->dtype);
-    }
-    for (int i = 0; i < AXIS_COUNT; i++)
-        steps += MIN(problem->axes[i].kernel, problem->axes[i].size) - 1;
-    int lane_bytes = MAX(dtype_size(problem->dtype), problem->op == POOLC_MAX ? 1 : dtype_size(POOLC_F32));
-    int64_t lanes = saturating_product(steps, problem->channels * problem_plane(problem, true));
-    return bytes + saturating_product(lanes, lane_bytes) / STEPS_PER_LOAD;
-}
-
 struct poolc_kernel *kernel_from_function(const struct problem *problem, kernel_function *function,
                                           int64_t units_per_sample, struct poolc_error *error)
 {
@@ -165,10 +184,7 @@ struct poolc_kernel *kernel_from_function(const struct problem *problem, kernel_
     kernel_init(&kernel->base, &cpu_kind, problem);
     kernel->function = function;
     kernel->units_per_sample = units_per_sample;
-    kernel->work_per_sample = work_per_sample(&kernel->base);
-#ifdef _OPENMP
-    /* Not from OpenMP: a fork that waits for this thread may hold one of its locks. */
-    kernel->processors = (int)sysconf(_SC_NPROCESSORS_ONLN);
-#endif
+    if (!problem->open)
+        kernel->work_per_sample = work_per_sample(problem, &kernel->base.signature);
     return &kernel->base;
 }

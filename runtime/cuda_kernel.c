@@ -34,20 +34,20 @@ static void leave(const struct cuda_context *context, bool pushed)
         context->driver->pop(&popped);
 }
 
-static enum poolc_status run(const struct poolc_kernel *base, int64_t batch, void *const *tensors,
-                             const struct poolc_run_options *options, struct poolc_error *error)
+static enum poolc_status launch_run(const struct poolc_kernel *base, const struct checked_run *run,
+                                    struct poolc_error *error)
 {
     const struct cuda_kernel *kernel = (const struct cuda_kernel *)base;
     const struct cuda_geometry *geometry = &kernel->geometry;
     const struct cuda_driver *driver = kernel->context->driver;
     bool pushed;
     unsigned result = enter(kernel->context, &pushed);
-    for (int64_t done = 0; !result && done < batch;) {
+    for (int64_t done = 0, batch = run->input[0]; !result && done < batch;) {
         struct cuda_launch launch;
-        done += cuda_plan_launch(&base->problem, geometry, tensors, done, batch, &launch);
+        done += cuda_plan_launch(run->problem, geometry, run->tensors, done, batch, &launch);
         result =
             driver->launch(kernel->variants[launch.variant], launch.grid.blocks, 1, 1, launch.grid.threads, 1,
-                           1, geometry->shared_bytes, options->stream, launch.parameters, NULL);
+                           1, geometry->shared_bytes, run->options.stream, launch.parameters, NULL);
     }
     leave(kernel->context, pushed);
     return cuda_check(driver, result, "cannot launch the kernel", error);
@@ -86,7 +86,7 @@ static enum poolc_status load_module(struct cuda_kernel *kernel, const void *cub
 struct poolc_kernel *cuda_kernel_load(struct cuda_context *context, const struct problem *problem,
                                       struct kernel_image *image, struct poolc_error *error)
 {
-    static const struct kernel_kind cuda_kind = {run, free_kernel};
+    static const struct kernel_kind cuda_kind = {launch_run, free_kernel};
     struct cuda_kernel *kernel = calloc(1, sizeof *kernel);
     enum poolc_status status = kernel ? POOLC_OK : error_no_memory(error);
     if (kernel) {

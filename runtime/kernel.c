@@ -2,6 +2,9 @@
 #include "runtime/kernel.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+#include "problem/open.h"
 
 static int64_t largest_batch(const struct problem *problem)
 {
@@ -15,9 +18,10 @@ static int64_t largest_batch(const struct problem *problem)
 void kernel_init(struct poolc_kernel *kernel, const struct kernel_kind *kind, const struct problem *problem)
 {
     *kernel = (struct poolc_kernel){.kind = kind,
-                                    .max_batch = largest_batch(problem),
+                                    .max_batch = problem->open ? MAX_OPEN_BATCH : largest_batch(problem),
                                     .signature = problem_signature(problem),
                                     .problem = *problem};
+    tensor_shape(problem, &(struct tensor){.pooled = false}, 0, kernel->input);
     problem_key(problem, kernel->key);
 }
 
@@ -67,13 +71,55 @@ int poolc_tensor_shape(const struct poolc_kernel *kernel, int tensor, int64_t ba
                        int64_t shape[POOLC_MAX_RANK + 2])
 {
     const struct tensor *found = tensor_at(kernel, tensor, batch);
-    return found && shape ? tensor_shape(&kernel->problem, found, batch, shape) : -1;
+    return found && shape && !kernel->problem.open ? tensor_shape(&kernel->problem, found, batch, shape) : -1;
 }
 
 int64_t poolc_tensor_bytes(const struct poolc_kernel *kernel, int tensor, int64_t batch)
 {
     const struct tensor *found = tensor_at(kernel, tensor, batch);
-    return found ? tensor_bytes(&kernel->problem, found, batch) : -1;
+    return found && !kernel->problem.open ? tensor_bytes(&kernel->problem, found, batch) : -1;
+}
+
+static enum poolc_status report_null(const char *what, struct poolc_error *error)
+{
+    error_set(error, POOLC_BAD_ARGUMENT, NULL, "%s is NULL", what);
+    return POOLC_BAD_ARGUMENT;
+}
+
+/* Checks a shape of x, and points `*problem` to the kernel's own or to `bound`, which it fills in. */
+static enum poolc_status check_input(const struct poolc_kernel *kernel, const int64_t *input,
+                                     struct problem *bound, const struct problem **problem,
+                                     struct poolc_error *error)
+{
+    if (!kernel || !input)
+        return report_null(kernel ? "the shape of x" : "the kernel", error);
+    *problem = &kernel->problem;
+    if (!kernel->problem.open && input[0] >= 0 && input[0] <= kernel->max_batch &&
+        memcmp(input + 1, kernel->input + 1, (kernel->problem.rank + 1) * sizeof *input) == 0)
+        return POOLC_OK;
+
+    *problem = bound;
+    enum poolc_status status = problem_bind(&kernel->problem, input, bound, error);
+    if (status == POOLC_OK && PTRDIFF_MAX == INT32_MAX)
+        return problem_check_32_bits(bound, input[0], error);
+    return status;
+}
+
+enum poolc_status poolc_sized_shape(const struct poolc_kernel *kernel, int tensor, const int64_t *input,
+                                    int64_t shape[POOLC_MAX_RANK + 2], struct poolc_error *error)
+{
+    struct problem bound;
+    const struct problem *problem = NULL;
+    enum poolc_status status = check_input(kernel, input, &bound, &problem, error);
+    if (status != POOLC_OK)
+        return status;
+    const struct tensor *found = tensor_at(kernel, tensor, 0);
+    if (!found)
+        return error_set(error, POOLC_BAD_ARGUMENT, NULL, "the kernel has no tensor %d", tensor);
+    if (!shape)
+        return report_null("the array for the shape", error);
+    tensor_shape(problem, found, input[0], shape);
+    return POOLC_OK;
 }
 
 static enum poolc_status gather_tensors(const struct signature *signature, const void *const *inputs,
@@ -81,8 +127,7 @@ static enum poolc_status gather_tensors(const struct signature *signature, const
                                         struct poolc_error *error)
 {
     if (!inputs || !outputs)
-        return error_set(error, POOLC_BAD_ARGUMENT, NULL, "the array of %s is NULL",
-                         inputs ? "outputs" : "inputs");
+        return report_null(inputs ? "the array of outputs" : "the array of inputs", error);
     for (int i = 0; i < signature->inputs + signature->outputs; i++) {
         const struct tensor *tensor = &signature->tensors[i];
         tensors[i] = i < signature->inputs ? (void *)inputs[i] : outputs[i - signature->inputs];
@@ -95,26 +140,54 @@ static enum poolc_status gather_tensors(const struct signature *signature, const
     return POOLC_OK;
 }
 
+/* `run` has its problem and its shape, and is otherwise zero. */
+static enum poolc_status start_run(const struct poolc_kernel *kernel, struct checked_run *run,
+                                   const void *const *inputs, void *const *outputs,
+                                   const struct poolc_run_options *options, struct poolc_error *error)
+{
+    if (options &&
+        struct_import(&run->options, sizeof run->options, options, "poolc_run_options", error) != POOLC_OK)
+        return POOLC_BAD_ARGUMENT;
+    if (run->options.threads < 0)
+        return error_set(error, POOLC_BAD_ARGUMENT, NULL, "the number of threads is %d",
+                         run->options.threads);
+    if (run->input[0] == 0)
+        return POOLC_OK;
+
+    run->tensors[kernel->signature.inputs + kernel->signature.outputs] = run->input;
+    enum poolc_status status = gather_tensors(&kernel->signature, inputs, outputs, run->tensors, error);
+    return status == POOLC_OK ? kernel->kind->run(kernel, run, error) : status;
+}
+
 enum poolc_status poolc_run(const struct poolc_kernel *kernel, int64_t batch, const void *const *inputs,
                             void *const *outputs, const struct poolc_run_options *options,
                             struct poolc_error *error)
 {
     if (!kernel)
-        return error_set(error, POOLC_BAD_ARGUMENT, NULL, "the kernel is NULL");
+        return report_null("the kernel", error);
+    if (kernel->problem.open)
+        return error_set(error, POOLC_BAD_ARGUMENT, NULL,
+                         "the kernel has an open size; call poolc_run_sized");
     if (batch < 0 || batch > kernel->max_batch)
         return error_set(error, POOLC_BAD_ARGUMENT, NULL,
                          "the batch is %" PRId64 "; this kernel takes 0 to %" PRId64, batch,
                          kernel->max_batch);
 
-    struct poolc_run_options own = {0};
-    if (options && struct_import(&own, sizeof own, options, "poolc_run_options", error) != POOLC_OK)
-        return POOLC_BAD_ARGUMENT;
-    if (own.threads < 0)
-        return error_set(error, POOLC_BAD_ARGUMENT, NULL, "the number of threads is %d", own.threads);
-    if (batch == 0)
-        return POOLC_OK;
+    struct checked_run run = {.problem = &kernel->problem};
+    memcpy(run.input, kernel->input, sizeof run.input);
+    run.input[0] = batch;
+    return start_run(kernel, &run, inputs, outputs, options, error);
+}
 
-    void *tensors[POOLC_MAX_TENSORS] = {0};
-    enum poolc_status status = gather_tensors(&kernel->signature, inputs, outputs, tensors, error);
-    return status == POOLC_OK ? kernel->kind->run(kernel, batch, tensors, &own, error) : status;
+enum poolc_status poolc_run_sized(const struct poolc_kernel *kernel, const int64_t *input,
+                                  const void *const *inputs, void *const *outputs,
+                                  const struct poolc_run_options *options, struct poolc_error *error)
+{
+    struct problem bound;
+    struct checked_run run = {0};
+    enum poolc_status status = check_input(kernel, input, &bound, &run.problem, error);
+    if (status != POOLC_OK)
+        return status;
+    memcpy(run.input, input, (kernel->problem.rank + 2) * sizeof *input);
+    return start_run(kernel, &run, inputs, outputs, options, error);
 }

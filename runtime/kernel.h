@@ -5,16 +5,24 @@
 #include "problem/generator.h"
 #include "problem/problem.h"
 
+/* The checked arguments of a run whose batch is not empty. */
+struct checked_run {
+    const struct problem *problem;        /* the kernel's, with this run's sizes in place of open ones */
+    int64_t input[POOLC_MAX_RANK + 2];    /* the shape of x in memory order, so the batch comes first */
+    void *tensors[POOLC_MAX_TENSORS + 1]; /* the inputs, the outputs, and then `input` */
+    struct poolc_run_options options;
+};
+
 struct kernel_kind {
-    /* The arguments have been checked, and the batch is not empty. */
-    enum poolc_status (*run)(const struct poolc_kernel *kernel, int64_t batch, void *const *tensors,
-                             const struct poolc_run_options *options, struct poolc_error *error);
+    enum poolc_status (*run)(const struct poolc_kernel *kernel, const struct checked_run *run,
+                             struct poolc_error *error);
     void (*free)(struct poolc_kernel *kernel);
 };
 
 struct poolc_kernel {
     const struct kernel_kind *kind;
     int64_t max_batch;
+    int64_t input[POOLC_MAX_RANK + 2]; /* the shape of x for a batch of 0 */
     struct signature signature;
     struct problem problem;
     char key[POOLC_KEY_SIZE];
@@ -31,16 +39,15 @@ struct cpu_kernel {
     struct poolc_kernel base;
     kernel_function *function;
     int64_t units_per_sample;
-    int64_t work_per_sample;
-    int processors;
-    void *code; /* NULL if the function is the program's own */
+    int64_t work_per_sample; /* if no size is open */
+    void *code;              /* NULL if the function is the program's own */
     size_t code_size;
 };
 
-enum poolc_status cpu_kernel_run(const struct poolc_kernel *base, int64_t batch, void *const *tensors,
-                                 const struct poolc_run_options *options, struct poolc_error *error);
+enum poolc_status cpu_kernel_run(const struct poolc_kernel *base, const struct checked_run *run,
+                                 struct poolc_error *error);
 
-/* These make a cpu_kernel for poolc_run, and return NULL on failure. The image is copied. */
+/* These make a cpu_kernel, and return NULL on failure. The image is copied. */
 struct poolc_kernel *kernel_from_image(const struct problem *problem, const struct kernel_image *image,
                                        struct poolc_error *error);
 struct poolc_kernel *kernel_from_function(const struct problem *problem, kernel_function *function,

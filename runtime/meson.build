@@ -15,7 +15,7 @@ bin_to_lib = run_command(
   check: true,
 ).stdout().strip()
 
-runtime_sources = files('cpu_kernel.c', 'kernel.c', 'map.c', 'registry.c', 'runtime.c')
+runtime_sources = files('cpu_kernel.c', 'kernel.c', 'map.c', 'registry.c', 'rows.c', 'runtime.c')
 runtime_sources += files(is_posix ? 'os/fork.c' : 'os/no_fork.c')
 if on_linux
   runtime_sources += jit_cache_sources + files(
@@ -37,7 +37,7 @@ runtime_lib = static_library(
   'runtime',
   runtime_sources,
   identity_h,
-  c_args: runtime_args,
+  c_args: runtime_args + droppable_code,
   dependencies: [system_deps, openmp],
   link_whole: problem_lib,
   include_directories: root,
@@ -62,7 +62,8 @@ if has_os
     'poolc',
     link_whole: runtime_lib,
     dependencies: [system_deps, openmp],
-    link_args: cc.get_supported_link_arguments('-Wl,-z,noseparate-code'), # saves two pages of padding
+    # These drop what only the program uses, and two pages of padding.
+    link_args: cc.get_supported_link_arguments('-Wl,--gc-sections', '-Wl,-z,noseparate-code'),
     version: meson.project_version(),
     install: true,
   )
@@ -91,6 +92,6 @@ meson.override_dependency('poolc', poolc_dep)
 
 import('pkgconfig').generate(
   poolc_library,
-  description: 'Runtime for pooling kernels of fixed shape',
+  description: 'Runtime for pooling kernels',
   libraries_private: have_openmp ? ['-fopenmp'] : [],
 )

@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "problem/table.h"
+#include "problem/min_max.h"
+#include "problem/open.h"
 #include "runtime/os/fork.h"
+#include "runtime/rows.h"
 
 const char *poolc_version(void)
 {
@@ -40,7 +42,7 @@ enum poolc_status runtime_report_missing(const struct problem *problem, const ch
                                          struct poolc_error *error)
 {
     char json[SPEC_JSON_SIZE];
-    problem_json(problem, 1, json);
+    problem_json(problem, problem->open ? POOLC_OPEN : 1, json);
     const int own_words = 128; /* the cause is cut short, so that the spec stays whole */
     int room = (int)(sizeof error->message - strlen(json)) - own_words;
     return error_set(
@@ -55,10 +57,13 @@ static struct poolc_kernel *load_cpu_kernel(void *context, const struct problem 
     struct poolc_runtime *runtime = context;
     if (runtime_log(runtime, problem, error) != POOLC_OK)
         return NULL;
-    const struct table_row *row = map_get(&runtime->table_rows, key, strlen(key));
+    const struct table_row *own = rows_find(&runtime->table_rows, key);
+    const struct table_row *row = own ? own : rows_find_open(&runtime->table_rows, problem, key);
     struct poolc_kernel *kernel =
         row ? kernel_from_function(problem, row->function, row->units_per_sample, error)
             : runtime_obtain(runtime, problem, key, error);
+    if (kernel && row != own)
+        kernel->max_batch = MIN(kernel->max_batch, MAX_OPEN_BATCH);
     runtime->counts[POOLC_KERNELS] += kernel != NULL;
     runtime->counts[POOLC_TABLE_HITS] += kernel && row;
     return kernel;
@@ -103,24 +108,6 @@ static bool is_given(const struct poolc_runtime *runtime, struct poolc_error *er
     return runtime != NULL;
 }
 
-/* The key is put in canonical form again, which may have changed since the table was compiled. */
-static enum poolc_status register_row(struct poolc_runtime *runtime, const struct table_row *row,
-                                      struct poolc_error *error)
-{
-    struct problem problem;
-    if (*row->cpu && !cpu_can_run(runtime->features, row->cpu))
-        return POOLC_OK;
-    if (problem_from_key(row->key, &problem, NULL) != POOLC_OK)
-        return POOLC_OK; /* a later release's, which no find here can ask for */
-
-    char key[POOLC_KEY_SIZE];
-    problem_key(&problem, key);
-    const struct table_row *rival = map_get(&runtime->table_rows, key, strlen(key));
-    if (rival && cpu_rank(rival->cpu) >= cpu_rank(row->cpu))
-        return POOLC_OK;
-    return map_put(&runtime->table_rows, key, strlen(key), row) ? POOLC_OK : error_no_memory(error);
-}
-
 enum poolc_status poolc_register(struct poolc_runtime *runtime, const struct poolc_table *table,
                                  struct poolc_error *error)
 {
@@ -137,7 +124,8 @@ enum poolc_status poolc_register(struct poolc_runtime *runtime, const struct poo
     int hold = fork_hold();
     lock_take(&runtime->cpu_kernels.lock);
     for (uint32_t i = 0; status == POOLC_OK && i < table->count; i++)
-        status = register_row(runtime, &table->rows[i], error);
+        if (!*table->rows[i].cpu || cpu_can_run(runtime->features, table->rows[i].cpu))
+            status = rows_add(&runtime->table_rows, &table->rows[i], error);
     lock_release(&runtime->cpu_kernels.lock);
     fork_release(hold);
     return status;

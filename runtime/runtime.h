@@ -14,7 +14,7 @@ enum { COUNTER_COUNT = POOLC_CACHE_WRITE_FAULTS + 1 };
 
 struct poolc_runtime {
     struct registry cpu_kernels;
-    struct map table_rows; /* the best row by key; written under the lock of cpu_kernels */
+    struct map table_rows; /* as runtime/rows.h keeps them; written under the lock of cpu_kernels */
     const char *cpu;       /* to compile for; NULL on a machine without a JIT */
     cpu_features features; /* the most that a kernel may use */
     shared_count counts[COUNTER_COUNT];

@@ -68,7 +68,7 @@ enum poolc_status runtime_log(const struct poolc_runtime *runtime, const struct 
         return POOLC_OK;
     char json[SPEC_JSON_SIZE] = "";
     if (problem)
-        problem_json(problem, 1, json);
+        problem_json(problem, problem->open ? POOLC_OPEN : 1, json);
     int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     int fault = file < 0 ? errno : update(file, json);
     if (file >= 0 && close(file) != 0 && !fault)

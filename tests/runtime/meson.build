@@ -34,6 +34,7 @@ foreach name, extra : {
   'cache_faults': {},
   'find': {'depends': [poolc_shared, other_build]},
   'injection': {'link_args': wraps},
+  'open': {'dependencies': verify_dep},
   'options': {'dependencies': [files_dep, verify_dep]},
   'threads': {},
   'tuning': {},

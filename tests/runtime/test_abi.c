@@ -8,7 +8,8 @@ static const char symbols[] =
     "poolc_close poolc_count poolc_find poolc_find_cuda poolc_find_cuda_key poolc_find_key "
     "poolc_format_key poolc_input_count "
     "poolc_kernel_key poolc_open poolc_output_count poolc_parse_key poolc_register poolc_run "
-    "poolc_tensor_bytes poolc_tensor_dtype poolc_tensor_name poolc_tensor_shape poolc_version ";
+    "poolc_run_sized poolc_sized_shape poolc_tensor_bytes poolc_tensor_dtype poolc_tensor_name "
+    "poolc_tensor_shape poolc_version ";
 
 #define NAMES_ONLY " | awk 'NF == 3 && $3 !~ /^_/ { print $3 }' | LC_ALL=C sort | tr '\\n' ' '"
 #define DYNAMIC_SECTION "objdump -p '" SHARED_RUNTIME "'"
