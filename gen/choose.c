@@ -35,7 +35,7 @@ static struct ir_kernel *build(const struct plan *plan, struct target target, en
                               larger(units->staging.size[axis], units->forward_staging.size[axis]));
     if (nest_farthest_index(&plan->nest, grains) >= NARROW_INDEX_LIMIT)
         target.index_bits = 64;
-    bool doubles = plan->redo == REDO_ALIKE && plan->nest.problem->op == POOLC_MAX;
+    bool doubles = plan->redo == REDO_ALIKE && nest_has_winners(&plan->nest);
     int redo_nodes = doubles ? ALIKE_REDO_NODES : plan->redo == REDO_NEVER ? 0 : PLAIN_REDO_NODES;
     return ir_build(&target, NODE_BUDGET + redo_nodes, lower_plan, plan, outcome);
 }

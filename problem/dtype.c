@@ -32,6 +32,11 @@ bool dtype_is_float(enum poolc_dtype dtype)
     return dtypes[dtype].flags & DTYPE_FLOAT;
 }
 
+bool dtype_is_half(enum poolc_dtype dtype)
+{
+    return dtype == POOLC_F16 || dtype == POOLC_BF16;
+}
+
 const char *dtype_name(enum poolc_dtype dtype)
 {
     return dtypes[dtype].name;

@@ -139,6 +139,7 @@ extern const struct dtype_facts {
 
 int dtype_size(enum poolc_dtype dtype);
 bool dtype_is_float(enum poolc_dtype dtype);
+bool dtype_is_half(enum poolc_dtype dtype);
 const char *dtype_name(enum poolc_dtype dtype);
 
 /* The ends of an integer dtype, exactly. */

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { MOST_ELEMENTS = 40000, MOST_TAP_VISITS = 600000 };
+enum { MOST_ELEMENTS = 40000, MOST_TAP_VISITS = 600000, DRAWS_BORDERS = false };
 
 static int32_t between(struct random *random, int64_t low, int64_t high)
 {
@@ -117,7 +117,7 @@ static void draw_window(struct random *random, struct poolc_spec *spec)
 
 static int32_t draw_stored_value(struct random *random, enum poolc_dtype dtype)
 {
-    return between(random, (int64_t)dtypes[dtype].lowest, (int64_t)dtypes[dtype].highest);
+    return between(random, MAX(dtype_least(dtype), INT32_MIN), MIN(dtype_most(dtype), INT32_MAX));
 }
 
 static double draw_scale(struct random *random)
@@ -145,17 +145,35 @@ static void draw_quant(struct random *random, struct poolc_spec *spec)
 
 static void draw_reduction(struct random *random, struct poolc_spec *spec)
 {
-    static const double powers[] = {0, 0, 1, 1, 2, 3, 4, 0.5, 1.5, 2.5, 0.3, 7, 0.8, 16, 50};
+    static const double powers[] = {0,   0, 1,   1,  2,  3,   4,        0.5,      1.5,     2.5,
+                                    0.3, 7, 0.8, 16, 50, 1.1, INFINITY, INFINITY, INFINITY};
     static const int32_t divisors[] = {1, 2, 3, 7, 9, 16, 1000, -1, -4, INT32_MAX};
     if (spec->op == POOLC_LP) {
         spec->p = random_pick(random, powers);
-    } else if (spec->op == POOLC_AVG) {
+        spec->mean = isfinite(spec->p) && random_percent(random, 45);
+    }
+    if (spec->nan_skip || (spec->op == POOLC_LP && !spec->mean))
+        return;
+    if (!op_has_winner(spec->op)) {
         spec->exclude_pad = random_percent(random, 40);
         spec->divisor = random_percent(random, 12) ? random_pick(random, divisors) : 0;
         if (!dtype_is_float(spec->dtype))
             draw_quant(random, spec);
     } else if (spec->pass == POOLC_UNPOOL || random_percent(random, spec->pass == POOLC_FORWARD ? 35 : 65)) {
         spec->indices = between(random, POOLC_INDICES_I64, POOLC_INDICES_TAP);
+    }
+}
+
+/* Only with a border may a pad be wider than the window, or than the input. */
+static void draw_border(struct random *random, struct poolc_spec *spec)
+{
+    spec->border = between(random, POOLC_BORDER_EDGE, POOLC_BORDER_WRAP);
+    if (spec->pad_mode != POOLC_PAD_EXPLICIT || random_percent(random, 60))
+        return;
+    for (int i = 0; i < spec->rank; i++) {
+        int32_t most_pad = random_percent(random, 75) ? spec->kernel[i] + 1 : 3 * spec->size[i];
+        spec->pad_before[i] = between(random, 0, most_pad);
+        spec->pad_after[i] = between(random, 0, most_pad);
     }
 }
 
@@ -170,6 +188,13 @@ static void draw_forward_keys(struct random *random, struct poolc_spec *spec)
         spec->clamp_low = spec->has_clamp_low ? MIN(a, b) : 0;
         spec->clamp_high = spec->has_clamp_high ? MAX(a, b) : 0;
     }
+    if (spec->dtype == POOLC_I64 && random_percent(random, 70)) {
+        /* The bounds keep their order, and now need more bits than a double has. */
+        spec->clamp_low_i64 = (int64_t)spec->clamp_low * UINT32_MAX / 3;
+        spec->clamp_high_i64 = (int64_t)spec->clamp_high * UINT32_MAX / 3;
+    }
+    if (DRAWS_BORDERS && spec->kernel[0] && !spec->indices && random_percent(random, 35))
+        draw_border(random, spec);
     if (random_percent(random, 10))
         spec->x_channels = spec->channels + between(random, 0, 17);
     if (random_percent(random, 10))
@@ -179,16 +204,24 @@ static void draw_forward_keys(struct random *random, struct poolc_spec *spec)
 /* Drawn once, so that the retries for a valid shape do not favour one operation. */
 static struct poolc_spec draw_operation(struct random *random)
 {
-    static const int32_t ops[] = {POOLC_MAX, POOLC_MAX, POOLC_MAX, POOLC_MAX,
-                                  POOLC_AVG, POOLC_AVG, POOLC_AVG, POOLC_LP};
+    static const int32_t ops[] = {POOLC_MAX, POOLC_MAX, POOLC_MAX, POOLC_MIN, POOLC_MIN, POOLC_AVG,
+                                  POOLC_AVG, POOLC_AVG, POOLC_AVG, POOLC_LP,  POOLC_LP};
+    /* Those that more operations take come first. */
+    static const int32_t other_dtypes[] = {POOLC_F64, POOLC_F16, POOLC_BF16, POOLC_I8, POOLC_U8,
+                                           POOLC_I16, POOLC_U16, POOLC_I32,  POOLC_I64};
+    enum { FLOATS = 3, AVERAGED = 7, ALL = sizeof other_dtypes / sizeof *other_dtypes };
     struct poolc_spec spec = {.struct_size = sizeof spec};
     spec.op = random_pick(random, ops);
     if (random_percent(random, 35))
-        spec.pass = spec.op == POOLC_MAX && random_percent(random, 30) ? POOLC_UNPOOL : POOLC_BACKWARD;
-    bool floats_only = spec.op == POOLC_LP || spec.pass == POOLC_BACKWARD;
-    if (random_percent(random, 65))
-        spec.dtype = between(random, POOLC_F64, floats_only ? POOLC_BF16 : POOLC_U8);
-    spec.nan_unspecified = random_percent(random, 12);
+        spec.pass = op_has_winner(spec.op) && random_percent(random, 30) ? POOLC_UNPOOL : POOLC_BACKWARD;
+    int choices = spec.op == POOLC_LP || spec.pass == POOLC_BACKWARD ? FLOATS
+                  : spec.op == POOLC_AVG                             ? AVERAGED
+                                                                     : ALL;
+    if (random_percent(random, 70))
+        spec.dtype = other_dtypes[between(random, 0, choices - 1)];
+    bool may_skip = spec.op != POOLC_LP && spec.pass == POOLC_FORWARD && dtype_is_float(spec.dtype);
+    spec.nan_skip = may_skip && random_percent(random, 22);
+    spec.nan_unspecified = !spec.nan_skip && random_percent(random, 12);
     return spec;
 }
 

@@ -284,8 +284,8 @@ static bool is_to_f16(const struct c_operation *operation)
 
 static const struct c_spelling neon_scalars[] = {
     GNU_ROUNDED_PRODUCT("w"),
-    {OP(MAXIMUM), ON_FLOATS, "vgetq_lane_$X(vmaxq_$X(vdupq_n_$X($a), vdupq_n_$X($b)), 0)",
-     .macro = "maximum_$t", NEON},
+    {OP(MAXIMUM) | OP(MINIMUM), ON_FLOATS, "vgetq_lane_$X(v$wq_$X(vdupq_n_$X($a), vdupq_n_$X($b)), 0)",
+     .macro = "$wimum_$t", NEON},
     {OP(CONVERT), ON(F16), "($S a) { union { $S bits; __fp16 half; } both = {a}; return both.half; }",
      .macro = "poolc_$s_to_$t", .function = true},
     {OP(CONVERT), ON(F32), "($S a) { union { __fp16 half; $T bits; } both = {(__fp16)a}; return both.bits; }",
@@ -297,7 +297,7 @@ static const struct c_spelling neon_vectors[] = {
     GNU_ROUNDED_PRODUCT("w"),
     {OP(MIN) | OP(MAX), ON_INTEGERS & ~(ON(I64) | ON(U64)), "($T)v$wq_$X(($R)$a, ($R)$b)", .macro = "$w_$t",
      NEON},
-    {OP(MAXIMUM), ON_FLOATS, "vmaxq_$X($a, $b)", .macro = "maximum_$t", NEON},
+    {OP(MAXIMUM) | OP(MINIMUM), ON_FLOATS, "v$wq_$X($a, $b)", .macro = "$wimum_$t", NEON},
     {OP(SQRT), ON_FLOATS, "vsqrtq_$X($a)", .macro = "sqrt_$t", NEON},
     {OP(CONVERT), ON(F16), "vcvt_f32_f16(vget_low_f16((float16x8_t)$a))", .macro = "$s_to_$t", NEON},
     {OP(CONVERT), ON(F32), "($T)vcombine_f16(vcvt_f16_f32($a), vcreate_f16(0))", .macro = "$s_to_$t", NEON,

@@ -197,7 +197,7 @@ static const char *word_for(const struct kernel_printer *k, const struct ir_node
         [IR_ADD] = "sum",       [IR_SUB] = "difference",   [IR_MUL] = "product",   [IR_DIV] = "quotient",
         [IR_REM] = "remainder", [IR_MIN] = "lesser",       [IR_MAX] = "greater",   [IR_MAXIMUM] = "greater",
         [IR_SQRT] = "root",     [IR_MUL_HIGH] = "product", [IR_SELECT] = "chosen", [IR_CONVERT] = "converted",
-        [IR_SPLAT] = "splat",   [IR_SHUFFLE] = "shuffled", [IR_LOAD] = "loaded"};
+        [IR_SPLAT] = "splat",   [IR_SHUFFLE] = "shuffled", [IR_LOAD] = "loaded",   [IR_MINIMUM] = "lesser"};
     const struct note *note = &k->notes[node->id];
     if (node->name || note->role)
         return node->name ? node->name : note->role;

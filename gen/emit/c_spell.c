@@ -21,6 +21,7 @@ static const struct {
     [IR_REM] = {"rem", "%"}, [IR_MIN] = {"min", "<"}, [IR_MAX] = {"max", ">"},  [IR_AND] = {"and", "&"},
     [IR_OR] = {"or", "|"},   [IR_XOR] = {"xor", "^"}, [IR_SHL] = {"shl", "<<"}, [IR_SHR] = {"shr", ">>"},
     [IR_LT] = {"lt", "<"},   [IR_LE] = {"le", "<="},  [IR_EQ] = {"eq", "=="},   [IR_NE] = {"ne", "!="},
+    [IR_MAXIMUM] = {"max"},  [IR_MINIMUM] = {"min"},
 };
 
 /* Types */

@@ -152,8 +152,8 @@ static const char *by_lane(struct c_printer *printer, const struct c_operation *
 /* What an operation does to one word of each operand. */
 static const char *word_pattern(const struct c_operation *operation)
 {
-    static const char *const extremes[] = {[IR_I8] = "__v$ws4($a, $b)",
-                                           [IR_U8] = "__v$wu4($a, $b)",
+    static const char *const extremes[] = {[IR_I8] = "$wimum_bytes($a, $b, 0x80808080)",
+                                           [IR_U8] = "$wimum_bytes($a, $b, 0)",
                                            [IR_I16] = "__v$ws2($a, $b)",
                                            [IR_U16] = "__v$wu2($a, $b)"};
     switch (operation->op) {
@@ -161,16 +161,16 @@ static const char *word_pattern(const struct c_operation *operation)
     case IR_SUB:
         return lane_bytes(operation->type) == 1 ? "__v$w4($a, $b)" : "__v$w2($a, $b)";
     case IR_MAX:
-        if (lane_bytes(operation->type) == 1)
-            return operation->type.scalar == IR_I8 ? "maximum_bytes($a, $b, 0x80808080)"
-                                                   : "maximum_bytes($a, $b, 0)";
-        return extremes[operation->type.scalar];
     case IR_MIN:
         return extremes[operation->type.scalar];
     case IR_MAXIMUM_F16:
         return "maximum_f16_pair($a, $b)";
     case IR_MAXIMUM_BF16:
         return "maximum_bf16_pair($a, $b)";
+    case IR_MINIMUM_F16:
+        return "minimum_f16_pair($a, $b)";
+    case IR_MINIMUM_BF16:
+        return "minimum_bf16_pair($a, $b)";
     case IR_SELECT:
         return operation->a.type.lanes == 1 ? "a ? $b : $c" : "($a & $b) | (~$a & $c)";
     case IR_EXCHANGE:
@@ -369,6 +369,8 @@ enum { ON_NARROW = ON(I8) | ON(U8) | ON(I16) | ON(U16) };
 static const struct c_spelling scalars_and_vectors[] = {
     {OP(MAXIMUM_F16), ON_NUMBERS, FUNCTION("maximum_f16_of_$t", by_word)},
     {OP(MAXIMUM_BF16), ON_NUMBERS, FUNCTION("maximum_bf16_of_$t", by_word)},
+    {OP(MINIMUM_F16), ON_NUMBERS, FUNCTION("minimum_f16_of_$t", by_word)},
+    {OP(MINIMUM_BF16), ON_NUMBERS, FUNCTION("minimum_bf16_of_$t", by_word)},
     {OP(ROUND_BF16), ON_NUMBERS, FUNCTION("round_to_bf16_$t", round_pairs)},
     {OP(EXCHANGE), ON_NUMBERS, FUNCTION("exchange_$t", by_word)},
     {OP(BITCAST), ON_NUMBERS, FUNCTION("$s_as_$t", by_word)},
@@ -384,7 +386,7 @@ static const struct c_spelling scalars[] = {
     {OP(DIV) | OP(REM), ON_INTEGERS, "($T)(($U)$a $o ($U)$b)", .macro = "$w_$t"}, /* shorter than signed */
     {OP(CONVERT), ON(F16), "widen_f16($a)", .binding = BIND_PRIMARY},
     {OP(CONVERT), ON(F32), "round_f16($a)", .binding = BIND_PRIMARY, .when = is_to_f16},
-    {OP(MAXIMUM), ON_FLOATS, "maximum_$t($a, $b)", .binding = BIND_PRIMARY},
+    {OP(MAXIMUM) | OP(MINIMUM), ON_FLOATS, "$wimum_$t($a, $b)", .binding = BIND_PRIMARY},
     {OP(THREAD), ON_INTEGERS, "($T)threadIdx.x", .binding = BIND_UNARY},
     {OP(BARRIER), ON_ALL, "__syncthreads()", .binding = BIND_PRIMARY},
     {0},
@@ -395,7 +397,7 @@ static const struct c_spelling vectors[] = {
     {OP_BITWISE, ON_ALL, FUNCTION("$w_$t", by_word)},
     {OP(ADD) | OP(SUB) | OP(MUL) | OP(DIV) | OP(MIN) | OP(MAX) | OP(SHL) | OP(SHR) | OP_COMPARISONS, ON_ALL,
      FUNCTION("$w_$s", by_lane)},
-    {OP(MAXIMUM), ON_FLOATS, FUNCTION("maximum_$t", by_lane)},
+    {OP(MAXIMUM) | OP(MINIMUM), ON_FLOATS, FUNCTION("$wimum_$t", by_lane)},
     {OP(SQRT), ON_FLOATS, FUNCTION("sqrt_$t", by_lane)},
     {OP(ANY), ON_MASKS, FUNCTION("any_$s", any_lane)},
     {OP(SELECT), ON_ALL, FUNCTION("select_$t", by_word), .when = selects_words},

@@ -14,6 +14,7 @@ static const char *const op_words[] = {[IR_FIRST] = "first",
                                        [IR_MIN] = "min",
                                        [IR_MAX] = "max",
                                        [IR_MAXIMUM] = "maximum",
+                                       [IR_MINIMUM] = "minimum",
                                        [IR_AND] = "and",
                                        [IR_OR] = "or",
                                        [IR_XOR] = "xor",
@@ -44,6 +45,8 @@ static const char *const op_words[] = {[IR_FIRST] = "first",
                                        [IR_EXCHANGE] = "exchange",
                                        [IR_MAXIMUM_F16] = "maximum_f16",
                                        [IR_MAXIMUM_BF16] = "maximum_bf16",
+                                       [IR_MINIMUM_F16] = "minimum_f16",
+                                       [IR_MINIMUM_BF16] = "minimum_bf16",
                                        [IR_ROUND_BF16] = "round_bf16"};
 
 static void print_type(struct text *out, struct ir_type type)

@@ -268,7 +268,8 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
     case IR_MAX:
         return extreme(t, node);
     case IR_MAXIMUM:
-        return llvm_call_intrinsic(t, "llvm.maximum",
+    case IR_MINIMUM:
+        return llvm_call_intrinsic(t, node->op == IR_MAXIMUM ? "llvm.maximum" : "llvm.minimum",
                                    (LLVMValueRef[]){llvm_value(t, node->a), llvm_value(t, node->b)});
     case IR_MUL_HIGH:
         return high_product(t, node);

@@ -1,50 +1,8 @@
 #include "gen/gpu/lower.h"
 
-#include "gen/lower/element.h"
-#include "gen/lower/half.h"
+#include "gen/gpu/half_max.h"
 #include "gen/lower/lower.h"
 #include "gen/lower/walk.h"
-
-#include <math.h>
-
-/* A GPU has a max for pairs of 16-bit floats, so it needs no keys but to clamp. */
-
-static struct partial load_stored(const struct stage *stage, const struct place *source)
-{
-    return (struct partial){.value = load_bits(stage, &stage->source, source)};
-}
-
-static struct partial lowest_stored(const struct stage *stage)
-{
-    enum poolc_dtype dtype = stage->source.dtype;
-    struct ir_type type = ir_vector(IR_U16, stage->schedule.lanes);
-    return (struct partial){.value = ir_int(stage->ir, type, half_from_double(dtype, -INFINITY))};
-}
-
-static struct partial combine_stored(const struct stage *stage, struct partial a, struct partial b,
-                                     bool in_order)
-{
-    (void)in_order;
-    enum ir_op op = stage->source.dtype == POOLC_F16 ? IR_MAXIMUM_F16 : IR_MAXIMUM_BF16;
-    return (struct partial){.value = ir_named("largest", ir_maximum(stage->ir, op, a.value, b.value))};
-}
-
-static void store_stored(const struct stage *stage, const struct place *output, struct partial result)
-{
-    const struct problem *problem = stage->nest->problem;
-    if (problem->clamp_low == -INFINITY && problem->clamp_high == INFINITY) {
-        store_bits(stage, &stage->output, output, result.value);
-        return;
-    }
-    result.value = half_flip_order(stage->ir, problem->dtype, result.value);
-    max_reduction.store(stage, output, result);
-}
-
-static const struct reduction half_max_reduction = {.idempotent = true,
-                                                    .load = load_stored,
-                                                    .identity = lowest_stored,
-                                                    .combine = combine_stored,
-                                                    .store = store_stored};
 
 /* The largest number of elements that divides both a run of the tensor and the distance to the next. */
 static int64_t run_factor(const struct problem *problem, const struct tensor *tensor)
@@ -101,7 +59,7 @@ void gpu_lower_plan(struct ir *ir, const void *context)
     struct stage stage = declare_stage(ir, &plan->nest);
     stage.schedule = plan->schedule.thread;
     align_tensors(ir, plan);
-    if (plan->nest.reduction == REDUCE_MAX && plan->nest.scalar == IR_I16)
+    if (is_half_max(&plan->nest))
         stage.reduction = &half_max_reduction;
 
     if (plan->schedule.method == GPU_DIRECT)

@@ -1,5 +1,6 @@
 gen_sources += files(
   'boxes.c',
+  'half_max.c',
   'lower.c',
   'planner.c',
   'schedule.c',

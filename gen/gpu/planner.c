@@ -108,8 +108,8 @@ static bool is_affordable(const struct nest *nest, const struct schedule *thread
     for (int side = 0; side < SIDE_COUNT; side++)
         elements *= thread_grain(nest, thread, side);
     int64_t size = larger(ir_scalar_size(nest->scalar), 2); /* bytes are compared as 16-bit numbers */
-    int64_t bytes = elements * size * (nest->reduction == REDUCE_ARGMAX ? 2 : 1);
-    bool shares_much = !nest_has_terms(nest) && nest->reduction != REDUCE_ARGMAX;
+    int64_t bytes = elements * size * (nest_needs_companions(nest) ? 2 : 1);
+    bool shares_much = !nest_has_terms(nest) && !nest_needs_companions(nest);
     return bytes <= REGISTER_BYTES * registers && (shares_much || nest_taps(nest) <= TILE_TERMS / elements);
 }
 

@@ -178,7 +178,7 @@ static bool divisors_vary_along_row(const struct nest *nest)
 {
     const struct problem *problem = nest->problem;
     const struct axis *axis = &nest->maps[AXIS_W].axis;
-    if (problem->op != POOLC_AVG || problem->pass != POOLC_FORWARD || problem->divisor)
+    if (!nest_divides(nest) || problem->pass != POOLC_FORWARD || problem->divisor)
         return false;
     int64_t end = (axis->out - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1 - axis->before;
     return problem->include_pad ? end > axis->size + axis->after
@@ -195,7 +195,7 @@ static const char *box_fault(const struct nest *nest, const struct gpu_schedule 
         return "shared windows are for a backward pass that must find them, and for no other";
     if (schedule->method == GPU_COPY && (nest->inner_has_gaps || !is_contiguous(&boxes)))
         return "only one run of memory can be copied";
-    if (schedule->method == GPU_ROWS && (nest_has_terms(nest) || nest->reduction == REDUCE_ARGMAX))
+    if (schedule->method == GPU_ROWS && (nest_has_terms(nest) || nest_needs_companions(nest)))
         return "this reduction cannot be split by axis";
     if (schedule->method == GPU_ROWS && schedule->thread.mode == LANES_ROW && divisors_vary_along_row(nest))
         return "strips at the borders have other divisors";

@@ -129,6 +129,8 @@ static uint64_t fold_float(enum ir_op op, const struct ir_node *left, const stru
         return float_bits(scalar, a / b);
     case IR_MAXIMUM:
         return float_bits(scalar, a > b || isnan(a) ? a : b);
+    case IR_MINIMUM:
+        return float_bits(scalar, a < b || isnan(a) ? a : b);
     default:
         return fold_order(op, b > a, a == b, a > b, left->bits[lane], right->bits[lane]);
     }

@@ -13,7 +13,7 @@ struct ir_node *ir_thread(struct ir *ir, int threads);
 void ir_barrier(struct ir *ir);
 struct ir_node *ir_exchange(struct ir *ir, struct ir_node *value, int distance);
 
-/* `op` is one of the 16-bit forms of IR_MAXIMUM. */
+/* `op` is one of the 16-bit forms of IR_MAXIMUM and IR_MINIMUM. */
 struct ir_node *ir_maximum(struct ir *ir, enum ir_op op, struct ir_node *a, struct ir_node *b);
 
 struct ir_node *ir_round_bf16(struct ir *ir, struct ir_node *number);

@@ -36,6 +36,7 @@ enum ir_op {
     IR_MIN,     /* exactly a < b ? a : b, so a NaN on either side gives b */
     IR_MAX,     /* exactly a > b ? a : b */
     IR_MAXIMUM, /* floats: the larger, or a NaN if either is one; only if the target has max_keeps_nan */
+    IR_MINIMUM, /* the same for the smaller */
     IR_AND,     /* integers or masks */
     IR_OR,
     IR_XOR,
@@ -78,6 +79,8 @@ enum ir_op {
     IR_EXCHANGE,    /* a of the thread whose number is this one's xor constant b; the whole warp takes part */
     IR_MAXIMUM_F16, /* IR_MAXIMUM of IR_U16 that hold such numbers */
     IR_MAXIMUM_BF16,
+    IR_MINIMUM_F16,
+    IR_MINIMUM_BF16,
     IR_ROUND_BF16, /* from IR_F32 to IR_U16; a NaN stays one, whatever its bits */
 };
 

@@ -31,7 +31,8 @@ static bool is_comparison(enum ir_op op)
 /* The sign of a zero is no part of any result, so adding zero changes nothing. */
 static struct ir_node *simplify_trivial(struct ir *ir, enum ir_op op, struct ir_node *a, struct ir_node *b)
 {
-    if (a == b && (op == IR_MIN || op == IR_MAX || op == IR_MAXIMUM || op == IR_AND || op == IR_OR))
+    if (a == b &&
+        (op == IR_MIN || op == IR_MAX || op == IR_MAXIMUM || op == IR_MINIMUM || op == IR_AND || op == IR_OR))
         return a;
     if (!ir_is_uniform(b))
         return NULL;

@@ -1,4 +1,4 @@
-/* Averages of floats, and their gradients. */
+/* Averages of floats, with or without their NaNs, and their gradients. */
 #include "gen/lower/divisor.h"
 #include "gen/lower/element.h"
 #include "gen/lower/power.h"
@@ -14,9 +14,11 @@ static struct partial load_addend(const struct stage *stage, const struct place 
 static void store_mean(const struct stage *stage, const struct place *output, struct partial sum,
                        double factor)
 {
-    struct ir_node *scale = over_divisor(stage, output, factor, value_type(stage));
-    struct ir_node *mean = ir_named("mean", ir_mul(stage->ir, sum.value, scale));
-    store_number(stage, &stage->output, output, clamp_result(stage, mean));
+    struct ir *ir = stage->ir;
+    struct ir_node *mean =
+        sum.companion ? ir_binary_float(ir, IR_MUL, ir_binary(ir, IR_DIV, sum.value, sum.companion), factor)
+                      : ir_mul(ir, sum.value, over_divisor(stage, output, factor, value_type(stage)));
+    store_number(stage, &stage->output, output, clamp_result(stage, ir_named("mean", mean)));
 }
 
 /* A power of two that, divided into each tap, keeps any window's sum from overflowing. */
@@ -52,6 +54,45 @@ const struct reduction average_reduction = {.load = load_addend,
                                             .combine = add_sums,
                                             .store = store_average,
                                             .rescaled = &rescaled_average_reduction};
+
+/* Where NaN is skipped, `companion` counts the taps. A window without any gives 0 / 0, which is NaN. */
+
+static struct partial none_counted(const struct stage *stage)
+{
+    return (struct partial){zero_sum(stage).value, zero_sum(stage).value};
+}
+
+static struct partial counted(const struct stage *stage, struct ir_node *x)
+{
+    struct partial tap = {x, ir_int(stage->ir, x->type, 1)};
+    return keep_where(stage, ir_binary(stage->ir, IR_EQ, x, x), tap);
+}
+
+static struct partial load_counted(const struct stage *stage, const struct place *source)
+{
+    return counted(stage, load_addend(stage, source).value);
+}
+
+static struct partial load_shrunk_counted(const struct stage *stage, const struct place *source)
+{
+    return counted(stage, load_shrunk(stage, source).value);
+}
+
+static struct partial add_counted(const struct stage *stage, struct partial a, struct partial b,
+                                  bool in_order)
+{
+    return (struct partial){add_sums(stage, a, b, in_order).value,
+                            ir_named("count", ir_add(stage->ir, a.companion, b.companion))};
+}
+
+static const struct reduction rescaled_counted_reduction = {
+    .load = load_shrunk_counted, .identity = none_counted, .combine = add_counted, .store = store_regrown};
+
+const struct reduction counted_average_reduction = {.load = load_counted,
+                                                    .identity = none_counted,
+                                                    .combine = add_counted,
+                                                    .store = store_average,
+                                                    .rescaled = &rescaled_counted_reduction};
 
 static struct partial load_share(const struct stage *stage, const struct place *windows)
 {

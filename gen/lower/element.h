@@ -4,10 +4,9 @@
 
 #include "gen/lower/view.h"
 
-enum ir_scalar stored_scalar(enum poolc_dtype dtype);
-
-/* As the stage's float type. A number for an integer tensor must be one of its values. */
+/* As the stage's scalar. A number for an integer tensor must be one of its values. */
 struct ir_node *load_number(const struct stage *stage, const struct view *view, const struct place *place);
+struct ir_node *number_of(const struct stage *stage, const struct view *view, struct ir_node *bits);
 void store_number(const struct stage *stage, const struct view *view, const struct place *place,
                   struct ir_node *number);
 

@@ -100,14 +100,30 @@ struct ir_node *half_from_float(struct ir *ir, enum poolc_dtype dtype, struct ir
     return f16_from_float_by_bits(ir, number);
 }
 
-/* A positive number is its own key. A negative one gets the bits of +Inf less its own: -Inf becomes the
- * lowest key, -0 lies just below +0, and a negative NaN, one step past -Inf, wraps round to the top. */
-struct ir_node *half_flip_order(struct ir *ir, enum poolc_dtype dtype, struct ir_node *bits)
+/* For rising keys, a positive number is its own key. A negative one gets the bits of +Inf less its own: -Inf
+ * becomes the lowest key, -0 lies just below +0, and a negative NaN, one step past -Inf, wraps round to the
+ * top. Falling keys do that to the positive numbers. Doing it again gives the number back, or some NaN. */
+static struct ir_node *flip_one_sign(struct ir *ir, enum poolc_dtype dtype, bool rising, struct ir_node *bits)
 {
     struct ir_node *infinity =
         ir_int(ir, ir_vector(IR_U16, bits->type.lanes), dtype == POOLC_BF16 ? BF16_INFINITY : F16_INFINITY);
     struct ir_node *negative = ir_binary_int(ir, IR_LT, ir_bitcast(ir, IR_I16, bits), 0);
     struct ir_node *word = ir_bitcast(ir, IR_U16, bits);
-    struct ir_node *flipped = ir_select(ir, negative, ir_sub(ir, infinity, word), word);
-    return ir_bitcast(ir, bits->type.scalar == IR_U16 ? IR_I16 : IR_U16, flipped);
+    struct ir_node *flipped = ir_sub(ir, infinity, word);
+    return rising ? ir_select(ir, negative, flipped, word) : ir_select(ir, negative, word, flipped);
+}
+
+struct ir_node *half_to_key(struct ir *ir, enum poolc_dtype dtype, enum ir_scalar key, struct ir_node *bits)
+{
+    return ir_bitcast(ir, key, flip_one_sign(ir, dtype, key == IR_I16, bits));
+}
+
+struct ir_node *half_from_key(struct ir *ir, enum poolc_dtype dtype, struct ir_node *key)
+{
+    return flip_one_sign(ir, dtype, key->type.scalar == IR_I16, key);
+}
+
+struct ir_node *half_magnitude(struct ir *ir, struct ir_node *bits)
+{
+    return ir_binary_int(ir, IR_AND, bits, F16_ALL_BUT_SIGN);
 }

@@ -10,8 +10,11 @@ struct ir_node *half_to_float(struct ir *ir, enum poolc_dtype dtype, struct ir_n
 /* Rounds to nearest even. A NaN must have come from half_to_float or from arithmetic. */
 struct ir_node *half_from_float(struct ir *ir, enum poolc_dtype dtype, struct ir_node *number);
 
-/* Turns bits into keys, and keys back. Keys are IR_I16, ordered as their numbers are, with NaN above
- * infinity. */
-struct ir_node *half_flip_order(struct ir *ir, enum poolc_dtype dtype, struct ir_node *bits);
+/* Keys are integers that compare as their numbers do, with NaN above all others. Keys of IR_I16 rise with
+ * their numbers, and keys of IR_U16 fall. */
+struct ir_node *half_to_key(struct ir *ir, enum poolc_dtype dtype, enum ir_scalar key, struct ir_node *bits);
+struct ir_node *half_from_key(struct ir *ir, enum poolc_dtype dtype, struct ir_node *key);
+
+struct ir_node *half_magnitude(struct ir *ir, struct ir_node *bits);
 
 #endif

@@ -3,6 +3,7 @@
  * A power leaves the range of a float long before its norm does: 300^16 is infinite in f32. The plain
  * reduction adds powers all the same, and raises the probe where their sum is out of range. The rescaled one,
  * which divides by the largest tap, then takes over. */
+#include "gen/lower/divisor.h"
 #include "gen/lower/element.h"
 #include "gen/lower/power.h"
 #include "gen/lower/walk.h"
@@ -11,22 +12,51 @@
 #include <math.h>
 
 /* A backward pass keeps the norm of each window raised to this power: its *root*, which is a normal number
- * even where the norm overflows or is subnormal. */
+ * even where the norm overflows or is subnormal. For a mean it is also low enough for root_of. */
 static double root_exponent(const struct stage *stage)
 {
-    return fmin(stage->nest->problem->p, 0.5);
+    const struct problem *problem = stage->nest->problem;
+    return fmin(problem->p, problem->divides ? fmin(fabs(problem->p - 1), 1) / 2 : 0.5);
+}
+
+/* For a mean, `value` over the divisor D of each window. */
+static struct ir_node *divided(const struct stage *stage, const struct place *windows, struct ir_node *value)
+{
+    return nest_divides(stage->nest) ? ir_mul(stage->ir, value, over_divisor(stage, windows, 1, value->type))
+                                     : value;
 }
 
 /* The norm raised to `exponent`, which is 1 or root_exponent, from the result of either reduction. */
-static struct ir_node *norm_to_the(const struct stage *stage, struct partial sum, double exponent)
+static struct ir_node *norm_to_the(const struct stage *stage, const struct place *window, struct partial sum,
+                                   double exponent)
 {
-    struct ir_node *power = power_of(stage->ir, sum.value, exponent / stage->nest->problem->p);
+    struct ir_node *power =
+        power_of(stage->ir, divided(stage, window, sum.value), exponent / stage->nest->problem->p);
     return sum.companion ? ir_mul(stage->ir, power, power_of(stage->ir, sum.companion, exponent)) : power;
+}
+
+/* A mean's terms are dy * (|x| / y)^(p-1) / D. Dividing dy could underflow where the term does not, so D goes
+ * into the root, as if the norm were y * D^(1/(p-1)). */
+static struct ir_node *root_of(const struct stage *forward, const struct place *window, struct partial sum)
+{
+    struct ir *ir = forward->ir;
+    double p = forward->nest->problem->p, exponent = root_exponent(forward);
+    struct ir_node *root = norm_to_the(forward, window, sum, exponent);
+    if (!nest_divides(forward->nest))
+        return root;
+    struct ir_node *share = over_divisor(forward, window, 1, root->type);
+    return ir_binary(ir, p < 1 ? IR_MUL : IR_DIV, root, power_of(ir, share, exponent / fabs(p - 1)));
 }
 
 static struct ir_node *negated_where(struct ir *ir, struct ir_node *sign, struct ir_node *value)
 {
     return ir_select(ir, ir_binary_int(ir, IR_LT, sign, 0), ir_times(ir, value, -1), value);
+}
+
+struct ir_node *times_sign(struct ir *ir, struct ir_node *value, struct ir_node *x)
+{
+    return ir_select(ir, ir_binary_int(ir, IR_NE, x, 0), negated_where(ir, x, value),
+                     ir_int(ir, value->type, 0));
 }
 
 /* Below p = 2, a slope need not be small where |x| / y underflows. */
@@ -43,7 +73,7 @@ static struct ir_node *window_factor(const struct stage *forward, const struct p
 {
     struct ir *ir = forward->ir;
     double p = forward->nest->problem->p;
-    struct ir_node *root = ir_named("root", norm_to_the(forward, sum, root_exponent(forward)));
+    struct ir_node *root = ir_named("root", root_of(forward, window, sum));
     if (p != 2)
         return has_multiplied_slope(p) ? ir_binary(ir, IR_DIV, ir_int(ir, root->type, 1), root) : root;
     struct ir_node *gradient = load_number(forward, &forward->dy, window);
@@ -54,7 +84,7 @@ static void store_norm(const struct stage *stage, const struct place *output, st
 {
     if (stage->output.buffer)
         store_number(stage, &stage->output, output,
-                     clamp_result(stage, ir_named("norm", norm_to_the(stage, sum, 1))));
+                     clamp_result(stage, ir_named("norm", norm_to_the(stage, output, sum, 1))));
     else
         store_number(stage, &stage->per_window, output, window_factor(stage, output, sum));
 }
@@ -114,10 +144,11 @@ static struct partial load_power(const struct stage *stage, const struct place *
 }
 
 /* A power that underflowed is wrong by up to the least normal number. In a sum of this much, all such errors
- * together stay in the last place. */
+ * together stay in the last place, and a mean is a normal number. */
 static double least_trusted_sum(const struct stage *stage)
 {
-    double taps = (double)smaller(nest_taps(stage->nest), MAX_ELEMENTS);
+    double taps =
+        (double)smaller(larger(nest_taps(stage->nest), stage->nest->problem->divisor), MAX_ELEMENTS);
     return taps * least_normal(stage) / (stage->nest->scalar == IR_F32 ? FLT_EPSILON : DBL_EPSILON);
 }
 
@@ -206,13 +237,10 @@ static struct partial norm_gradient(const struct stage *stage, struct partial wi
     return (struct partial){.value = times_slope(stage, window, x)};
 }
 
-/* Where x is 0 the gradient is 0, whatever the sum. */
 static void store_with_sign(const struct stage *stage, const struct place *output, struct partial sum)
 {
-    struct ir *ir = stage->ir;
-    struct ir_node *x = load_number(stage, &stage->x, output);
-    sum.value = negated_where(ir, x, sum.value);
-    store_sum(stage, output, keep_where(stage, ir_binary_int(ir, IR_NE, x, 0), sum));
+    sum.value = times_sign(stage->ir, sum.value, load_number(stage, &stage->x, output));
+    store_sum(stage, output, sum);
 }
 
 const struct reduction norm_gradient_reduction = {.load = load_with_factor,
@@ -232,10 +260,12 @@ static void store_weight(const struct stage *stage, const struct place *window, 
     struct ir_node *zero = zero_sum(stage).value;
     struct ir_node *is_empty = ir_binary_int(ir, IR_EQ, sum.value, 0);
     struct ir_node *gradient = ir_select(ir, is_empty, zero, load_number(stage, &stage->dy, window));
-    struct ir_node *base = ir_select(ir, is_empty, ir_int(ir, zero->type, 1), sum.value);
+    struct ir_node *base =
+        ir_select(ir, is_empty, ir_int(ir, zero->type, 1), divided(stage, window, sum.value));
     struct ir_node *weight =
         p > 1 ? ir_binary(ir, IR_DIV, gradient, power_of(ir, base, (p - 1) / p))
               : times_power(ir, ir_add(ir, gradient, ir_sub(ir, base, base)), base, 1 / p - 1);
+    weight = divided(stage, window, weight);
     double terms = (double)smaller(problem_plane(stage->nest->problem, true), MAX_ELEMENTS);
     raise_probe(stage, window,
                 is_outside(ir, magnitude_of(ir, weight), gradient, least_normal(stage),
@@ -248,7 +278,7 @@ const struct reduction weight_reduction = {
 
 static struct partial load_weight(const struct stage *stage, const struct place *windows)
 {
-    return (struct partial){.value = load_number(stage, &stage->source, windows)};
+    return (struct partial){.value = divided(stage, windows, load_number(stage, &stage->source, windows))};
 }
 
 static void store_times_slope(const struct stage *stage, const struct place *output, struct partial weights)

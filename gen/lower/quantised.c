@@ -1,9 +1,10 @@
-/* The average of 8-bit integers: an exact integer sum, scaled and rounded once. */
+/* The average of 8-bit and 16-bit integers: an exact integer sum, scaled and rounded once. */
 #include "gen/lower/divisor.h"
 #include "gen/lower/element.h"
 #include "gen/lower/power.h"
 #include "gen/lower/reduction.h"
 
+#include <float.h>
 #include <math.h>
 
 /* A sum of this many values of up to 256, and as much again for rounding, stays below the 2^15 of `quotient`.
@@ -27,7 +28,19 @@ static struct partial load_addend(const struct stage *stage, const struct place 
 
 static int least_value(const struct problem *problem)
 {
-    return problem->dtype == POOLC_I8 ? INT8_MIN : 0;
+    return (int)dtype_least(problem->dtype);
+}
+
+/* From the type's least value to its greatest. */
+static double span_of(const struct problem *problem)
+{
+    return dtypes[problem->dtype].highest - dtypes[problem->dtype].lowest;
+}
+
+/* Whether the mean is the sum over a count of taps, and nothing more. */
+static bool is_plain(const struct problem *problem)
+{
+    return !problem->divisor && problem->x_scale == problem->y_scale;
 }
 
 /* TensorFlow Lite rounds ties away from zero. Moving an integer sum 0.25 that way makes rounding to nearest
@@ -45,27 +58,37 @@ static struct ir_node *saturate(struct ir *ir, const struct problem *problem, st
 {
     double least = least_value(problem);
     double low = fmax(problem->clamp_low, least) - zero_point(problem, problem->y_zero);
-    double high = fmin(problem->clamp_high, least + UINT8_MAX) - zero_point(problem, problem->y_zero);
+    double high = fmin(problem->clamp_high, least + span_of(problem)) - zero_point(problem, problem->y_zero);
     double scale = problem->x_scale / problem->y_scale;
     double lowest_addend = least - zero_point(problem, problem->x_zero);
     if (problem->divisor || lowest_addend * scale < low)
         mean = ir_binary_int(ir, IR_MAX, mean, (int64_t)low);
-    if (problem->divisor || (lowest_addend + UINT8_MAX) * scale > high)
+    if (problem->divisor || (lowest_addend + span_of(problem)) * scale > high)
         mean = ir_binary_int(ir, IR_MIN, mean, (int64_t)high);
     return mean;
 }
 
-/* The rounded mean, in the low bits of lanes as wide as those of `sum`. */
-static struct ir_node *requantise(const struct stage *stage, const struct place *output, struct ir_node *sum)
+/* The rounded mean, in the low bits of lanes as wide as `real`, the type that it is worked out in. */
+static struct ir_node *requantise(const struct stage *stage, const struct place *output, struct ir_node *sum,
+                                  enum ir_scalar real)
 {
     struct ir *ir = stage->ir;
     const struct problem *problem = stage->nest->problem;
-    struct ir_node *number = ir_convert(ir, sum->type.scalar == IR_I64 ? IR_F64 : IR_F32, sum);
+    struct ir_node *number = ir_convert(ir, real, sum);
     if (problem->rounding == POOLC_ROUND_TFLITE)
         number = tip_ties(ir, problem, number);
     struct ir_node *scale = over_divisor(stage, output, problem->x_scale / problem->y_scale, number->type);
     struct ir_node *mean = saturate(ir, problem, ir_named("mean", ir_mul(ir, number, scale)));
-    return ir_bitcast(ir, sum->type.scalar, ir_add(ir, mean, rounding_offset(ir, mean->type)));
+    return ir_bitcast(ir, ir_signed_like(real), ir_add(ir, mean, rounding_offset(ir, mean->type)));
+}
+
+/* The windows of the odd lanes, as over_divisor takes them. */
+static struct place odd_lanes(struct ir *ir, const struct place *output)
+{
+    struct place odd = *output;
+    odd.at[SIDE_INNER] = ir_plus(ir, output->at[SIDE_INNER], output->count > 1);
+    odd.count -= output->count > 1;
+    return odd;
 }
 
 /* As floats, 16-bit sums fill two vectors: one of the even lanes and one of the odd. */
@@ -74,19 +97,53 @@ static struct ir_node *requantise_short(const struct stage *stage, const struct 
 {
     struct ir *ir = stage->ir;
     if (sum->type.lanes == 1)
-        return ir_convert(ir, IR_I16, requantise(stage, output, ir_convert(ir, IR_I32, sum)));
+        return ir_convert(ir, IR_I16, requantise(stage, output, ir_convert(ir, IR_I32, sum), IR_F32));
 
-    struct place odd_output = *output;
-    odd_output.at[SIDE_INNER] = ir_plus(ir, output->at[SIDE_INNER], output->count > 1);
-    odd_output.count -= output->count > 1;
+    struct place odd_output = odd_lanes(ir, output);
     struct ir_node *raised = ir_binary_int(ir, IR_SHL, ir_bitcast(ir, IR_U32, sum), 16);
     struct ir_node *even =
-        requantise(stage, output, ir_binary_int(ir, IR_SHR, ir_bitcast(ir, IR_I32, raised), 16));
+        requantise(stage, output, ir_binary_int(ir, IR_SHR, ir_bitcast(ir, IR_I32, raised), 16), IR_F32);
     struct ir_node *odd =
-        requantise(stage, &odd_output, ir_binary_int(ir, IR_SHR, ir_bitcast(ir, IR_I32, sum), 16));
+        requantise(stage, &odd_output, ir_binary_int(ir, IR_SHR, ir_bitcast(ir, IR_I32, sum), 16), IR_F32);
     struct ir_node *low = ir_binary_int(ir, IR_AND, ir_bitcast(ir, IR_U32, even), UINT16_MAX);
     struct ir_node *high = ir_binary_int(ir, IR_SHL, ir_bitcast(ir, IR_U32, odd), 16);
     return ir_bitcast(ir, IR_I16, ir_binary(ir, IR_OR, low, high));
+}
+
+/* So do 32-bit sums as doubles. */
+static struct ir_node *requantise_in_doubles(const struct stage *stage, const struct place *output,
+                                             struct ir_node *sum)
+{
+    struct ir *ir = stage->ir;
+    int half = sum->type.lanes / 2;
+    if (half == 0)
+        return ir_convert(ir, IR_I32, requantise(stage, output, sum, IR_F64));
+
+    struct place odd_output = odd_lanes(ir, output);
+    struct ir_node *even = requantise(stage, output, ir_slice(ir, sum, sum, 0, 2, half), IR_F64);
+    struct ir_node *odd = requantise(stage, &odd_output, ir_slice(ir, sum, sum, 1, 2, half), IR_F64);
+    struct ir_node *low = ir_binary_int(ir, IR_AND, ir_bitcast(ir, IR_U64, even), UINT32_MAX);
+    struct ir_node *high = ir_binary_int(ir, IR_SHL, ir_bitcast(ir, IR_U64, odd), 32);
+    return ir_bitcast(ir, IR_I32, ir_binary(ir, IR_OR, low, high));
+}
+
+/* An f32 has 8 bits to spare beside a 16-bit mean, which is too few for any scale. But a plain mean of D taps
+ * is a tie or lies 1/(2D) from one, and half of that once it is tipped. That must exceed the error of the
+ * roundings. */
+static bool f32_suffices(const struct nest *nest)
+{
+    enum { FIXED_ROUNDINGS = 2, VARYING_ROUNDINGS = 8 };
+    const struct problem *problem = nest->problem;
+    if (dtype_size(problem->dtype) == 1)
+        return true;
+    bool varies = problem->open;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        varies = varies || nest_divisors_vary(nest, axis);
+    double zero = zero_point(problem, problem->x_zero);
+    double largest = fmax(dtypes[problem->dtype].highest - zero, zero - dtypes[problem->dtype].lowest);
+    double error = largest * (varies ? VARYING_ROUNDINGS : FIXED_ROUNDINGS) * FLT_EPSILON / 2;
+    double margin = (problem->rounding == POOLC_ROUND_TFLITE ? 0.25 : 0.5) / (double)nest_taps(nest);
+    return is_plain(problem) && error < margin;
 }
 
 /* The divisor, if the mean is a plain division by one number for all lanes, and else 0. */
@@ -94,7 +151,7 @@ static int plain_divisor(const struct stage *stage, const struct place *output)
 {
     const struct problem *problem = stage->nest->problem;
     if (!ir_target(stage->ir)->high_products || stage->schedule.lanes < IR_MUL_HIGH_LANES ||
-        problem->divisor || problem->x_scale != problem->y_scale)
+        !is_plain(problem))
         return 0;
     struct ir_node *scale = over_divisor(stage, output, 1, ir_vector(IR_F32, stage->schedule.lanes));
     return ir_is_uniform(scale) ? (int)lround(1 / ir_lane_float(scale, 0)) : 0;
@@ -167,7 +224,9 @@ static struct ir_node *divide_whole(const struct stage *stage, const struct plac
         doubled = ir_add(ir, doubled, ir_binary_int(ir, IR_SHR, sum, 8 * ir_scalar_size(word) - 1));
     struct ir_node *number = ir_add(ir, ir_bitcast(ir, word, doubled), ir_times(ir, count, 2 * lift + 1));
     struct ir_node *divisor = ir_times(ir, count, 2);
-    struct ir_node *mean = small_quotient(ir, number, divisor, 2 * nest_taps(stage->nest));
+    struct ir_node *mean = dtype_size(problem->dtype) == 1
+                               ? small_quotient(ir, number, divisor, 2 * nest_taps(stage->nest))
+                               : ir_binary(ir, IR_DIV, number, divisor);
     if (may_tie && !ties_away)
         mean = ir_select(ir, ir_binary(ir, IR_EQ, ir_mul(ir, mean, divisor), number),
                          ir_binary_int(ir, IR_AND, mean, -2), mean);
@@ -177,16 +236,17 @@ static struct ir_node *divide_whole(const struct stage *stage, const struct plac
 /* The mean for any scales, in fixed point with as many bits of fraction as the largest product leaves. */
 static struct ir_node *scale_whole(const struct stage *stage, const struct place *output, struct ir_node *sum)
 {
-    enum { PRODUCT_BITS = 61, SATURATING = 512 };
+    enum { PRODUCT_BITS = 61 };
     struct ir *ir = stage->ir;
     const struct nest *nest = stage->nest;
     double fixed_taps = 1, varying_taps = 1;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         *(nest_divisors_vary(nest, axis) ? &varying_taps : &fixed_taps) *= (double)nest->maps[axis].most_taps;
     double scale = nest->problem->x_scale / nest->problem->y_scale / (double)fixed_divisor(nest);
-    double magnitude =
-        fmin(fabs(scale), SATURATING * varying_taps); /* beyond it, only a sum of 0 is in range */
-    int fraction = PRODUCT_BITS - (int)ceil(log2(fmax(UINT8_MAX * fixed_taps * magnitude, 1)));
+    double saturating =
+        2 * (span_of(nest->problem) + 1) * varying_taps; /* only a sum of 0 is then in range */
+    double magnitude = fmin(fabs(scale), saturating);
+    int fraction = PRODUCT_BITS - (int)ceil(log2(fmax(span_of(nest->problem) * fixed_taps * magnitude, 1)));
 
     struct ir_node *multiplier = ir_int(ir, ir_vector(IR_I64, 1), llround(ldexp(magnitude, fraction)));
     multiplier = ir_binary(ir, IR_DIV, multiplier, varying_divisor(stage, output, IR_I64));
@@ -197,17 +257,26 @@ static struct ir_node *scale_whole(const struct stage *stage, const struct place
     return ir_binary_int(ir, IR_SHR, nudged, fraction);
 }
 
+/* The error of scale_whole is about taps * span^2 / 2^61. Beside a longer sum, floats cost nothing even in
+ * software. */
+static bool fixed_point_suffices(const struct nest *nest)
+{
+    return (double)nest_taps(nest) * span_of(nest->problem) * span_of(nest->problem) <= 0x1p51;
+}
+
 static struct ir_node *rounded_mean(const struct stage *stage, const struct place *output,
                                     struct ir_node *sum)
 {
-    const struct problem *problem = stage->nest->problem;
-    if (ir_target(stage->ir)->avoids_floats) {
-        bool is_plain = !problem->divisor && problem->x_scale == problem->y_scale;
-        return saturate(stage->ir, problem,
-                        ir_named("mean", (is_plain ? divide_whole : scale_whole)(stage, output, sum)));
-    }
-    if (stage->nest->scalar != IR_I16)
-        return requantise(stage, output, sum);
+    const struct nest *nest = stage->nest;
+    bool plain = is_plain(nest->problem);
+    if (ir_target(stage->ir)->avoids_floats && (plain || fixed_point_suffices(nest)))
+        return saturate(stage->ir, nest->problem,
+                        ir_named("mean", (plain ? divide_whole : scale_whole)(stage, output, sum)));
+    if (nest->scalar == IR_I64)
+        return requantise(stage, output, sum, IR_F64);
+    if (nest->scalar == IR_I32)
+        return f32_suffices(nest) ? requantise(stage, output, sum, IR_F32)
+                                  : requantise_in_doubles(stage, output, sum);
     struct ir_node *mean = divide_short(stage, output, sum);
     return mean ? mean : requantise_short(stage, output, sum);
 }

@@ -9,6 +9,7 @@ const struct reduction *reduction_of(const struct nest *nest)
         [REDUCE_MAX] = &max_reduction,
         [REDUCE_ARGMAX] = &argmax_reduction,
         [REDUCE_AVERAGE] = &average_reduction,
+        [REDUCE_COUNTED_AVERAGE] = &counted_average_reduction,
         [REDUCE_QUANTISED_AVERAGE] = &quantised_average_reduction,
         [REDUCE_NORM] = &norm_reduction,
         [REDUCE_AVERAGE_GRADIENT] = &average_gradient_reduction,

@@ -31,13 +31,19 @@ struct reduction {
 };
 
 extern const struct reduction max_reduction, argmax_reduction;
-extern const struct reduction average_reduction, quantised_average_reduction, norm_reduction,
-    average_gradient_reduction;
+extern const struct reduction average_reduction, counted_average_reduction, quantised_average_reduction,
+    norm_reduction, average_gradient_reduction;
 extern const struct reduction max_gradient_reduction, norm_gradient_reduction, unpool_reduction;
 extern const struct reduction weight_reduction, slope_reduction;
 
 /* The largest tap and its id, from the reduction of a whole window. */
 struct partial argmax_result(const struct stage *stage, struct partial winner);
+
+/* What a window's `gradient` gives to its winner, which lies at `element` of x. */
+struct ir_node *winners_share(const struct stage *stage, struct ir_node *gradient, struct ir_node *element);
+
+/* `value` times the sign of x, and 0 where x is 0 whatever the value. */
+struct ir_node *times_sign(struct ir *ir, struct ir_node *value, struct ir_node *x);
 
 const struct reduction *reduction_of(const struct nest *nest);
 

@@ -24,11 +24,32 @@ static struct partial gradient_if_winner(const struct stage *stage, struct parti
     return (struct partial){.value = ir_select(stage->ir, won, window.value, zero_sum(stage).value)};
 }
 
+/* The largest magnitude has the slope of its sign. */
+static bool follows_sign(const struct stage *stage)
+{
+    return stage->nest->problem->op == POOLC_LP;
+}
+
+struct ir_node *winners_share(const struct stage *stage, struct ir_node *gradient, struct ir_node *element)
+{
+    if (!follows_sign(stage))
+        return gradient;
+    return times_sign(stage->ir, gradient,
+                      number_of(stage, &stage->x, ir_load(stage->ir, stage->x.buffer, element, 1, 1)));
+}
+
+static void store_gradient(const struct stage *stage, const struct place *output, struct partial sum)
+{
+    if (follows_sign(stage))
+        sum.value = times_sign(stage->ir, sum.value, load_number(stage, &stage->x, output));
+    store_sum(stage, output, sum);
+}
+
 const struct reduction max_gradient_reduction = {.load = load_routed,
                                                  .term = gradient_if_winner,
                                                  .identity = zero_sum,
                                                  .combine = add_sums,
-                                                 .store = store_sum};
+                                                 .store = store_gradient};
 
 /* `companion` is not zero where a window has written the output. */
 static struct partial value_if_named(const struct stage *stage, struct partial window,

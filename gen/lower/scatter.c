@@ -125,7 +125,8 @@ static void scatter_singly(const struct scatter *scatter, const struct box *wind
     struct ir_node *value =
         ir_load(ir, stage->source.buffer, view_offset(stage, &stage->source, &window), 1, 1);
     if (stage->nest->reduction == REDUCE_MAX_GRADIENT)
-        value = ir_add(ir, ir_load(ir, stage->output.buffer, element, 1, 1), value);
+        value = ir_add(ir, ir_load(ir, stage->output.buffer, element, 1, 1),
+                       winners_share(stage, value, element));
     ir_store(ir, stage->output.buffer, element, value, 1);
     end_loops(ir, SIDE_COUNT + 1);
 }
@@ -162,7 +163,7 @@ static void add_compensated(const struct scatter *scatter, const struct place *w
     const struct ir_buffer *sums = scatter->sums ? scatter->sums : stage->output.buffer;
     struct ir_node *element = scatter->sums ? entry : element_at(stage, window, position);
     struct ir_node *sum = ir_load(ir, sums, element, 1, 1);
-    term = ir_add(ir, term, error);
+    term = ir_add(ir, winners_share(stage, term, element_at(stage, window, position)), error);
     struct ir_node *total = ir_add(ir, sum, term);
     error = ir_named("error", ir_sub(ir, term, ir_sub(ir, total, sum)));
     struct ir_node *finite = ir_binary_int(ir, IR_EQ, ir_sub(ir, error, error), 0);

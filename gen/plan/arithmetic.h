@@ -10,9 +10,11 @@
 struct nest;
 
 enum reduction_kind {
+    /* These two, and REDUCE_MAX_GRADIENT, also serve min, and lp with an infinite p. */
     REDUCE_MAX,
     REDUCE_ARGMAX,
     REDUCE_AVERAGE,
+    REDUCE_COUNTED_AVERAGE, /* of the taps that are not NaN */
     REDUCE_QUANTISED_AVERAGE,
     REDUCE_NORM,
     REDUCE_AVERAGE_GRADIENT,
@@ -32,6 +34,8 @@ bool problem_is_lowered(const struct problem *problem, struct poolc_error *error
 
 enum reduction_kind reduction_kind_of(const struct problem *problem);
 
+enum ir_scalar stored_scalar(enum poolc_dtype dtype);
+
 /* The type of partial results, for a nest that has all else. */
 enum ir_scalar scalar_of(const struct nest *nest, bool narrow_ids);
 
@@ -44,7 +48,11 @@ bool nest_has_terms(const struct nest *nest);
 /* Whether the reduction is a max, with or without its index, so that a tap may be counted twice. */
 bool nest_finds_largest(const struct nest *nest);
 
-/* Whether a partial result can have two parts. */
+/* Whether each window of the problem has a winner, in whichever pass. */
+bool nest_has_winners(const struct nest *nest);
+
+/* Whether a partial result always has two parts; and whether it can have, in a second try. */
+bool nest_needs_companions(const struct nest *nest);
 bool nest_has_companions(const struct nest *nest);
 
 /* Whether each window's sum is divided by its count of taps, or by the problem's divisor. */

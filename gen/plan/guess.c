@@ -65,7 +65,7 @@ static struct guess strip_guess(const struct nest *nest, const struct target *ta
     double outputs = (double)divide_up(strip * group, schedule->lanes);
     bool lanes_first = schedule->lanes_first || nest_has_terms(nest);
     double columns = schedule->mode == LANES_TAPS ? (double)strip : lanes_first ? outputs : sources;
-    double parts = nest->reduction == REDUCE_ARGMAX || nest_has_terms(nest) ? 2 : 1;
+    double parts = nest_needs_companions(nest) || nest_has_terms(nest) ? 2 : 1;
 
     /* From the outermost axis in: each works on every tap of those outside it and every output of those
      * inside. */

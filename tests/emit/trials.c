@@ -65,8 +65,10 @@ static void plan_arithmetic(struct plan *plan, const struct target *target, int 
         if (!ir_is_float(plan->scalar))
             add(plan, bitwise[i], lanes);
     }
-    if (ir_is_float(plan->scalar) && target->max_keeps_nan)
+    if (ir_is_float(plan->scalar) && target->max_keeps_nan) {
         add(plan, IR_MAXIMUM, lanes);
+        add(plan, IR_MINIMUM, lanes);
+    }
     add(plan, ir_is_float(plan->scalar) ? IR_DIV : IR_SHL, lanes);
     add(plan, ir_is_float(plan->scalar) ? IR_SQRT : IR_SHR, lanes);
     if (lanes == 1 && !ir_is_float(plan->scalar)) {
@@ -363,6 +365,8 @@ static uint64_t expected(const struct trial *trial, const void *x, int lane)
         return a > b ? v[0] : v[1];
     case IR_MAXIMUM: /* +0 is above -0 */
         return a > b || isnan(a) || (a == b && signbit(b)) ? v[0] : v[1];
+    case IR_MINIMUM:
+        return a < b || isnan(a) || (a == b && signbit(a)) ? v[0] : v[1];
     case IR_CONVERT:
         return converted(trial, v[0]);
     case IR_SPLAT:

@@ -47,8 +47,13 @@ static const struct {
     {"max u8 nchw channels=1 size=50000,50000 kernel=2 indices=i64", IR_F64},
     {"avg u8 ncw channels=1 size=128 kernel=global", IR_I16},
     {"avg u8 ncw channels=1 size=129 kernel=global", IR_I32},
-    {"avg u8 ncw channels=1 size=8388608 kernel=global", IR_I32},
-    {"avg u8 ncw channels=1 size=8388609 kernel=global", IR_I64},
+    {"avg u8 ncw channels=1 size=8355967 kernel=global", IR_I32},
+    {"avg u8 ncw channels=1 size=8355968 kernel=global", IR_I64},
+    {"avg i16 ncw channels=1 size=2 kernel=global", IR_I32},
+    {"avg u16 ncw channels=1 size=32768 kernel=global", IR_I64},
+    {"min u16 ncw channels=1 size=8 kernel=2 indices=i64", IR_F32},
+    {"min i32 ncw channels=1 size=8 kernel=2 indices=i64", IR_I32},
+    {"min i32 nchw channels=1 size=50000,50000 kernel=2 indices=i64", IR_I64},
     {"avg u8 ncw channels=1 size=1025 kernel=global include_pad=false rounding=tflite", IR_I64},
 };
 

@@ -16,6 +16,16 @@ static const char *const features[] = {
     "max bf16",
     "max i8",
     "max u8",
+    "max i16",
+    "max i64",
+    "min f32",
+    "min bf16",
+    "min u16",
+    "min i32",
+    "min backward",
+    "min unpool",
+    "avg i16",
+    "avg u16",
     "avg f32",
     "avg f16",
     "avg i8",
@@ -42,6 +52,9 @@ static const char *const features[] = {
     "divisor=-",
     " p=1",
     " p=0.5",
+    " p=inf",
+    "mean=true",
+    "nan=skip",
     "indices=i64",
     "indices=i32",
     "indices=tap",
@@ -124,6 +137,9 @@ START_TEST(each_kind_of_data_is_what_it_says)
     ck_assert_int_gt(take_census(DATA_INFINITIES).infinities, 0);
     ck_assert_int_gt(take_census(DATA_MINUS_INFINITY).infinities, 2500);
     ck_assert_int_gt(take_census(DATA_SUBNORMAL).subnormals, 4500);
+    ck_assert_int_gt(take_census(DATA_PLUS_INFINITY).infinities, 2500);
+    ck_assert_int_lt(take_census(DATA_PLUS_INFINITY).negatives, 2500);
+    ck_assert_int_gt(take_census(DATA_MOSTLY_NAN).nans, 2500);
 }
 END_TEST
 
