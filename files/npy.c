@@ -188,8 +188,9 @@ enum poolc_status npy_read_data(FILE *stream, const char *path, const struct npy
     if (status != POOLC_OK)
         return status;
     const struct array *array = &operands->arrays[tensor];
-    bool whole = header->fortran_order ? read_fortran_order(stream, header, array)
-                                       : fread(array->data, array_bytes(array), 1, stream) == 1;
+    bool whole = header->fortran_order
+                     ? read_fortran_order(stream, header, array)
+                     : fread(array->data, 1, array_bytes(array), stream) == array_bytes(array);
     if (!whole)
         return refuse(error, path, "is cut off: it holds fewer elements than its shape says");
     if (fgetc(stream) != EOF)
