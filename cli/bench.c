@@ -27,7 +27,7 @@ static enum poolc_status call_kernel(const struct bench *bench, struct poolc_err
 {
     struct poolc_run_options options = {.struct_size = sizeof options, .threads = bench->threads};
     void *const *tensors = bench->buffers.tensors;
-    return poolc_run(bench->runner.kernel, bench->spec->batch, (const void *const *)tensors,
+    return poolc_run_sized(bench->runner.kernel, bench->buffers.input, (const void *const *)tensors,
                      tensors + bench->buffers.inputs, &options, error);
 }
 
@@ -42,7 +42,8 @@ static enum poolc_status prepare(struct bench *bench, const struct job *job, str
     if (status == POOLC_OK && bench->spec != job->spec) {
         bench->spec = job->spec;
         timing_buffers_free(&bench->buffers);
-        status = timing_buffers_create(&bench->buffers, &job->spec->problem, job->spec->batch, error);
+        const struct named_spec *sized = spec_sized(job->spec);
+        status = timing_buffers_create(&bench->buffers, &sized->problem, sized->batch, error);
         if (status == POOLC_OK)
             bench->limit = limit_choose(&bench->buffers, bench->threads, bench->seconds / 4);
     }
@@ -135,6 +136,8 @@ static enum exit_status run(const struct arguments *arguments)
 
     struct bench bench = {.threads = (int)threads, .seconds = seconds};
     status = runner_open(&bench.runner, arguments, &specs);
+    if (status == STATUS_DONE)
+        status = size_specs(arguments, &specs, true);
     if (status == STATUS_DONE &&
         (!bench.runner.backend->compiles || bench.runner.backend == &cuda_host_backend))
         status = usage_error(arguments, "--backend %s makes no kernel to time", bench.runner.backend->name);

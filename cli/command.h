@@ -2,8 +2,8 @@
 #ifndef POOLC_CLI_COMMAND_H
 #define POOLC_CLI_COMMAND_H
 
+#include "files/open_spec.h"
 #include "files/output_files.h"
-#include "files/spec_file.h"
 
 enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
 
@@ -77,6 +77,17 @@ enum exit_status load_specs(const struct arguments *arguments, char *const *path
 
 /* Drops the specs that do not match --name, a shell pattern. Reports it if none is left. */
 enum exit_status select_specs(const struct arguments *arguments, struct spec_list *list);
+
+#define INPUT_FLAG {"input", 0, "SHAPE", "the shape of x for specs with open sizes, such as 1,64,112,112"}
+
+/* Writes the entries of --input, if that is given, over those of `input`, except where it has "_".
+ * Reports it if the flag is malformed or has another number of entries. */
+enum exit_status read_input_flag(const struct arguments *arguments, const struct named_spec *spec,
+                                 int64_t input[MOST_AXES]);
+
+/* Gives each open spec the sizes of --input. Without that flag they stay open, unless sizes are `needed`: an
+ * open batch is then 1, and any other open size is reported. */
+enum exit_status size_specs(const struct arguments *arguments, struct spec_list *list, bool needed);
 
 /* One line on standard error, if that is a terminal. Clear it before printing to standard output. */
 void progress_show(const char *verb, const char *name, int64_t done, int64_t total);

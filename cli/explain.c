@@ -7,29 +7,44 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
+
+static void print_tensor(const struct named_spec *spec, const struct tensor *tensor, const char *role)
+{
+    int64_t shape[MOST_AXES];
+    int axes = tensor_shape(&spec->problem, tensor, spec->batch, shape);
+    printf("  %-10s %s: %s ", role, tensor->name, dtype_name(tensor->dtype));
+    for (int axis = 0; axis < axes; axis++) {
+        fputs(axis ? ", " : "[", stdout);
+        if (shape[axis] == POOLC_OPEN)
+            putchar('?');
+        else
+            printf("%" PRId64, shape[axis]);
+    }
+    if (tensor->buffer_channels > spec->problem.channels)
+        printf("], a slice of %" PRId64 " channels\n", tensor->buffer_channels);
+    else
+        printf("]\n");
+}
 
 static void print_tensors(const struct named_spec *spec)
 {
-    const struct problem *problem = &spec->problem;
-    struct signature signature = problem_signature(problem);
+    const struct named_spec *sized = spec_sized(spec), *shown = sized ? sized : spec;
+    struct signature signature = problem_signature(&shown->problem);
     int64_t read = 0, written = 0;
     for (int i = 0; i < signature.inputs + signature.outputs; i++) {
         const struct tensor *tensor = &signature.tensors[i];
         bool input = i < signature.inputs;
-        int64_t shape[POOLC_MAX_RANK + 2];
-        int axes = tensor_shape(problem, tensor, spec->batch, shape);
-        printf("  %-10s %s: %s ", input ? "input" : "output", tensor->name, dtype_name(tensor->dtype));
-        for (int axis = 0; axis < axes; axis++)
-            printf("%s%" PRId64, axis ? ", " : "[", shape[axis]);
-        if (tensor->buffer_channels > problem->channels)
-            printf("], a slice of %" PRId64 " channels\n", tensor->buffer_channels);
-        else
-            printf("]\n");
-        *(input ? &read : &written) +=
-            tensor_elements(problem, tensor, spec->batch) * dtype_size(tensor->dtype);
+        print_tensor(shown, tensor, input ? "input" : "output");
+        if (sized)
+            *(input ? &read : &written) +=
+                tensor_elements(&sized->problem, tensor, sized->batch) * dtype_size(tensor->dtype);
     }
-    printf("  %-10s %" PRId64 " (%" PRId64 " read, %" PRId64 " written)\n", "bytes", read + written, read,
-           written);
+    if (sized)
+        printf("  %-10s %" PRId64 " (%" PRId64 " read, %" PRId64 " written)\n", "bytes", read + written, read,
+               written);
+    else
+        printf("  %-10s depend on the open sizes, which --input gives\n", "bytes");
 }
 
 static void print_candidates(const struct kernel_request *request)
@@ -85,6 +100,18 @@ static void print_gpu_candidates(const struct problem *problem)
         printf("  %-10s %s\n", i ? "" : "candidates", candidates[i].text);
 }
 
+/* `sized` is NULL if the sizes are not known. */
+static void print_launch(const struct named_spec *sized, const struct gpu_kernel *kernel)
+{
+    const struct cuda_geometry *geometry = &kernel->geometry;
+    struct cuda_grid grid = cuda_grid_for(geometry, sized ? MIN(sized->batch, geometry->most_samples) : 1);
+    printf("  %-10s ", "launch");
+    if (sized)
+        printf("%u ", grid.blocks);
+    printf("blocks of %u threads, %d bytes of shared memory, %d-bit indices\n", grid.threads,
+           geometry->shared_bytes, 8 * ir_scalar_size(kernel->variants[CUDA_WIDE]->index));
+}
+
 static enum exit_status explain_gpu(const struct named_spec *spec, const struct poolc_runtime *runtime,
                                     const char *arch, const char *choice)
 {
@@ -101,12 +128,7 @@ static enum exit_status explain_gpu(const struct named_spec *spec, const struct 
     print_tensors(spec);
     printf("  %-10s %s\n  %-10s %s\n  %-10s %s\n", "gpu", arch, "schedule", kernel.report.text, "why",
            kernel.report.reason);
-    const struct cuda_geometry *geometry = &kernel.geometry;
-    struct cuda_grid grid =
-        cuda_grid_for(geometry, spec->batch < geometry->most_samples ? spec->batch : geometry->most_samples);
-    printf("  %-10s %u blocks of %u threads, %d bytes of shared memory, %d-bit indices\n", "launch",
-           grid.blocks, grid.threads, geometry->shared_bytes,
-           8 * ir_scalar_size(kernel.variants[CUDA_WIDE]->index));
+    print_launch(spec_sized(spec), &kernel);
     if (tuning_get(runtime, key, arch, tuned))
         printf("  %-10s %s (the JIT uses this one if it fits)\n", "tuned", tuned);
     if (all)
@@ -156,6 +178,8 @@ static enum exit_status run(const struct arguments *arguments)
     struct spec_list specs = {0};
     enum exit_status status = load_specs(arguments, arguments->operands, arguments->operand_count, &specs);
     if (status == STATUS_DONE)
+        status = size_specs(arguments, &specs, false);
+    if (status == STATUS_DONE)
         status = explain_all(arguments, &specs);
     spec_list_free(&specs);
     return status;
@@ -163,6 +187,7 @@ static enum exit_status run(const struct arguments *arguments)
 
 static const struct flag flags[] = {
     {"name", 0, "PATTERN", "only the specs whose names match, as in a shell"},
+    INPUT_FLAG,
     {"cpu", 0, "NAME", "plan for this CPU, which this machine need not run"},
     {"arch", 0, "sm_XX", "plan for this GPU architecture instead"},
     {"schedule", 0, "TEXT", "explain this schedule, or with \"all\" list those worth timing"},

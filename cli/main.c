@@ -14,7 +14,7 @@ static const struct command *const commands[] = {
 static void print_overview(FILE *stream)
 {
     fputs("usage: poolc COMMAND [ARGUMENTS]\n\n"
-          "Compiles pooling layers of fixed shape into fast kernels.\n\n"
+          "Compiles pooling layers into fast kernels.\n\n"
           "commands:\n",
           stream);
     for (const struct command *const *command = commands; *command; command++)

@@ -43,7 +43,7 @@ static enum poolc_status write_cases(struct recording *recording, struct poolc_e
     for (int i = 0; status == POOLC_OK && i < trial.count; i++) {
         status = work_out(recording, &trial, i, error);
         if (status == POOLC_OK)
-            case_write(recording->stream, i, trial.count, trial.name, &trial.operands);
+            case_write(recording->stream, trial.spec, i, trial.count, trial.name, &trial.operands);
     }
     trial_close(&trial);
     return status;

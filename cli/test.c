@@ -2,9 +2,11 @@
 #include "cli/backends/backend.h"
 #include "cli/commands.h"
 #include "cli/record.h"
+#include "cli/refusals.h"
 #include "cli/trials.h"
 #include "files/cases.h"
 #include "timing/timing.h"
+#include "verify/random_open_spec.h"
 #include "verify/random_spec.h"
 #include "verify/reference.h"
 
@@ -38,29 +40,13 @@ struct test_run {
     int saved_count;
 };
 
-static enum outcome check_refusal(const struct named_spec *spec, const char *key, struct poolc_error *error)
-{
-    struct poolc_error refusal;
-    if (spec_check_cases(spec, true, &refusal) == POOLC_OK) {
-        error_set(error, POOLC_FAILED, NULL, "was accepted, but must be refused for \"%s\"", key);
-        return OUTCOME_FAILED;
-    }
-    char quoted[sizeof refusal.message];
-    snprintf(quoted, sizeof quoted, "\"%s\"", key);
-    if (strstr(refusal.message, quoted))
-        return OUTCOME_PASSED;
-    error_set(error, POOLC_FAILED, NULL, "must be refused for \"%s\", but the message is: %s", key,
-              refusal.message);
-    return OUTCOME_FAILED;
-}
-
 static void save_failure(struct test_run *test, const struct named_spec *spec, struct trial *trial)
 {
     FILE *stream = test->saved.stream;
     if (!stream || reference_run(&trial->operands, NULL) != POOLC_OK)
         return;
     case_file_begin_spec(stream, spec, test->saved_count++ == 0);
-    case_write(stream, 0, 1, trial->name, &trial->operands);
+    case_write(stream, spec, 0, 1, trial->name, &trial->operands);
     fputc('}', stream);
 }
 
@@ -78,7 +64,7 @@ static enum outcome run_trials(struct test_run *test, struct trial *trial, struc
         if (outcome == OUTCOME_PASSED)
             overall = OUTCOME_PASSED;
         else
-            error_set(error, POOLC_FAILED, NULL, "%s: %s", trial->name, fault.message);
+            error_set(error, POOLC_FAILED, NULL, "%s: %s", trial_title(trial, (char[TRIAL_TITLE_SIZE]){0}), fault.message);
         if (outcome == OUTCOME_FAILED) {
             save_failure(test, trial->spec, trial);
             return OUTCOME_FAILED;
@@ -102,6 +88,8 @@ static enum outcome run_job(struct test_run *test, const struct job *job, struct
     enum outcome outcome = OUTCOME_FAILED;
     if (trial_open(&trial, job->spec, test->seed, error) == POOLC_OK)
         outcome = run_trials(test, &trial, error);
+    if (outcome == OUTCOME_PASSED && trial.drawn.count)
+        outcome = check_shape_limits(&test->runner, trial.drawn.shapes[0], test->seed, error);
     trial_close(&trial);
     return outcome;
 }
@@ -253,6 +241,8 @@ static enum exit_status gather_specs(const struct arguments *arguments, uint64_t
     for (int64_t i = 0; i < random_count; i++) {
         int64_t batch;
         struct poolc_spec spec = random_spec(seed, i, &batch);
+        if (flag_given(arguments, "open"))
+            open_random_sizes(seed, i, &spec, &batch);
         if (spec_list_add(specs, "random", &spec, batch, &error) != POOLC_OK)
             return report_error(&error);
     }
@@ -265,6 +255,8 @@ static enum exit_status run(const struct arguments *arguments)
     if (!flag_integer(arguments, "seed", 0, INT64_MAX, &seed) ||
         !flag_integer(arguments, "random", 1, MOST_RANDOM_SPECS, &random_count))
         return STATUS_USAGE;
+    if (flag_given(arguments, "open") && !random_count)
+        return usage_error(arguments, "--open is only for --random");
     const char *record = flag_text(arguments, "record");
     if (record &&
         (flag_given(arguments, "backend") || flag_given(arguments, "junit") || flag_given(arguments, "save")))
@@ -273,6 +265,8 @@ static enum exit_status run(const struct arguments *arguments)
     struct spec_list specs = {0};
     struct inputs inputs = {0};
     enum exit_status status = gather_specs(arguments, seed, random_count, &specs, &inputs);
+    if (status == STATUS_DONE)
+        status = size_specs(arguments, &specs, false);
     if (status == STATUS_DONE)
         status = record ? record_cases(&specs, inputs.paths, inputs.count, seed, record)
                         : test_specs(arguments, &specs, &inputs, seed);
@@ -287,6 +281,7 @@ static const struct flag flags[] = {
     {"backend", 0, "NAME", "jit (the default), c, reference, exec, cuda or cuda-host"},
     {"seed", 0, "N", "the seed of random data and specs (default 0)"},
     {"random", 0, "N", "also check N random specs"},
+    {"open", 0, NULL, "leave some sizes of each random spec open"},
     RUNNER_FLAGS,
     {"junit", 0, "FILE", "write the results as JUnit XML"},
     {"save", 0, "FILE", "write the data of each failure as a case"},
@@ -301,6 +296,7 @@ const struct command test_command = {
     .summary = "Check kernels, or your own pooling code, against cases and the reference",
     .details =
         "A spec without cases is checked on seeded data: plain, negative, tied, infinite, NaN and more.\n"
+        "One with open sizes is checked at many shapes, good and bad, unless --input gives one.\n"
         "The c backend builds the emitted C with $CC and $CFLAGS. The exec backend runs\n"
         "COMMAND SPEC.json IN.npy... OUT.npy...; exit status 77 skips. The cuda-host backend\n"
         "builds the GPU's kernels with $CXX and $CXXFLAGS, and runs them on the CPU.",

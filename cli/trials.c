@@ -13,22 +13,47 @@ static bool suits_large_tensors(enum data_kind kind)
            kind == DATA_NANS;
 }
 
+static bool is_large(const struct named_spec *fixed)
+{
+    return fixed->batch * fixed->problem.channels * problem_plane(&fixed->problem, false) > LARGE_TENSOR;
+}
+
+static void list_kinds(struct trial *trial, const struct named_spec *fixed)
+{
+    for (enum data_kind kind = DATA_PLAIN; kind < DATA_KIND_COUNT; kind++)
+        if (data_kind_applies(kind, &fixed->problem) && (!is_large(fixed) || suits_large_tensors(kind)))
+            trial->sets[trial->count++].kind = kind;
+}
+
+/* Every shape gets plain data, and NaNs, for which kernels have code of their own. Each other kind goes to one
+ * shape, which the seed chooses, and not to the smallest if there is another. */
+static void deal_kinds(struct trial *trial)
+{
+    int shapes = trial->drawn.count;
+    for (int shape = 0; shape < shapes; shape++) {
+        for (enum data_kind kind = DATA_PLAIN; kind < DATA_KIND_COUNT; kind++) {
+            int dealt_to = shapes == 1 ? 0 : 1 + (int)((kind + trial->seed) % (shapes - 1));
+            if (data_kind_applies(kind, &trial->spec->problem) &&
+                (kind == DATA_PLAIN || kind == DATA_NANS || shape == dealt_to))
+                trial->sets[trial->count++] = (struct seeded_set){kind, shape};
+        }
+    }
+}
+
 enum poolc_status trial_open(struct trial *trial, const struct named_spec *spec, uint64_t seed,
                              struct poolc_error *error)
 {
-    const struct problem *problem = &spec->problem;
     *trial = (struct trial){.spec = spec, .seed = seed, .count = case_count(spec)};
-    if (trial->count) {
-        enum poolc_status status = operands_create(&trial->stored, problem, spec->batch, error);
-        if (status != POOLC_OK)
-            return status;
-    } else {
-        bool large = spec->batch * problem->channels * problem_plane(problem, false) > LARGE_TENSOR;
-        for (enum data_kind kind = DATA_PLAIN; kind < DATA_KIND_COUNT; kind++)
-            if (data_kind_applies(kind, problem) && (!large || suits_large_tensors(kind)))
-                trial->kinds[trial->count++] = kind;
+    if (trial->count)
+        return POOLC_OK;
+    if (spec_sized(spec)) {
+        list_kinds(trial, spec_sized(spec));
+        return POOLC_OK;
     }
-    return operands_create(&trial->operands, problem, spec->batch, error);
+    enum poolc_status status = shapes_draw(&spec->problem, spec->batch, seed, &trial->drawn, error);
+    if (status == POOLC_OK)
+        deal_kinds(trial);
+    return status;
 }
 
 void trial_close(struct trial *trial)
@@ -37,20 +62,54 @@ void trial_close(struct trial *trial)
     operands_free(&trial->stored);
 }
 
+/* Sets trial->fixed, and makes the operands for it. */
+static enum poolc_status take_shape(struct trial *trial, int index, struct poolc_error *error)
+{
+    const struct named_spec *spec = trial->spec;
+    bool stored = case_count(spec) > 0;
+    int64_t input[MOST_AXES];
+    enum poolc_status status = stored ? case_input(spec, index, input, error) : POOLC_OK;
+    if (status != POOLC_OK)
+        return status;
+    trial_close(trial);
+    if (trial->drawn.count)
+        status = spec_bind(spec, trial->drawn.shapes[trial->sets[index].shape], &trial->fixed, error);
+    else if (stored && spec_is_open(spec))
+        status = spec_bind(spec, input, &trial->fixed, error);
+    else
+        trial->fixed = *spec_sized(spec);
+    if (status == POOLC_OK && stored)
+        status = operands_create(&trial->stored, &trial->fixed.problem, trial->fixed.batch, error);
+    return status == POOLC_OK ? operands_create(&trial->operands, &trial->fixed.problem, trial->fixed.batch, error)
+                              : status;
+}
+
 enum poolc_status trial_load(struct trial *trial, int index, bool to_be_judged, struct poolc_error *error)
 {
+    enum poolc_status status = take_shape(trial, index, error);
+    if (status != POOLC_OK)
+        return status;
     if (!trial->stored.problem) {
-        snprintf(trial->name, sizeof trial->name, "%s", data_kind_name(trial->kinds[index]));
-        return data_fill(&trial->operands, trial->kinds[index], trial->seed, error);
+        snprintf(trial->name, sizeof trial->name, "%s", data_kind_name(trial->sets[index].kind));
+        return data_fill(&trial->operands, trial->sets[index].kind, trial->seed, error);
     }
     const struct operands *stored = &trial->stored;
     int inputs = stored->signature.inputs;
     case_name(trial->spec, index, trial->name);
-    enum poolc_status status =
-        case_read(trial->spec, index, stored, to_be_judged ? stored->count : inputs, error);
+    status = case_read(trial->spec, index, stored, to_be_judged ? stored->count : inputs, error);
     for (int i = 0; status == POOLC_OK && i < inputs; i++)
         memcpy(trial->operands.arrays[i].data, stored->arrays[i].data, array_bytes(&stored->arrays[i]));
     return status;
+}
+
+const char *trial_title(const struct trial *trial, char title[TRIAL_TITLE_SIZE])
+{
+    int64_t input[MOST_AXES];
+    int axes = input_shape(&trial->fixed.problem, trial->fixed.batch, input);
+    char shape[INPUT_TEXT_SIZE];
+    snprintf(title, TRIAL_TITLE_SIZE, "%s%s%s", trial->name, trial->drawn.count ? " at --input " : "",
+             trial->drawn.count ? input_text(input, axes, shape) : "");
+    return title;
 }
 
 enum poolc_status trial_judge(const struct trial *trial, struct poolc_error *error)

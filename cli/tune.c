@@ -243,6 +243,8 @@ static enum exit_status work(struct job *job)
     if (status == STATUS_DONE && !imported && !only_exports)
         status = load_specs(arguments, arguments->operands, arguments->operand_count, &job->specs);
     if (status == STATUS_DONE)
+        status = size_specs(arguments, &job->specs, !flag_given(arguments, "forget"));
+    if (status == STATUS_DONE)
         status = open_runtime(job, !only_exports);
     if (status != STATUS_DONE)
         return status;
@@ -281,6 +283,7 @@ static enum exit_status run(const struct arguments *arguments)
 static const struct flag flags[] = {
     {"seconds", 0, "S", "spend about this long on each spec (default 2)"},
     {"name", 0, "PATTERN", "only the specs whose names match, as in a shell"},
+    INPUT_FLAG,
     {"device", 0, "NAME", "where kernels run: cpu (the default) or cuda"},
     {"cpu", 0, "NAME", "tune for this CPU rather than the best that the machine runs"},
     {"threads", 0, "N", "time with up to N threads (default 1)"},

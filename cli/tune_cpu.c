@@ -63,7 +63,7 @@ static enum poolc_status run_guarded(struct tuner *tuner, void *kernel, struct o
 static enum poolc_status call_kernel(const struct call *call, struct poolc_error *error)
 {
     const struct timing_buffers *buffers = &call->state->buffers;
-    return poolc_run(call->kernel, call->state->spec->batch, (const void *const *)buffers->tensors,
+    return poolc_run_sized(call->kernel, buffers->input, (const void *const *)buffers->tensors,
                      buffers->tensors + buffers->inputs, call->options, error);
 }
 
@@ -81,7 +81,8 @@ static enum poolc_status time_kernels(struct tuner *tuner, const struct named_sp
     if (state->spec != spec) {
         state->spec = spec;
         timing_buffers_free(&state->buffers);
-        if (timing_buffers_create(&state->buffers, &spec->problem, spec->batch, error) != POOLC_OK ||
+        const struct named_spec *sized = spec_sized(spec);
+        if (timing_buffers_create(&state->buffers, &sized->problem, sized->batch, error) != POOLC_OK ||
             call_kernel(&(struct call){kernels[0], state, &options}, error) != POOLC_OK)
             return (enum poolc_status)error->status;
     }

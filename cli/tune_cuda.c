@@ -49,9 +49,10 @@ static enum poolc_status time_kernels(struct tuner *tuner, const struct named_sp
                                       void *const *kernels, int count, double budget, double *seconds,
                                       struct poolc_error *error)
 {
+    const struct named_spec *sized = spec_sized(spec);
     struct device_buffers buffers;
     enum poolc_status status =
-        device_buffers_create(&buffers, tuner->state, &spec->problem, spec->batch, error);
+        device_buffers_create(&buffers, tuner->state, &sized->problem, sized->batch, error);
     for (int turn = 0; status == POOLC_OK && turn < TURNS * count; turn++) {
         double taken = INFINITY;
         status = device_time_kernel(&buffers, kernels[turn % count], budget / (TURNS * count), &taken, error);

@@ -22,7 +22,7 @@ struct search {
     const struct named_spec *spec;
     struct tune_result *result;
 
-    struct named_spec checked; /* the spec without its cases, at a small batch */
+    struct named_spec checked; /* the spec without its cases, at the sizes that are timed and a small batch */
     struct trial trial;
     uint64_t accepted; /* the hash of the last outputs that the reference passed */
     bool any_accepted;
@@ -165,15 +165,32 @@ static enum poolc_status choose(struct search *search, int *winner, struct poolc
     return POOLC_OK;
 }
 
-/* Candidates met plain data only. The winner also meets NaNs, infinities, ties and stray indices. */
-static enum poolc_status confirm(struct search *search, int winner, struct poolc_error *error)
+static enum poolc_status check_sets(struct search *search, void *kernel, int first, struct poolc_error *error)
 {
     enum poolc_status status = POOLC_OK;
-    for (int set = 1; status == POOLC_OK && set < search->trial.count; set++) {
+    for (int set = first; status == POOLC_OK && set < search->trial.count; set++) {
         status = load_data(search, set, error);
         if (status == POOLC_OK)
-            status = check(search, search->kernels[winner], error);
+            status = check(search, kernel, error);
     }
+    return status;
+}
+
+static enum poolc_status check_other_shapes(struct search *search, void *kernel, struct poolc_error *error)
+{
+    trial_close(&search->trial);
+    search->checked.problem = search->spec->problem;
+    enum poolc_status status = trial_open(&search->trial, &search->checked, 0, error);
+    return status == POOLC_OK ? check_sets(search, kernel, 0, error) : status;
+}
+
+/* Candidates met plain data only. The winner also meets NaNs, infinities, ties and stray indices, and other
+ * shapes if it is to serve them. */
+static enum poolc_status confirm(struct search *search, int winner, struct poolc_error *error)
+{
+    enum poolc_status status = check_sets(search, search->kernels[winner], 1, error);
+    if (status == POOLC_OK && search->spec->problem.open)
+        status = check_other_shapes(search, search->kernels[winner], error);
     struct tune_result *result = search->result;
     if (status == POOLC_OK)
         snprintf(result->schedule, sizeof result->schedule, "%s", search->schedules[winner]);
@@ -188,9 +205,9 @@ enum poolc_status tune_search(struct tuner *tuner, const struct named_spec *spec
                               struct tune_result *result, struct poolc_error *error)
 {
     double deadline = tuner->clock() + compiling_share * tuner->seconds;
-    struct search search = {.tuner = tuner, .spec = spec, .result = result, .checked = *spec};
+    struct search search = {.tuner = tuner, .spec = spec, .result = result, .checked = *spec_sized(spec)};
     search.checked.json = NULL;
-    search.checked.batch = MIN(spec->batch, CHECKED_BATCH);
+    search.checked.batch = MIN(search.checked.batch, CHECKED_BATCH);
     *result = (struct tune_result){0};
 
     int winner = PLANNED;

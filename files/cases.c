@@ -1,5 +1,6 @@
 #include "files/cases.h"
 
+#include "files/open_spec.h"
 #include "files/spec_keys.h"
 
 #include <inttypes.h>
@@ -79,18 +80,20 @@ static enum poolc_status read_array(const json_t *list, int index, const char *n
 enum poolc_status case_read(const struct named_spec *spec, int index, const struct operands *operands,
                             int tensors, struct poolc_error *error)
 {
+    enum { FIRST_TENSOR = 3 };
     json_t *object = case_at(spec, index);
-    const char *names[POOLC_MAX_TENSORS + TENSOR_NAME_COUNT + 3] = {"name", "note"};
-    int count = 2;
+    const char *names[POOLC_MAX_TENSORS + TENSOR_NAME_COUNT + FIRST_TENSOR + 1] = {"name", "note", "input"};
+    int count = FIRST_TENSOR;
     for (int i = 0; i < operands->count; i++)
         names[count++] = operands->signature.tensors[i].name;
     for (int i = 0; i < TENSOR_NAME_COUNT; i++)
         if (json_is_null(json_object_get(object, tensor_names[i])))
             names[count++] = tensor_names[i];
     enum poolc_status status = check_key_names(object, names, "cases", error) ? POOLC_OK : POOLC_REFUSED;
-    for (int i = 0; status == POOLC_OK && i < tensors; i++)
-        status =
-            read_array(json_given(object, names[2 + i]), index, names[2 + i], &operands->arrays[i], error);
+    for (int i = 0; status == POOLC_OK && i < tensors; i++) {
+        const char *name = names[FIRST_TENSOR + i];
+        status = read_array(json_given(object, name), index, name, &operands->arrays[i], error);
+    }
     return status;
 }
 
@@ -133,12 +136,18 @@ void case_write_array(FILE *stream, const struct array *array)
     fputc(']', stream);
 }
 
-void case_write(FILE *stream, int index, int count, const char *name, const struct operands *operands)
+void case_write(FILE *stream, const struct named_spec *spec, int index, int count, const char *name, const struct operands *operands)
 {
     fputs(index ? ",\n    {\"name\": " : "[\n    {\"name\": ", stream);
     json_t *text = json_string(name);
     json_dumpf(text, stream, JSON_ENCODE_ANY);
     json_decref(text);
+    if (spec_is_open(spec)) {
+        int64_t input[MOST_AXES];
+        int axes = input_shape(operands->problem, operands->batch, input);
+        fputs(",\n     \"input\": ", stream);
+        case_write_array(stream, &(struct array){POOLC_I64, axes, input});
+    }
     for (int tensor = 0; tensor < operands->count; tensor++) {
         fprintf(stream, ",\n     \"%s\": ", operands->signature.tensors[tensor].name);
         case_write_array(stream, &operands->arrays[tensor]);

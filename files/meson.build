@@ -11,6 +11,7 @@ files_sources = files(
   'names.c',
   'npy.c',
   'onnx_tests.c',
+  'open_spec.c',
   'output_files.c',
   'spec_defaults.c',
   'spec_file.c',

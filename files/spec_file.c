@@ -14,6 +14,7 @@ static void free_spec(struct named_spec *spec)
 {
     free(spec->path);
     free(spec->refusal);
+    free(spec->sized);
     json_decref(spec->json);
 }
 

@@ -19,7 +19,8 @@ struct named_spec {
     struct poolc_error *refusal;
     struct poolc_spec spec;
     struct problem problem;
-    int64_t batch;
+    int64_t batch;            /* may be POOLC_OPEN */
+    struct named_spec *sized; /* an open spec at the shape that a command was given, or NULL */
 };
 
 /* A zeroed list is empty. It owns all that its specs point to. */

@@ -24,6 +24,7 @@ struct timing_buffers {
     void *tensors[POOLC_MAX_TENSORS];
     size_t bytes[POOLC_MAX_TENSORS]; /* of each tensor's own elements, without the gaps of a slice */
     size_t total_bytes;
+    int64_t input[POOLC_MAX_RANK + 2]; /* the shape of x */
 };
 
 /* They may be freed even after a failure. */

@@ -64,7 +64,10 @@ static enum poolc_status run_round(struct operands *operands, guarded_call *call
                                    struct poolc_error *error)
 {
     struct buffer buffers[POOLC_MAX_TENSORS] = {0};
-    void *tensors[POOLC_MAX_TENSORS] = {0};
+    void *tensors[POOLC_MAX_TENSORS + 1] = {0};
+    int64_t input[POOLC_MAX_RANK + 2];
+    tensor_shape(operands->problem, &(struct tensor){.pooled = false}, operands->batch, input);
+    tensors[operands->count] = input;
     enum poolc_status status = POOLC_OK;
     for (int i = 0; status == POOLC_OK && i < operands->count; i++) {
         if (!map_buffer(&buffers[i], operands, i, round))
@@ -123,5 +126,19 @@ enum poolc_status guarded_run(struct operands *operands, guarded_call *call, voi
             status = compare_rounds(operands, &again, i, round, error);
     }
     operands_free(&again);
+    return status;
+}
+
+enum poolc_status guarded_idle_run(guarded_call *call, void *context, struct poolc_error *error)
+{
+    const size_t size = (size_t)(POOLC_MAX_TENSORS + 1) * GUARD_BYTES;
+    unsigned char *mapping = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return error_set(error, POOLC_NO_MEMORY, NULL, "out of memory for guarded buffers");
+    void *tensors[POOLC_MAX_TENSORS];
+    for (size_t i = 0; i < POOLC_MAX_TENSORS; i++)
+        tensors[i] = mapping + (i + 1) * GUARD_BYTES;
+    enum poolc_status status = call(context, tensors, 0, error);
+    munmap(mapping, size);
     return status;
 }

@@ -6,7 +6,8 @@
 
 enum { GUARDED_ROUNDS = 3 };
 
-/* Runs the kernel once on `tensors`: the inputs, then the outputs. `round` counts from 0. */
+/* Runs the kernel once on `tensors`: the inputs, the outputs, and then the shape of x, as a kernel with open
+ * sizes takes them. `round` counts from 0. */
 typedef enum poolc_status guarded_call(void *context, void *const *tensors, int round,
                                        struct poolc_error *error);
 
@@ -18,5 +19,8 @@ typedef enum poolc_status guarded_call(void *context, void *const *tensors, int 
  * differ. An access to a guard page raises SIGSEGV. */
 enum poolc_status guarded_run(struct operands *operands, guarded_call *call, void *context,
                               struct poolc_error *error);
+
+/* Calls the kernel once on tensors of which any access raises SIGSEGV, and returns what the call does. */
+enum poolc_status guarded_idle_run(guarded_call *call, void *context, struct poolc_error *error);
 
 #endif

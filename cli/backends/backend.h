@@ -35,14 +35,28 @@ struct backend {
     /* Gets ready to run runner->job. Jobs come in order, so a backend may work ahead. */
     enum poolc_status (*load)(struct runner *runner, struct poolc_error *error);
 
-    /* Fills the outputs, or says why it did not. */
+    /* Fills the outputs, or says why it did not. The operands are always those of a fixed problem; if the job's
+     * spec is open, they come in many shapes after one load. */
     enum outcome (*run)(struct runner *runner, struct operands *operands, struct poolc_error *error);
 
     void (*close)(struct runner *runner);
 
     bool for_gpu; /* its schedules are a GPU's */
     enum poolc_status (*open)(struct runner *runner, struct poolc_error *error);
+
+    const struct sized_entries *sized; /* NULL if the backend has no check of shapes to put on trial */
 };
+
+/* The loaded kernel of an open spec as users call it, with a shape of x that nobody has checked. Each returns
+ * whether it accepts the shape. */
+struct sized_entries {
+    bool (*output)(const struct runner *runner, const int64_t *input, int64_t *pooled);
+    bool (*run)(const struct runner *runner, const int64_t *input, void *const *tensors);
+    bool takes_any_batch; /* even if the spec gives one */
+};
+
+/* Those of runner->kernel. */
+extern const struct sized_entries runtime_entries;
 
 extern const struct backend jit_backend, c_backend, reference_backend, exec_backend;
 extern const struct backend cuda_backend, cuda_host_backend;
@@ -50,6 +64,7 @@ extern const struct backend cuda_backend, cuda_host_backend;
 /* The flags that runner_open reads, beside --backend. */
 #define RUNNER_FLAGS                                                                                         \
     {"name", 0, "PATTERN", "only the specs whose names match, as in a shell"},                               \
+        INPUT_FLAG,                                                                                          \
         {"cpu", 0, "NAME", "compile for this CPU rather than the best that the machine runs"},               \
         {"schedule", 0, "TEXT", "use this schedule, or with \"all\" each that is worth timing"}
 
@@ -67,10 +82,20 @@ char *spec_line(const struct named_spec *spec);
 
 /* For backends */
 
+/* Clang's check of indirect calls reads a tag before the function, which generated code lacks. */
+#ifdef __clang__
+#define CALLS_GENERATED_CODE __attribute__((no_sanitize("function")))
+#else
+#define CALLS_GENERATED_CODE
+#endif
+
 /* Runs runner->kernel on guarded buffers: whole, then unit by unit, then in ranges, both in shuffled order.
- * `whole`, if not NULL, is the kernel as a function of its tensors, and makes the first run. */
-enum outcome run_on_cpu(const struct runner *runner, void (*whole)(void), struct operands *operands,
+ * `whole`, if not NULL, is given the runner and makes the first run in the kernel's place. */
+enum outcome run_on_cpu(const struct runner *runner, guarded_call *whole, struct operands *operands,
                         struct poolc_error *error);
+
+/* guarded_idle_run, in which a crash is a failure. */
+enum poolc_status run_touching_nothing(guarded_call *call, void *context, struct poolc_error *error);
 
 /* guarded_run, in which a kernel's crash is a failure that says where it was. */
 enum outcome run_outliving_crashes(struct operands *operands, guarded_call *call, void *context,

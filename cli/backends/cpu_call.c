@@ -68,22 +68,16 @@ void blame_crashes_on(const struct job *job)
 }
 
 struct trial {
-    const struct cpu_kernel *kernel;
-    void (*whole)(void);
+    const struct runner *runner;
+    guarded_call *whole;
     const struct operands *operands;
 };
-
-/* Clang's check of indirect calls reads a tag before the function, which generated code lacks. */
-#ifdef __clang__
-#define CALLS_GENERATED_CODE __attribute__((no_sanitize("function")))
-#else
-#define CALLS_GENERATED_CODE
-#endif
 
 /* Each range starts at a random unit of its own stretch. With few units, every stretch is a single one. */
 CALLS_GENERATED_CODE static void run_shuffled(const struct trial *trial, void *const *tensors, int64_t ranges)
 {
-    int64_t units = trial->operands->batch * trial->kernel->units_per_sample;
+    const struct cpu_kernel *kernel = (const struct cpu_kernel *)trial->runner->kernel;
+    int64_t units = trial->operands->batch * kernel->units_per_sample;
     int64_t starts[MOST_RANGES + 1] = {0}, order[MOST_RANGES] = {0};
     struct random random = random_stream(units, ranges);
     ranges = MIN(ranges, units);
@@ -95,22 +89,18 @@ CALLS_GENERATED_CODE static void run_shuffled(const struct trial *trial, void *c
     }
     starts[ranges] = units;
     for (int64_t i = 0; i < ranges; i++)
-        trial->kernel->function(tensors, starts[order[i]], starts[order[i] + 1]);
+        kernel->function(tensors, starts[order[i]], starts[order[i] + 1]);
 }
 
 /* Whole and in order, a unit's stray store is mended by the next. Shuffled, it stays and shows. */
-CALLS_GENERATED_CODE static enum poolc_status run_round(void *context, void *const *tensors, int round,
+static enum poolc_status run_round(void *context, void *const *tensors, int round,
                                                         struct poolc_error *error)
 {
     const struct trial *trial = context;
-    (void)error;
     static const int64_t ranges[GUARDED_ROUNDS] = {1, MOST_RANGES, 5};
-    if (round > 0 || !trial->whole)
-        run_shuffled(trial, tensors, ranges[round]);
-    else if (trial->operands->count == 2)
-        ((void (*)(void *, void *))trial->whole)(tensors[0], tensors[1]);
-    else
-        ((void (*)(void *, void *, void *))trial->whole)(tensors[0], tensors[1], tensors[2]);
+    if (round == 0 && trial->whole)
+        return trial->whole((void *)trial->runner, tensors, round, error);
+    run_shuffled(trial, tensors, ranges[round]);
     return POOLC_OK;
 }
 
@@ -118,6 +108,8 @@ static enum poolc_status describe_crash(const struct operands *operands, void *c
                                         struct poolc_error *error)
 {
     enum { NEAR = 1 << 19 };
+    if (!operands)
+        return error_set(error, POOLC_FAILED, NULL, "the kernel touched a tensor, or crashed (%s)", strsignal(signal));
     for (int i = 0; i < operands->count; i++) {
         const struct tensor *tensor = &operands->signature.tensors[i];
         long long bytes = tensor_bytes(operands->problem, tensor, operands->batch);
@@ -133,7 +125,7 @@ static enum poolc_status describe_crash(const struct operands *operands, void *c
 struct risky_call {
     guarded_call *call;
     void *context;
-    const struct operands *operands;
+    const struct operands *operands; /* NULL if there are none to touch */
 };
 
 static enum poolc_status call_kernel(void *context, void *const *tensors, int round,
@@ -157,9 +149,14 @@ enum outcome run_outliving_crashes(struct operands *operands, guarded_call *call
     return guarded_run(operands, call_kernel, &risky, error) == POOLC_OK ? OUTCOME_PASSED : OUTCOME_FAILED;
 }
 
-enum outcome run_on_cpu(const struct runner *runner, void (*whole)(void), struct operands *operands,
+enum poolc_status run_touching_nothing(guarded_call *call, void *context, struct poolc_error *error)
+{
+    return guarded_idle_run(call_kernel, &(struct risky_call){call, context, NULL}, error);
+}
+
+enum outcome run_on_cpu(const struct runner *runner, guarded_call *whole, struct operands *operands,
                         struct poolc_error *error)
 {
-    struct trial trial = {(const struct cpu_kernel *)runner->kernel, whole, operands};
+    struct trial trial = {runner, whole, operands};
     return run_outliving_crashes(operands, run_round, &trial, error);
 }

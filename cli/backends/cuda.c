@@ -60,7 +60,7 @@ enum poolc_status time_on_gpu(const struct runner *runner, double budget, struct
                               struct poolc_error *error)
 {
     const struct cuda *cuda = runner->state;
-    const struct named_spec *spec = runner->job->spec;
+    const struct named_spec *spec = spec_sized(runner->job->spec);
     struct device_buffers buffers;
     enum poolc_status status =
         device_buffers_create(&buffers, &cuda->device, &spec->problem, spec->batch, error);
@@ -87,4 +87,5 @@ const struct backend cuda_backend = {.name = "cuda",
                                      .open = open_device,
                                      .load = load,
                                      .run = run,
-                                     .close = close_device};
+                                     .close = close_device,
+.sized = &runtime_entries};

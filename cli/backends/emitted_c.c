@@ -13,6 +13,7 @@ struct emitted_c {
     int rows[BATCH_JOBS]; /* of its jobs, in the table */
     struct poolc_kernel *kernel;
     void (*function)(void);
+    int (*output)(const int64_t *input, int64_t *pooled); /* of an open spec */
 };
 
 static void find_rows(struct emitted_c *state, const struct bundle_function *functions)
@@ -75,7 +76,10 @@ static enum poolc_status load(struct runner *runner, struct poolc_error *error)
     const struct batch *batch = &state->batch;
     const struct poolc_table *table = dlsym(batch->library, "batch_table");
     state->function = (void (*)(void))dlsym(batch->library, batch->names[place]);
-    if (!table || !state->function)
+    char output_name[FUNCTION_NAME_SIZE + sizeof "_output"];
+    snprintf(output_name, sizeof output_name, "%s_output", batch->names[place]);
+    state->output = (int (*)(const int64_t *, int64_t *))dlsym(batch->library, output_name);
+    if (!table || !state->function || (spec_is_open(runner->job->spec) && !state->output))
         return error_set(error, POOLC_FAILED, NULL, "the compiled C does not export its functions");
 
     const struct table_row *row = &table->rows[state->rows[place]];
@@ -86,10 +90,44 @@ static enum poolc_status load(struct runner *runner, struct poolc_error *error)
     return state->kernel ? POOLC_OK : POOLC_NO_MEMORY;
 }
 
-static enum outcome run(struct runner *runner, struct operands *operands, struct poolc_error *error)
+static int tensor_count(const struct runner *runner)
+{
+    return runner->kernel->signature.inputs + runner->kernel->signature.outputs;
+}
+
+CALLS_GENERATED_CODE static bool output_shape(const struct runner *runner, const int64_t *input, int64_t *pooled)
 {
     const struct emitted_c *state = runner->state;
-    return run_on_cpu(runner, state->function, operands, error);
+    return state->output(input, pooled) == 0;
+}
+
+CALLS_GENERATED_CODE static bool run_sized(const struct runner *runner, const int64_t *input, void *const *tensors)
+{
+    void (*function)(void) = ((const struct emitted_c *)runner->state)->function;
+    if (tensor_count(runner) == 2)
+        return ((int (*)(void *, void *, const int64_t *))function)(tensors[0], tensors[1], input) == 0;
+    return ((int (*)(void *, void *, void *, const int64_t *))function)(tensors[0], tensors[1], tensors[2], input) == 0;
+}
+
+CALLS_GENERATED_CODE static enum poolc_status run_whole(void *context, void *const *tensors, int round, struct poolc_error *error)
+{
+    const struct runner *runner = context;
+    void (*function)(void) = ((const struct emitted_c *)runner->state)->function;
+    (void)round;
+    if (spec_is_open(runner->job->spec))
+        return run_sized(runner, tensors[tensor_count(runner)], tensors)
+                   ? POOLC_OK
+                   : error_set(error, POOLC_FAILED, NULL, "the function refused a valid shape");
+    if (tensor_count(runner) == 2)
+        ((void (*)(void *, void *))function)(tensors[0], tensors[1]);
+    else
+        ((void (*)(void *, void *, void *))function)(tensors[0], tensors[1], tensors[2]);
+    return POOLC_OK;
+}
+
+static enum outcome run(struct runner *runner, struct operands *operands, struct poolc_error *error)
+{
+    return run_on_cpu(runner, run_whole, operands, error);
 }
 
 static void close_library(struct runner *runner)
@@ -104,4 +142,5 @@ const struct backend c_backend = {.name = "c",
                                   .compiles = true,
                                   .load = load,
                                   .run = run,
-                                  .close = close_library};
+                                  .close = close_library,
+.sized = &(const struct sized_entries){.output = output_shape, .run = run_sized}};

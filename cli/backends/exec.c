@@ -14,10 +14,19 @@ struct exchange {
     char tensors[POOLC_MAX_TENSORS][FOLDER_FILE_SIZE];
 };
 
+/* The command need not know of open sizes: it gets the fixed spec of the operands' shape. */
+static char *fixed_spec_line(const struct named_spec *spec, const struct operands *operands)
+{
+    int64_t input[MOST_AXES];
+    input_shape(operands->problem, operands->batch, input);
+    struct named_spec fixed;
+    return spec_line(spec_is_open(spec) && spec_bind(spec, input, &fixed, NULL) == POOLC_OK ? &fixed : spec);
+}
+
 static enum poolc_status write_inputs(const struct exchange *exchange, const struct named_spec *spec,
                                       const struct operands *operands, struct poolc_error *error)
 {
-    char *line = spec_line(spec);
+    char *line = fixed_spec_line(spec, operands);
     if (!line)
         return error_no_memory(error);
     struct output_file files[1 + POOLC_MAX_TENSORS] = {

@@ -28,9 +28,18 @@ static enum poolc_status load(struct runner *runner, struct poolc_error *error)
     return runner->kernel ? POOLC_OK : (enum poolc_status)error->status;
 }
 
+static enum poolc_status run_whole(void *context, void *const *tensors, int round, struct poolc_error *error)
+{
+    const struct poolc_kernel *kernel = ((const struct runner *)context)->kernel;
+    (void)round;
+    int inputs = kernel->signature.inputs;
+    return poolc_run_sized(kernel, tensors[inputs + kernel->signature.outputs], (const void *const *)tensors,
+                           tensors + inputs, NULL, error);
+}
+
 static enum outcome run(struct runner *runner, struct operands *operands, struct poolc_error *error)
 {
-    return run_on_cpu(runner, NULL, operands, error);
+    return run_on_cpu(runner, run_whole, operands, error);
 }
 
 const struct backend jit_backend = {.name = "jit",
@@ -38,4 +47,5 @@ const struct backend jit_backend = {.name = "jit",
                                     .compiles = true,
                                     .load = load,
                                     .run = run,
-                                    .close = unload};
+                                    .close = unload,
+.sized = &runtime_entries};

@@ -1,6 +1,7 @@
 /* From a command's flags to a backend and its jobs. */
 #include "cli/backends/backend.h"
 #include "gen/gpu_kernel.h"
+#include "runtime/kernel.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -103,6 +104,21 @@ enum exit_status runner_open(struct runner *runner, const struct arguments *argu
     return runner->state ? make_jobs(runner, specs, flag_text(arguments, "schedule"))
                          : failure("out of memory");
 }
+
+static bool kernel_output(const struct runner *runner, const int64_t *input, int64_t *pooled)
+{
+    const struct tensor *tensors = runner->kernel->signature.tensors;
+    int tensor = tensors[0].pooled ? 0 : 1;
+    return poolc_sized_shape(runner->kernel, tensor, input, pooled, NULL) == POOLC_OK;
+}
+
+static bool kernel_run(const struct runner *runner, const int64_t *input, void *const *tensors)
+{
+    return poolc_run_sized(runner->kernel, input, (const void *const *)tensors,
+                           tensors + runner->kernel->signature.inputs, NULL, NULL) == POOLC_OK;
+}
+
+const struct sized_entries runtime_entries = {kernel_output, kernel_run, .takes_any_batch = true};
 
 char *spec_line(const struct named_spec *spec)
 {
