@@ -178,7 +178,8 @@ static void report(const struct summary *summary)
 static bool is_chosen(const struct named_spec *spec, const void *pattern)
 {
     require(!spec->refusal, spec->name, spec->refusal);
-    return !spec->problem.open && spec->batch != POOLC_OPEN && fnmatch(pattern, spec->name, FNM_EXTMATCH) == 0;
+    return !spec->problem.open && spec->batch != POOLC_OPEN &&
+           fnmatch(pattern, spec->name, FNM_EXTMATCH) == 0;
 }
 
 int main(int argc, char **argv)

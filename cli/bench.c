@@ -28,7 +28,7 @@ static enum poolc_status call_kernel(const struct bench *bench, struct poolc_err
     struct poolc_run_options options = {.struct_size = sizeof options, .threads = bench->threads};
     void *const *tensors = bench->buffers.tensors;
     return poolc_run_sized(bench->runner.kernel, bench->buffers.input, (const void *const *)tensors,
-                     tensors + bench->buffers.inputs, &options, error);
+                           tensors + bench->buffers.inputs, &options, error);
 }
 
 static void run_kernel(void *bench)

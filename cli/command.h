@@ -7,7 +7,7 @@
 
 enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
 
-enum { MOST_THREADS = 4096, MOST_SCHEDULES = 64 };
+enum { MOST_THREADS = 4096, MOST_SCHEDULES = 64, MOST_SECONDS = 1000000 };
 
 struct flag {
     const char *name;

@@ -33,10 +33,11 @@ enum exit_status read_input_flag(const struct arguments *arguments, const struct
     int64_t given[MOST_AXES];
     int count = text ? parse_shape(text, given) : 0;
     if (text && count < 3)
-        return usage_error(arguments,
-                           "--input is \"%s\"; give the shape of x in memory order: 3 to 5 numbers from 1 up, "
-                           "such as 1,64,112,112",
-                           text);
+        return usage_error(
+            arguments,
+            "--input is \"%s\"; give the shape of x in memory order: 3 to 5 numbers from 1 up, "
+            "such as 1,64,112,112",
+            text);
     if (text && count != spec->problem.rank + 2)
         return usage_error(arguments, "%s: spec \"%s\": \"input\" has %d entries, but --input has %d",
                            spec->path, spec->name, spec->problem.rank + 2, count);

@@ -42,11 +42,13 @@ static enum poolc_status judge_answer(const struct probe *probe, const char *wha
     if (accepted == (probe->refusal.status == POOLC_OK))
         return POOLC_OK;
     if (accepted)
-        return error_set(error, POOLC_FAILED, NULL, "%s was not refused, though %s", what, probe->refusal.message);
+        return error_set(error, POOLC_FAILED, NULL, "%s was not refused, though %s", what,
+                         probe->refusal.message);
     return error_set(error, POOLC_FAILED, NULL, "%s was refused, though the shape is valid", what);
 }
 
-static enum poolc_status call_entries(void *context, void *const *tensors, int round, struct poolc_error *error)
+static enum poolc_status call_entries(void *context, void *const *tensors, int round,
+                                      struct poolc_error *error)
 {
     const struct probe *probe = context;
     const struct sized_entries *entries = probe->runner->backend->sized;
@@ -78,7 +80,8 @@ enum outcome check_shape_limits(const struct runner *runner, const int64_t *vali
         struct poolc_error fault;
         char shape[INPUT_TEXT_SIZE];
         if (run_touching_nothing(call_entries, &probe, &fault) != POOLC_OK) {
-            error_set(error, POOLC_FAILED, NULL, "the shape %s: %s", input_text(probe.input, axes, shape), fault.message);
+            error_set(error, POOLC_FAILED, NULL, "the shape %s: %s", input_text(probe.input, axes, shape),
+                      fault.message);
             return OUTCOME_FAILED;
         }
     }

@@ -44,7 +44,8 @@ static enum exit_status check_files(struct job *job, const struct arguments *arg
 }
 
 /* Reads an input's header, unless that is done. */
-static enum poolc_status open_input(struct job *job, char *const *paths, int tensor, struct poolc_error *error)
+static enum poolc_status open_input(struct job *job, char *const *paths, int tensor,
+                                    struct poolc_error *error)
 {
     if (job->inputs[tensor].stream)
         return POOLC_OK;
@@ -79,15 +80,17 @@ static enum poolc_status take_sizes(struct job *job, char *const *paths, struct 
         if (job->input[i] != POOLC_OPEN)
             continue;
         if (tensor->pooled && i > 0 && i != problem_entry(&job->problem, AXIS_COUNT))
-            return error_refuse(error, "input",
-                                "is open along axis %d, and %s does not tell the size of x; give its shape with --input",
-                                i, tensor->name);
+            return error_refuse(
+                error, "input",
+                "is open along axis %d, and %s does not tell the size of x; give its shape with --input", i,
+                tensor->name);
         job->input[i] = header->shape[i];
     }
     return POOLC_OK;
 }
 
-static enum poolc_status read_inputs(struct job *job, char *const *paths, bool sizes_vary, struct poolc_error *error)
+static enum poolc_status read_inputs(struct job *job, char *const *paths, bool sizes_vary,
+                                     struct poolc_error *error)
 {
     enum poolc_status status = open_input(job, paths, 0, error);
     if (status == POOLC_OK && sizes_vary)
@@ -102,7 +105,8 @@ static enum poolc_status read_inputs(struct job *job, char *const *paths, bool s
     for (int i = 0; status == POOLC_OK && i < job->operands.signature.inputs; i++) {
         status = open_input(job, paths, i, error);
         if (status == POOLC_OK)
-            status = npy_read_data(job->inputs[i].stream, paths[i], &job->inputs[i].header, &job->operands, i, error);
+            status = npy_read_data(job->inputs[i].stream, paths[i], &job->inputs[i].header, &job->operands, i,
+                                   error);
     }
     return status;
 }
@@ -116,7 +120,7 @@ static enum poolc_status compute_on_cpu(const struct job *job, struct poolc_runt
         return (enum poolc_status)error->status;
     struct poolc_run_options options = {.struct_size = sizeof options, .threads = job->threads};
     return poolc_run_sized(kernel, job->input, (const void *const *)tensors,
-                     tensors + job->operands.signature.inputs, &options, error);
+                           tensors + job->operands.signature.inputs, &options, error);
 }
 
 static enum poolc_status compute_on_gpu(const struct job *job, struct poolc_runtime *runtime,
@@ -160,7 +164,8 @@ static enum exit_status run_spec(const struct arguments *arguments, const struct
         status = read_input_flag(arguments, spec, job.input);
     struct poolc_error error;
     if (status == STATUS_DONE &&
-        (read_inputs(&job, arguments->operands + 1, spec_is_open(spec) || flag_given(arguments, "input"), &error) != POOLC_OK ||
+        (read_inputs(&job, arguments->operands + 1, spec_is_open(spec) || flag_given(arguments, "input"),
+                     &error) != POOLC_OK ||
          compute(&job, flag_text(arguments, "cpu"), &error) != POOLC_OK ||
          output_files_write(job.outputs, job.operands.signature.outputs, &error) != POOLC_OK))
         status = report_spec_error(spec, &error);
@@ -209,7 +214,8 @@ const struct command run_command = {
     .name = "run",
     .usage = "FILE IN.npy... -o OUT.npy [-o OUT.npy] [OPTIONS]",
     .summary = "Run a spec on .npy files, compiling its kernel unless it is cached",
-    .details = "The inputs give the batch, and any size that the spec leaves open. The files of each pass, in order:\n"
+    .details = "The inputs give the batch, and any size that the spec leaves open. The files of each pass, "
+               "in order:\n"
                "  forward                    x            -o y  [-o indices]\n"
                "  backward avg               dy           -o dx\n"
                "  backward max with indices  dy indices   -o dx\n"

@@ -2,6 +2,7 @@
 
 #include "verify/reference.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { LARGE_TENSOR = 1 << 20 };
@@ -25,8 +26,8 @@ static void list_kinds(struct trial *trial, const struct named_spec *fixed)
             trial->sets[trial->count++].kind = kind;
 }
 
-/* Every shape gets plain data, and NaNs, for which kernels have code of their own. Each other kind goes to one
- * shape, which the seed chooses, and not to the smallest if there is another. */
+/* Every shape gets plain data, and NaNs, for which kernels have code of their own. Each other kind goes to
+ * one shape, which the seed chooses, and not to the smallest if there is another. */
 static void deal_kinds(struct trial *trial)
 {
     int shapes = trial->drawn.count;
@@ -80,8 +81,9 @@ static enum poolc_status take_shape(struct trial *trial, int index, struct poolc
         trial->fixed = *spec_sized(spec);
     if (status == POOLC_OK && stored)
         status = operands_create(&trial->stored, &trial->fixed.problem, trial->fixed.batch, error);
-    return status == POOLC_OK ? operands_create(&trial->operands, &trial->fixed.problem, trial->fixed.batch, error)
-                              : status;
+    return status == POOLC_OK
+               ? operands_create(&trial->operands, &trial->fixed.problem, trial->fixed.batch, error)
+               : status;
 }
 
 enum poolc_status trial_load(struct trial *trial, int index, bool to_be_judged, struct poolc_error *error)
@@ -90,8 +92,9 @@ enum poolc_status trial_load(struct trial *trial, int index, bool to_be_judged, 
     if (status != POOLC_OK)
         return status;
     if (!trial->stored.problem) {
-        snprintf(trial->name, sizeof trial->name, "%s", data_kind_name(trial->sets[index].kind));
-        return data_fill(&trial->operands, trial->sets[index].kind, trial->seed, error);
+        trial->kind = trial->sets[index].kind;
+        snprintf(trial->name, sizeof trial->name, "%s", data_kind_name(trial->kind));
+        return data_fill(&trial->operands, trial->kind, trial->seed, error);
     }
     const struct operands *stored = &trial->stored;
     int inputs = stored->signature.inputs;
@@ -110,6 +113,20 @@ const char *trial_title(const struct trial *trial, char title[TRIAL_TITLE_SIZE])
     snprintf(title, TRIAL_TITLE_SIZE, "%s%s%s", trial->name, trial->drawn.count ? " at --input " : "",
              trial->drawn.count ? input_text(input, axes, shape) : "");
     return title;
+}
+
+bool trial_is_of(const struct trial *trial, uint64_t kinds)
+{
+    if (!trial->stored.problem)
+        return kinds >> trial->kind & 1;
+    uint64_t found = 0;
+    for (int tensor = 0; tensor < trial->operands.signature.inputs; tensor++) {
+        for (int64_t i = 0; i < trial->operands.arrays[tensor].count; i++) {
+            double value = array_get(&trial->operands.arrays[tensor], i);
+            found |= isnan(value) ? 1 << DATA_NANS : isinf(value) ? 1 << DATA_INFINITIES : 0;
+        }
+    }
+    return kinds & found;
 }
 
 enum poolc_status trial_judge(const struct trial *trial, struct poolc_error *error)

@@ -64,7 +64,7 @@ static enum poolc_status call_kernel(const struct call *call, struct poolc_error
 {
     const struct timing_buffers *buffers = &call->state->buffers;
     return poolc_run_sized(call->kernel, buffers->input, (const void *const *)buffers->tensors,
-                     buffers->tensors + buffers->inputs, call->options, error);
+                           buffers->tensors + buffers->inputs, call->options, error);
 }
 
 static void run_timed(void *call)

@@ -136,7 +136,8 @@ void case_write_array(FILE *stream, const struct array *array)
     fputc(']', stream);
 }
 
-void case_write(FILE *stream, const struct named_spec *spec, int index, int count, const char *name, const struct operands *operands)
+void case_write(FILE *stream, const struct named_spec *spec, int index, int count, const char *name,
+                const struct operands *operands)
 {
     fputs(index ? ",\n    {\"name\": " : "[\n    {\"name\": ", stream);
     json_t *text = json_string(name);

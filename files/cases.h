@@ -28,7 +28,8 @@ void case_file_begin_spec(FILE *stream, const struct named_spec *spec, bool firs
 void case_file_end(FILE *stream);
 
 /* Writes case `index` of `count`, with the brackets of their list, and with its shape if the spec is open. */
-void case_write(FILE *stream, const struct named_spec *spec, int index, int count, const char *name, const struct operands *operands);
+void case_write(FILE *stream, const struct named_spec *spec, int index, int count, const char *name,
+                const struct operands *operands);
 void case_write_array(FILE *stream, const struct array *array);
 
 /* Files that were written so, and those of them that have one case for each spec. */

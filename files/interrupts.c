@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <time.h>
 
 static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGCHLD};
 enum { SIGNAL_COUNT = sizeof signals / sizeof *signals };
@@ -49,7 +50,12 @@ int interrupts_pending(void)
     return pending;
 }
 
-void interrupts_pause(void)
+void interrupts_pause(double seconds)
 {
-    sem_wait(&arrivals);
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    long long nanoseconds = until.tv_nsec + (long long)(seconds * 1e9);
+    until.tv_sec += nanoseconds / 1000000000;
+    until.tv_nsec = nanoseconds % 1000000000;
+    sem_timedwait(&arrivals, &until);
 }

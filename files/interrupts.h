@@ -10,8 +10,8 @@ void interrupts_release(void);
 /* The signal that is being put off, or 0. */
 int interrupts_pending(void);
 
-/* Sleeps until a signal is put off or a child process ends, unless one did since the last call. It may also
- * return for no reason. Interrupts must be held. */
-void interrupts_pause(void);
+/* Sleeps until a signal is put off or a child process ends, unless one did since the last call, and for at
+ * most `seconds`. It may also return for no reason. Interrupts must be held. */
+void interrupts_pause(double seconds);
 
 #endif

@@ -91,8 +91,9 @@ enum poolc_status case_input(const struct named_spec *spec, int index, int64_t i
     int axes = input_shape(&spec->problem, spec->batch, input);
     int64_t elements = (int64_t)json_array_size(x ? x : json_given(object, "dx"));
     if (given ? !read_shape(given, axes, input) : !infer_shape(elements, axes, input))
-        return error_refuse(error, "cases", "entry %d needs the shape of x as \"input\": %d numbers from 1 up",
-                            index + 1, axes);
+        return error_refuse(error, "cases",
+                            "entry %d needs the shape of x as \"input\": %d numbers from 1 up", index + 1,
+                            axes);
     struct named_spec fixed;
     struct poolc_error refusal;
     if ((given || spec_is_open(spec)) && spec_bind(spec, input, &fixed, &refusal) != POOLC_OK)

@@ -53,13 +53,13 @@ static void derive_name(struct named_spec *spec)
     spec->name_derived = true;
 }
 
-static bool check_problem(struct named_spec *spec, struct poolc_error *refusal)
+bool spec_check(struct named_spec *spec, struct poolc_error *refusal)
 {
     return problem_from_spec(&spec->spec, &spec->problem, refusal) == POOLC_OK &&
            problem_check_spec_batch(&spec->problem, spec->batch, refusal) == POOLC_OK;
 }
 
-static bool check_spec(struct named_spec *spec, struct poolc_error *refusal)
+static bool read_spec(struct named_spec *spec, struct poolc_error *refusal)
 {
     const char *name = json_string_value(json_object_get(spec->json, "name"));
     if (name) {
@@ -68,7 +68,7 @@ static bool check_spec(struct named_spec *spec, struct poolc_error *refusal)
         if (fault)
             return refuse_key(refusal, "name", "%s", fault);
     }
-    if (!spec_from_json(spec->json, &spec->spec, &spec->batch, refusal) || !check_problem(spec, refusal))
+    if (!spec_from_json(spec->json, &spec->spec, &spec->batch, refusal) || !spec_check(spec, refusal))
         return false;
     if (!name)
         derive_name(spec);
@@ -81,7 +81,7 @@ static enum poolc_status append_object(struct spec_list *list, const char *path,
 {
     struct named_spec spec = {.place = place, .json = object};
     snprintf(spec.name, sizeof spec.name, "#%zu", place);
-    bool valid = object && check_spec(&spec, refusal);
+    bool valid = object && read_spec(&spec, refusal);
     return append(list, &spec, path, valid ? NULL : refusal, error);
 }
 
@@ -146,10 +146,19 @@ enum poolc_status spec_list_add(struct spec_list *list, const char *origin, cons
                                 int64_t batch, struct poolc_error *error)
 {
     struct named_spec named = {.spec = *spec, .batch = batch};
-    if (!check_problem(&named, error))
+    if (!spec_check(&named, error))
         return POOLC_REFUSED;
     derive_name(&named);
     return append(list, &named, origin, NULL, error);
+}
+
+bool specs_are_alike(const struct named_spec *one, const struct named_spec *other)
+{
+    json_t *first = spec_with_defaults(one), *second = spec_with_defaults(other);
+    bool alike = json_equal(first, second);
+    json_decref(first);
+    json_decref(second);
+    return alike;
 }
 
 void spec_list_filter(struct spec_list *list,

@@ -57,6 +57,12 @@ void spec_list_free(struct spec_list *list);
 /* A new object with every key that applies, one entry per axis, and "global" and "same" worked out. */
 struct json_t *spec_with_defaults(const struct named_spec *named);
 
+/* Whether spec_with_defaults gives the same for both. */
+bool specs_are_alike(const struct named_spec *one, const struct named_spec *other);
+
+/* Sets the problem from the members `spec` and `batch`, or says why they are refused. */
+bool spec_check(struct named_spec *spec, struct poolc_error *refusal);
+
 /* Returns why `name` cannot name a function in C and C++ output, as words that follow it, or NULL if it can.
  */
 const char *name_fault(const char *name);

@@ -4,7 +4,8 @@
 
 #include "problem/problem.h"
 
-/* Leaves some entries of a valid spec's input open: at least one, be it only the batch. Slices are dropped. */
+/* Leaves some entries of a valid spec's input open: at least one, be it only the batch. Slices are dropped.
+ */
 void open_random_sizes(uint64_t seed, int64_t number, struct poolc_spec *spec, int64_t *batch);
 
 #endif

@@ -77,7 +77,8 @@ static void describe_entries(struct drawing *drawing, int64_t batch)
     drawing->count = tensor_shape(problem, &(struct tensor){.pooled = false}, batch, shape);
     for (int i = 0; i < drawing->count; i++) {
         bool open = shape[i] == POOLC_OPEN;
-        drawing->entries[i] = (struct entry){.open = open, .axis = -1, .least = open ? 1 : shape[i], .step = 1};
+        drawing->entries[i] =
+            (struct entry){.open = open, .axis = -1, .least = open ? 1 : shape[i], .step = 1};
     }
     for (int axis = 0; axis < problem->rank; axis++) {
         struct entry *entry = &drawing->entries[problem_entry(problem, AXIS_COUNT - problem->rank + axis)];
@@ -98,7 +99,8 @@ static int64_t grow(const struct drawing *drawing, const int64_t *growth, int64_
             shape[i] = next_valid(drawing->problem, entry->axis, shape[i], 2 * entry->step);
     }
     struct problem fixed;
-    return problem_bind(drawing->problem, shape, &fixed, NULL) == POOLC_OK ? checking_work(&fixed, shape[0]) : -1;
+    return problem_bind(drawing->problem, shape, &fixed, NULL) == POOLC_OK ? checking_work(&fixed, shape[0])
+                                                                           : -1;
 }
 
 /* Cuts back the entry that has grown the most, where lanes are allowed more. False if none has grown. */
@@ -143,7 +145,8 @@ static void add_shape(struct drawing *drawing, int64_t *growth, int64_t budget)
 /* From `low` to `high` steps, and any part of one more. */
 static int64_t draw_steps(struct drawing *drawing, const struct entry *entry, int64_t low, int64_t high)
 {
-    return entry->open ? random_between(&drawing->random, low * entry->step, (high + 1) * entry->step - 1) : 0;
+    return entry->open ? random_between(&drawing->random, low * entry->step, (high + 1) * entry->step - 1)
+                       : 0;
 }
 
 /* The size, or the count of outputs, is just below, at or just above a whole number of vectors. */
@@ -234,7 +237,9 @@ bool shapes_probe(const int64_t *valid, int axes, uint64_t seed, int number, int
     for (int i = 0; i < axes; i++) {
         bool changes = alone ? i == number / CHANGES : random_percent(&random, 50);
         int64_t change = alone ? number % CHANGES : random_between(&random, 0, CHANGES - 1);
-        shape[i] = !changes ? valid[i] : change < OFFSETS ? valid[i] + offsets[change] : sizes[change - OFFSETS];
+        shape[i] = !changes           ? valid[i]
+                   : change < OFFSETS ? valid[i] + offsets[change]
+                                      : sizes[change - OFFSETS];
     }
     return number < axes * CHANGES + MIXTURES;
 }

@@ -2,6 +2,7 @@
 #ifndef POOLC_CLI_BACKEND_H
 #define POOLC_CLI_BACKEND_H
 
+#include "cli/backends/process.h"
 #include "cli/command.h"
 #include "files/junit.h"
 #include "gen/kernel.h"
@@ -18,9 +19,13 @@ struct runner {
     const struct backend *backend;
     struct poolc_runtime *runtime; /* set to the CPU of --cpu */
     const struct target *target;
-    char **program; /* what follows "--" */
     struct job *jobs;
     int job_count;
+
+    /* For the exec backend */
+    char **program;    /* what follows "--" */
+    double time_limit; /* of one run, in seconds; 0: none */
+    bool keeps_running, quiet;
 
     const struct job *job;             /* the one that is loaded */
     const struct poolc_kernel *kernel; /* its kernel, if the backend makes one that poolc_run takes */
@@ -35,8 +40,8 @@ struct backend {
     /* Gets ready to run runner->job. Jobs come in order, so a backend may work ahead. */
     enum poolc_status (*load)(struct runner *runner, struct poolc_error *error);
 
-    /* Fills the outputs, or says why it did not. The operands are always those of a fixed problem; if the job's
-     * spec is open, they come in many shapes after one load. */
+    /* Fills the outputs, or says why it did not. The operands are always those of a fixed problem; if the
+     * job's spec is open, they come in many shapes after one load. */
     enum outcome (*run)(struct runner *runner, struct operands *operands, struct poolc_error *error);
 
     void (*close)(struct runner *runner);
@@ -63,8 +68,7 @@ extern const struct backend cuda_backend, cuda_host_backend;
 
 /* The flags that runner_open reads, beside --backend. */
 #define RUNNER_FLAGS                                                                                         \
-    {"name", 0, "PATTERN", "only the specs whose names match, as in a shell"},                               \
-        INPUT_FLAG,                                                                                          \
+    {"name", 0, "PATTERN", "only the specs whose names match, as in a shell"}, INPUT_FLAG,                   \
         {"cpu", 0, "NAME", "compile for this CPU rather than the best that the machine runs"},               \
         {"schedule", 0, "TEXT", "use this schedule, or with \"all\" each that is worth timing"}
 
@@ -115,14 +119,5 @@ enum poolc_status time_on_gpu(const struct runner *runner, double budget, struct
 
 /* Makes fatal signals name `job`, which may be NULL. */
 void blame_crashes_on(const struct job *job);
-
-/* Runs a program to its end. Returns its exit status, or -1 with the reason in `error`. An interrupt stops
- * the program and all that it has started. */
-int run_program(char *const *argv, struct poolc_error *error);
-
-/* A private folder under $TMPDIR. Removing it takes its files too. Until then interrupts are held. */
-enum { FOLDER_PATH_SIZE = 2048, FOLDER_FILE_SIZE = FOLDER_PATH_SIZE + 64 };
-enum poolc_status folder_create(char path[FOLDER_PATH_SIZE], struct poolc_error *error);
-void folder_remove(const char *path);
 
 #endif

@@ -93,8 +93,7 @@ CALLS_GENERATED_CODE static void run_shuffled(const struct trial *trial, void *c
 }
 
 /* Whole and in order, a unit's stray store is mended by the next. Shuffled, it stays and shows. */
-static enum poolc_status run_round(void *context, void *const *tensors, int round,
-                                                        struct poolc_error *error)
+static enum poolc_status run_round(void *context, void *const *tensors, int round, struct poolc_error *error)
 {
     const struct trial *trial = context;
     static const int64_t ranges[GUARDED_ROUNDS] = {1, MOST_RANGES, 5};
@@ -109,7 +108,8 @@ static enum poolc_status describe_crash(const struct operands *operands, void *c
 {
     enum { NEAR = 1 << 19 };
     if (!operands)
-        return error_set(error, POOLC_FAILED, NULL, "the kernel touched a tensor, or crashed (%s)", strsignal(signal));
+        return error_set(error, POOLC_FAILED, NULL, "the kernel touched a tensor, or crashed (%s)",
+                         strsignal(signal));
     for (int i = 0; i < operands->count; i++) {
         const struct tensor *tensor = &operands->signature.tensors[i];
         long long bytes = tensor_bytes(operands->problem, tensor, operands->batch);

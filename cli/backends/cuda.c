@@ -88,4 +88,4 @@ const struct backend cuda_backend = {.name = "cuda",
                                      .load = load,
                                      .run = run,
                                      .close = close_device,
-.sized = &runtime_entries};
+                                     .sized = &runtime_entries};

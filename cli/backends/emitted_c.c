@@ -95,21 +95,25 @@ static int tensor_count(const struct runner *runner)
     return runner->kernel->signature.inputs + runner->kernel->signature.outputs;
 }
 
-CALLS_GENERATED_CODE static bool output_shape(const struct runner *runner, const int64_t *input, int64_t *pooled)
+CALLS_GENERATED_CODE static bool output_shape(const struct runner *runner, const int64_t *input,
+                                              int64_t *pooled)
 {
     const struct emitted_c *state = runner->state;
     return state->output(input, pooled) == 0;
 }
 
-CALLS_GENERATED_CODE static bool run_sized(const struct runner *runner, const int64_t *input, void *const *tensors)
+CALLS_GENERATED_CODE static bool run_sized(const struct runner *runner, const int64_t *input,
+                                           void *const *tensors)
 {
     void (*function)(void) = ((const struct emitted_c *)runner->state)->function;
     if (tensor_count(runner) == 2)
         return ((int (*)(void *, void *, const int64_t *))function)(tensors[0], tensors[1], input) == 0;
-    return ((int (*)(void *, void *, void *, const int64_t *))function)(tensors[0], tensors[1], tensors[2], input) == 0;
+    return ((int (*)(void *, void *, void *, const int64_t *))function)(tensors[0], tensors[1], tensors[2],
+                                                                        input) == 0;
 }
 
-CALLS_GENERATED_CODE static enum poolc_status run_whole(void *context, void *const *tensors, int round, struct poolc_error *error)
+CALLS_GENERATED_CODE static enum poolc_status run_whole(void *context, void *const *tensors, int round,
+                                                        struct poolc_error *error)
 {
     const struct runner *runner = context;
     void (*function)(void) = ((const struct emitted_c *)runner->state)->function;
@@ -137,10 +141,11 @@ static void close_library(struct runner *runner)
     batch_close(&state->batch);
 }
 
-const struct backend c_backend = {.name = "c",
-                                  .state_size = sizeof(struct emitted_c),
-                                  .compiles = true,
-                                  .load = load,
-                                  .run = run,
-                                  .close = close_library,
-.sized = &(const struct sized_entries){.output = output_shape, .run = run_sized}};
+const struct backend c_backend = {
+    .name = "c",
+    .state_size = sizeof(struct emitted_c),
+    .compiles = true,
+    .load = load,
+    .run = run,
+    .close = close_library,
+    .sized = &(const struct sized_entries){.output = output_shape, .run = run_sized}};

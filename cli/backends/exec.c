@@ -1,12 +1,14 @@
 /* Someone else's implementation, run as COMMAND SPEC.json IN.npy... OUT.npy... */
 #include "cli/backends/backend.h"
+#include "cli/backends/server.h"
 #include "files/npy.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { EXIT_SKIP = 77 };
+enum { EXIT_SKIP = 77, EXIT_SIGNALS = 128 /* a shell reports a crash above this */ };
+enum { MOST_PATHS = 1 + POOLC_MAX_TENSORS };
 
 struct exchange {
     char folder[FOLDER_PATH_SIZE];
@@ -41,24 +43,46 @@ static enum poolc_status write_inputs(const struct exchange *exchange, const str
     return status;
 }
 
-static int run_with_files(char **program, struct exchange *exchange, int tensors, struct poolc_error *error)
+/* `paths` ends with NULL. */
+static int run_once(const struct runner *runner, char *const *paths, struct poolc_error *error)
 {
     int words = 0;
-    while (program[words])
+    while (runner->program[words])
         words++;
-    char **argv = calloc(words + tensors + 2, sizeof *argv);
+    char **argv = (char **)calloc(words + MOST_PATHS + 1, sizeof *argv);
     if (!argv) {
         error_no_memory(error);
         return -1;
     }
-    memcpy(argv, program, words * sizeof *argv);
-    argv[words] = exchange->spec;
+    memcpy((void *)argv, (void *)runner->program, words * sizeof *argv);
+    for (int i = 0; paths[i]; i++)
+        argv[words + i] = paths[i];
+    struct program program = {argv, runner->time_limit, .quiet = runner->quiet};
+    int status = program_start(&program, -1, error) == POOLC_OK ? program_wait(&program, error) : -1;
+    free((void *)argv);
+    return status;
+}
+
+static int ask_server(const struct runner *runner, char *const *paths, struct poolc_error *error)
+{
+    struct server *server = runner->state;
+    server->program.argv = runner->program;
+    server->program.time_limit = runner->time_limit;
+    server->program.quiet = runner->quiet;
+    return server_ask(server, paths, error);
+}
+
+/* An error that the command reports itself is POOLC_REFUSED. */
+static int run_with_files(const struct runner *runner, struct exchange *exchange, int tensors,
+                          struct poolc_error *error)
+{
+    char *paths[MOST_PATHS + 1] = {exchange->spec};
     for (int i = 0; i < tensors; i++)
-        argv[words + 1 + i] = exchange->tensors[i];
-    int status = run_program(argv, error);
-    free(argv);
+        paths[1 + i] = exchange->tensors[i];
+    int status = (runner->keeps_running ? ask_server : run_once)(runner, paths, error);
     if (status > 0)
-        error_set(error, POOLC_FAILED, NULL, "%s exited with status %d", program[0], status);
+        error_set(error, status > EXIT_SIGNALS ? POOLC_FAILED : POOLC_REFUSED, NULL, "%s %s with status %d",
+                  runner->program[0], runner->keeps_running ? "answered" : "exited", status);
     return status;
 }
 
@@ -71,7 +95,7 @@ static enum outcome run_in_folder(const struct runner *runner, struct exchange *
                  operands->signature.tensors[i].name);
     if (write_inputs(exchange, runner->job->spec, operands, error) != POOLC_OK)
         return OUTCOME_FAILED;
-    int status = run_with_files(runner->program, exchange, operands->count, error);
+    int status = run_with_files(runner, exchange, operands->count, error);
     if (status != 0)
         return status == EXIT_SKIP ? OUTCOME_SKIPPED : OUTCOME_FAILED;
     for (int i = operands->signature.inputs; i < operands->count; i++)
@@ -91,4 +115,10 @@ static enum outcome run(struct runner *runner, struct operands *operands, struct
     return outcome;
 }
 
-const struct backend exec_backend = {.name = "exec", .run = run};
+static void close_server(struct runner *runner)
+{
+    server_close(runner->state);
+}
+
+const struct backend exec_backend = {
+    .name = "exec", .state_size = sizeof(struct server), .run = run, .close = close_server};

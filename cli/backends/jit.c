@@ -48,4 +48,4 @@ const struct backend jit_backend = {.name = "jit",
                                     .load = load,
                                     .run = run,
                                     .close = unload,
-.sized = &runtime_entries};
+                                    .sized = &runtime_entries};

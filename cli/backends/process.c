@@ -1,11 +1,15 @@
-/* Other programs, and the temporary files that they are given. */
-#include "cli/backends/backend.h"
+#include "cli/backends/process.h"
+
+#include "cli/command.h"
 #include "files/file.h"
 #include "files/interrupts.h"
+#include "timing/timing.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
+#include <math.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -57,36 +61,81 @@ static void stop_programs(int signal)
     }
 }
 
-/* Returns 0 or an errno. */
-static int wait_for(pid_t child, int *status)
+enum poolc_status program_start(struct program *program, int channel, struct poolc_error *error)
 {
-    while (!interrupts_pending()) {
-        pid_t ended = waitpid(child, status, WNOHANG);
-        if (ended)
-            return ended < 0 ? errno : 0;
-        interrupts_pause();
+    progress_clear();
+    fflush(stdout);
+    if (program->time_limit > 0)
+        prctl(PR_SET_CHILD_SUBREAPER, 1); /* or what it leaves in the background could not be found */
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (channel >= 0) {
+        posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, channel, STDOUT_FILENO);
+    } else if (program->quiet) {
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     }
-    stop_programs(interrupts_pending());
-    return EINTR;
+    int fault = posix_spawnp(&program->process, program->argv[0], &actions, NULL, program->argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    program_restart_clock(program);
+    if (!fault)
+        return POOLC_OK;
+    program->process = 0;
+    return error_set(error, POOLC_UNAVAILABLE, NULL, "cannot run %s: %s", program->argv[0], strerror(fault));
+}
+
+void program_restart_clock(struct program *program)
+{
+    program->deadline = program->time_limit > 0 ? clock_seconds() + program->time_limit : INFINITY;
+}
+
+double program_seconds_left(const struct program *program)
+{
+    return interrupts_pending() ? 0 : fmax(0, program->deadline - clock_seconds());
+}
+
+/* Returns 0 or an errno. Orphans that end meanwhile are reaped too. */
+static int wait_for(const struct program *program, int *status)
+{
+    enum { LONGEST_PAUSE = 60 };
+    while (!interrupts_pending()) {
+        pid_t ended = waitpid(-1, status, WNOHANG);
+        if (ended < 0 || ended == program->process)
+            return ended < 0 ? errno : 0;
+        if (program_seconds_left(program) == 0)
+            break;
+        if (!ended)
+            interrupts_pause(fmin(program_seconds_left(program), LONGEST_PAUSE));
+    }
+    stop_programs(interrupts_pending() ? interrupts_pending() : SIGTERM);
+    return interrupts_pending() ? EINTR : ETIMEDOUT;
+}
+
+int program_wait(struct program *program, struct poolc_error *error)
+{
+    const char *name = program->argv[0];
+    int status = 0, fault = wait_for(program, &status);
+    program->process = 0;
+    if (fault == ETIMEDOUT)
+        error_set(error, POOLC_FAILED, NULL, "%s was stopped at the time limit of %g s", name,
+                  program->time_limit);
+    else if (fault)
+        error_set(error, POOLC_UNAVAILABLE, NULL, "cannot run %s: %s", name, strerror(fault));
+    else if (WIFSIGNALED(status))
+        error_set(error, POOLC_FAILED, NULL, "%s crashed (%s)", name, strsignal(WTERMSIG(status)));
+    else
+        return WEXITSTATUS(status);
+    return -1;
 }
 
 int run_program(char *const *argv, struct poolc_error *error)
 {
-    progress_clear();
-    fflush(stdout);
+    struct program program = {.argv = argv};
     interrupts_hold();
-    pid_t child;
-    int status = 0, fault = posix_spawnp(&child, argv[0], NULL, NULL, argv, environ);
-    if (!fault)
-        fault = wait_for(child, &status);
+    int status = program_start(&program, -1, error) == POOLC_OK ? program_wait(&program, error) : -1;
     interrupts_release();
-    if (fault)
-        error_set(error, POOLC_UNAVAILABLE, NULL, "cannot run %s: %s", argv[0], strerror(fault));
-    else if (WIFSIGNALED(status))
-        error_set(error, POOLC_FAILED, NULL, "%s crashed (%s)", argv[0], strsignal(WTERMSIG(status)));
-    else
-        return WEXITSTATUS(status);
-    return -1;
+    return status;
 }
 
 enum poolc_status folder_create(char path[FOLDER_PATH_SIZE], struct poolc_error *error)

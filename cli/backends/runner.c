@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { DEFAULT_TIME_LIMIT = 60 };
+
 static const struct backend *const backends[] = {
     &jit_backend, &c_backend, &reference_backend, &exec_backend, &cuda_backend, &cuda_host_backend, NULL};
 
@@ -31,6 +33,9 @@ static enum exit_status check_flags(const struct runner *runner, const struct ar
     const char *schedule = flag_text(arguments, "schedule");
     if ((runner->backend == &exec_backend) != (runner->program[0] != NULL))
         return usage_error(arguments, "\"poolc test --backend exec\" and a command after \"--\" go together");
+    if (runner->backend != &exec_backend &&
+        (flag_given(arguments, "timeout") || runner->keeps_running || flag_given(arguments, "shrink")))
+        return usage_error(arguments, "--timeout, --keep-running and --shrink are only for --backend exec");
     if (!runner->backend->compiles && (schedule || flag_given(arguments, "cpu")))
         return usage_error(arguments, "--cpu and --schedule do not apply to --backend %s",
                            runner->backend->name);
@@ -82,7 +87,11 @@ static enum exit_status make_jobs(struct runner *runner, const struct spec_list 
 enum exit_status runner_open(struct runner *runner, const struct arguments *arguments,
                              const struct spec_list *specs)
 {
-    *runner = (struct runner){.program = arguments->program};
+    *runner = (struct runner){.program = arguments->program,
+                              .time_limit = DEFAULT_TIME_LIMIT,
+                              .keeps_running = flag_given(arguments, "keep-running")};
+    if (!flag_number(arguments, "timeout", 0, MOST_SECONDS, &runner->time_limit))
+        return STATUS_USAGE;
     enum exit_status status = choose_backend(runner, arguments);
     if (runner->backend)
         status = check_flags(runner, arguments);

@@ -20,7 +20,7 @@ static const struct {
     {"max f32 ncw channels=1 size=? kernel=5 pad=1:2", 2},
     {"max f32 ncw channels=1 size=? kernel=5 stride=3 ceil_mode=true", 3},
     {"max f32 ncw channels=1 size=? kernel=5 stride=2 pad=same_upper", 1},
-    {"max f32 ncw channels=1 size=? kernel=2 stride=1 dilation=4 pad=3:3", 3},
+    {"max f32 ncw channels=1 size=? kernel=2 stride=1 dilation=4 pad=3:3", 4},
     {"max f32 ncw channels=1 size=? kernel=100000", 100000},
     {"avg f32 ncw channels=1 size=? adaptive=7", 1},
 };
@@ -35,14 +35,17 @@ START_TEST(a_problem_without_a_valid_shape_is_refused)
 {
     struct problem problem;
     struct shape_list list;
-    ck_assert_int_eq(problem_from_key("max f32 ncw channels=1 size=? kernel=2 stride=1 pad=0:5", &problem, NULL), POOLC_OK);
+    ck_assert_int_eq(
+        problem_from_key("max f32 ncw channels=1 size=? kernel=2 stride=1 pad=0:5", &problem, NULL),
+        POOLC_OK);
     ck_assert_int_eq(shapes_draw(&problem, 1, 0, &list, NULL), POOLC_REFUSED);
 }
 
 START_TEST(a_wide_layer_still_gets_long_rows_and_many)
 {
     struct problem problem;
-    struct shape_list list = draw("max f32 nchw channels=512 size=?,? kernel=3 stride=2 pad=1", POOLC_OPEN, &problem);
+    struct shape_list list =
+        draw("max f32 nchw channels=512 size=?,? kernel=3 stride=2 pad=1", POOLC_OPEN, &problem);
     bool has_interior = false, has_batch = false;
     for (int i = 0; i < list.count; i++) {
         has_interior = has_interior || (list.shapes[i][2] >= 8 && list.shapes[i][3] >= 64);
