@@ -2,6 +2,7 @@
 
 #include "gen/lower/lower.h"
 #include "gen/plan/cost.h"
+#include "gen/plan/typical.h"
 
 enum {
     /* Bounds the time that any back end takes, and the code that it makes. */
@@ -26,18 +27,23 @@ static int64_t scratch_limit(const struct kernel_request *request)
 }
 
 /* Even small tensors can have pads, dilations or adaptive ratios that 32-bit indices do not hold. */
-static struct ir_kernel *build(const struct plan *plan, struct target target, enum ir_outcome *outcome)
+static struct ir_kernel *build(struct plan *plan, struct target target, enum ir_outcome *outcome)
 {
     const struct units *units = &plan->units;
     int64_t grains[AXIS_COUNT];
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         grains[axis] = larger(tile_length(&plan->nest, &plan->schedule, axis),
                               larger(units->staging.size[axis], units->forward_staging.size[axis]));
-    if (nest_farthest_index(&plan->nest, grains) >= NARROW_INDEX_LIMIT)
+    if (plan->nest.problem->open || nest_farthest_index(&plan->nest, grains) >= NARROW_INDEX_LIMIT)
         target.index_bits = 64;
     bool doubles = plan->redo == REDO_ALIKE && nest_has_winners(&plan->nest);
     int redo_nodes = doubles ? ALIKE_REDO_NODES : plan->redo == REDO_NEVER ? 0 : PLAIN_REDO_NODES;
-    return ir_build(&target, NODE_BUDGET + redo_nodes, lower_plan, plan, outcome);
+    struct plan huge;
+    plan->huge = plan->redo != REDO_NEVER && plan_for_huge_sizes(plan, &target, &huge) ? &huge : NULL;
+    int budget = NODE_BUDGET + redo_nodes + (plan->huge ? PLAIN_REDO_NODES : 0);
+    struct ir_kernel *kernel = ir_build(&target, budget, lower_plan, plan, outcome);
+    plan->huge = NULL;
+    return kernel;
 }
 
 static struct ir_kernel *lower_within_budget(const struct kernel_request *request, struct plan *plan,
@@ -75,7 +81,9 @@ bool count_schedule(const struct kernel_request *request, struct plan *plan, str
     plan->redo = REDO_NEVER;
     struct ir_kernel *kernel = lower_within_budget(request, plan, fault);
     struct traffic sample = nest_traffic(&plan->nest);
-    bool counted = kernel && count_work(kernel, request->target, sample.read + sample.written, work);
+    int64_t shape[POOLC_MAX_RANK + 2];
+    typical_shape(plan->nest.problem, 1, shape);
+    bool counted = kernel && count_work(kernel, request->target, shape, sample.read + sample.written, work);
     ir_kernel_free(kernel);
     return counted;
 }

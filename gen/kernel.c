@@ -27,10 +27,6 @@ static struct target usable_target(const struct kernel_request *request)
 struct ir_kernel *kernel_build(const struct kernel_request *request, struct schedule_report *report,
                                struct poolc_error *error)
 {
-    if (request->problem->open) {
-        error_refuse(error, "input", "has an open size, which the CPU back ends do not take");
-        return NULL;
-    }
     struct target target = usable_target(request);
     struct kernel_request usable = *request;
     usable.target = &target;

@@ -30,7 +30,7 @@ struct kernel_printer {
     struct note *notes; /* by node */
     struct variable_note *variables;
     const char *buffers[IR_MAX_BUFFERS];
-    bool buffer_used[IR_MAX_BUFFERS];
+    bool buffer_used[IR_MAX_BUFFERS], buffer_read[IR_MAX_BUFFERS];
     bool range_used[2];
     int effects, names, depth;
 };
@@ -91,6 +91,10 @@ static void survey(struct kernel_printer *k, const struct ir_block *block)
         note_roles(k, node);
         if (node->buffer)
             k->buffer_used[node->buffer - k->kernel->buffers] = true;
+        if (node->op == IR_LOAD && node->buffer->kind == IR_SCRATCH)
+            k->buffer_read[node->buffer - k->kernel->buffers] = true;
+        if (ir_may_read_margins(node))
+            k->buffer_read[node->buffer->margins - k->kernel->buffers] = true;
         if (node->op == IR_SET)
             k->variables[node->variable->id].sets++;
         k->effects += ir_is_statement(node);
@@ -164,6 +168,11 @@ static struct c_value place(struct kernel_printer *k, const struct ir_node *acce
     const char *text =
         pool_printf(k->pool, "%s%s[%s]", element ? "" : "&", k->buffers[access->buffer - k->kernel->buffers],
                     operand(k, access->a).text);
+    if (ir_may_read_margins(access))
+        return (struct c_value){pool_printf(k->pool, "((%s) ? &%s[%s] : %s)", operand(k, access->c).text,
+                                            k->buffers[access->buffer->margins - k->kernel->buffers],
+                                            operand(k, access->b).text, text),
+                                BIND_PRIMARY, access->a->type};
     return (struct c_value){text, element ? BIND_PRIMARY : BIND_UNARY, access->a->type};
 }
 
@@ -180,6 +189,8 @@ static struct c_value expression(struct kernel_printer *k, const struct ir_node 
                                     .alignment = node->alignment,
                                     .on_indices = k->notes[node->id].is_index};
     operation.a = node->buffer ? place(k, node) : operand(k, node->a);
+    if (ir_may_read_margins(node))
+        return c_spell(k->printer, &operation);
     operation.b = shifts ? number(k, ir_lane_int(node->b, 0), node->type.scalar) : operand(k, node->b);
     operation.c = operand(k, node->c);
     if (operation.on_indices && node->op == IR_ADD && operation.b.text[0] == '-' &&
@@ -316,8 +327,8 @@ static void declare_buffers(struct kernel_printer *k)
         if (scratch && k->buffer_used[i])
             print_line(k, pool_printf(k->pool, "%s%s %s[%" PRId64 "];", k->printer->dialect->scratch_prefix,
                                       c_scalar_type(buffer->scalar), k->buffers[i], buffer->elements));
-        else if (!scratch && !k->buffer_used[i])
-            print_line(k, pool_printf(k->pool, "(void)%s;", buffer->name));
+        if (scratch ? k->buffer_used[i] && !k->buffer_read[i] : !k->buffer_used[i])
+            print_line(k, pool_printf(k->pool, "(void)%s;", k->buffers[i]));
     }
     if (!k->range_used[0] || !k->range_used[1])
         print_line(k, "(void)first, (void)last;");

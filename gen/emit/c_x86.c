@@ -185,6 +185,11 @@ static bool may_stream(const struct c_operation *operation)
     return operation->c.text != NULL;
 }
 
+static bool has_mask(const struct c_operation *operation)
+{
+    return (operation->op == IR_LOAD ? operation->b : operation->c).type.mask;
+}
+
 static bool is_partial(const struct c_operation *operation)
 {
     return operation->count < c_subject(operation).lanes;
@@ -198,7 +203,11 @@ static bool fills_a_mask_register(const struct c_operation *operation)
 /* The empty asm statements hide the mask and the stored value from GCC, which would merge such an access into
  * a blend or an extraction that faults on the lanes left out. All masks have one width, or Clang would take
  * the asm of a narrow one for that of a wide one. */
-#define HIDDEN_MASK "__mmask64 lanes = $k; __asm__(\"\" : \"+Yk\"(lanes));"
+#define HIDDEN(mask) "__mmask64 lanes = " mask "; __asm__(\"\" : \"+Yk\"(lanes));"
+#define MASKED_LOAD(mask) "__extension__({ " HIDDEN(mask) " ($T)$W_maskz_loadu_$X((__mmask$K)lanes, $a); })"
+#define MASKED_STORE(mask)                                                                                   \
+    "__extension__({ $R stored = ($R)$b; __asm__(\"\" : \"+v\"(stored)); " HIDDEN(                           \
+        mask) " $W_mask_storeu_$X($a, (__mmask$K)lanes, stored); })"
 
 /* The tables, each level on top of the one before */
 
@@ -249,12 +258,11 @@ static const struct c_spelling avx512[] = {
     {OP(BITCAST), ON_ALL, .compose = through_vectors, .macro = "$s_as_$t", INTRINSIC},
     {OP(SPLAT), ON_MASKS, "($T)-$a", .macro = "splat_$t"},
     {OP(SHUFFLE), ON_MASKS, .compose = through_vectors, .macro = "shuffle_$t", INTRINSIC},
-    {OP(LOAD), ON_NUMBERS, "__extension__({ " HIDDEN_MASK " ($T)$W_maskz_loadu_$X((__mmask$K)lanes, $a); })",
-     .macro = "load_$n_of_$s", INTRINSIC, .when = is_partial},
-    {OP(STORE), ON_NUMBERS,
-     "__extension__({ $R stored = ($R)$b; __asm__(\"\" : \"+v\"(stored)); " HIDDEN_MASK
-     " $W_mask_storeu_$X($a, (__mmask$K)lanes, stored); })",
-     .macro = "store_$n_of_$s", INTRINSIC, .when = is_partial},
+    {OP(LOAD), ON_NUMBERS, MASKED_LOAD("$b & $l"), .macro = "load_some_of_$s", INTRINSIC, .when = has_mask},
+    {OP(STORE), ON_NUMBERS, MASKED_STORE("$c & $l"), .macro = "store_some_of_$s", INTRINSIC,
+     .when = has_mask},
+    {OP(LOAD), ON_NUMBERS, MASKED_LOAD("$k"), .macro = "load_$n_of_$s", INTRINSIC, .when = is_partial},
+    {OP(STORE), ON_NUMBERS, MASKED_STORE("$k"), .macro = "store_$n_of_$s", INTRINSIC, .when = is_partial},
     {OP(STORE), ON_NUMBERS,
      "(uintptr_t)$a & (uintptr_t)$c ? _mm512_storeu_si512($a, (__m512i)$b) : _mm512_stream_si512((__m512i "
      "*)$a, (__m512i)$b)",

@@ -295,7 +295,7 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
     case IR_LOAD:
         return llvm_load(t, node);
     case IR_STORE:
-        return node->c ? store_either_way(t, node) : llvm_store(t, node);
+        return node->c && !ir_access_mask(node) ? store_either_way(t, node) : llvm_store(t, node);
     case IR_FENCE:
         return llvm_call(t, llvm_intrinsic(t, "llvm.x86.sse.sfence", NULL, 0), NULL);
     case IR_PREFETCH:

@@ -3,11 +3,20 @@
 
 #include <string.h>
 
+static LLVMValueRef element_of(struct translator *t, const struct ir_buffer *buffer, const struct ir_node *at)
+{
+    LLVMValueRef offset = llvm_value(t, at);
+    return LLVMBuildGEP2(t->builder, llvm_scalar_type(t, buffer->scalar),
+                         t->buffers[buffer - t->kernel->buffers], &offset, 1, "");
+}
+
 LLVMValueRef llvm_address(struct translator *t, const struct ir_node *node)
 {
-    LLVMValueRef base = t->buffers[node->buffer - t->kernel->buffers];
-    LLVMValueRef offset = llvm_value(t, node->a);
-    return LLVMBuildGEP2(t->builder, llvm_scalar_type(t, node->buffer->scalar), base, &offset, 1, "");
+    LLVMValueRef element = element_of(t, node->buffer, node->a);
+    if (!ir_may_read_margins(node))
+        return element;
+    return LLVMBuildSelect(t->builder, llvm_truth(t, node->c), element_of(t, node->buffer->margins, node->b),
+                           element, "");
 }
 
 /* Drops lanes from the end of `vector`, or adds zeros there. */
@@ -57,7 +66,9 @@ static LLVMValueRef masked_access(struct translator *t, const struct ir_node *no
     arguments[count++] = pointer;
     if (LLVMCountParams(function) == 4) /* the alignment is an argument up to LLVM 21 */
         arguments[count++] = llvm_int32(t, ir_scalar_size(type.scalar));
-    arguments[count++] = resize(t, leading_lanes(t, node->count), IR_MAX_LANES, type.lanes);
+    arguments[count++] = ir_access_mask(node)
+                             ? llvm_truth(t, ir_access_mask(node))
+                             : resize(t, leading_lanes(t, node->count), IR_MAX_LANES, type.lanes);
     arguments[count] = LLVMConstNull(overloads[0]);
     return llvm_call(t, function, arguments);
 }
@@ -66,7 +77,8 @@ static LLVMValueRef masked_access(struct translator *t, const struct ir_node *no
 static bool needs_mask(const struct ir_node *node, struct ir_type type)
 {
     bool power_of_two = (node->count & (node->count - 1)) == 0;
-    return node->count < type.lanes && (!power_of_two || node->count * ir_scalar_size(type.scalar) < 16);
+    return ir_access_mask(node) ||
+           (node->count < type.lanes && (!power_of_two || node->count * ir_scalar_size(type.scalar) < 16));
 }
 
 LLVMValueRef llvm_load(struct translator *t, const struct ir_node *node)

@@ -39,7 +39,7 @@ static void hold_region(struct ir *ir, struct view *view, const char *name, enum
     view->origin = ir_index(ir, 0);
     for (int i = SIDE_COUNT - 1; i >= 0; i--) {
         int side = sides_outside_in[i];
-        view->pitch[side] = pitch;
+        view->pitch[side] = ir_index(ir, pitch);
         view->origin = ir_sub(ir, view->origin, ir_times(ir, region->box.sides[side].first, pitch));
         pitch *= region->size[side];
     }
@@ -217,7 +217,8 @@ void lower_staged(struct stage *stage, const struct gpu_schedule *schedule)
     struct ir *ir = stage->ir;
     struct block block = {
         .stage = stage, .threads = schedule->threads, .boxes = gpu_boxes(stage->nest, schedule)};
-    select_sample(stage, locate_unit(ir, &block.boxes, ir_unit_bound(ir, IR_FIRST), &block.outputs.box));
+    struct cuts cuts = cut_sample(stage, &block.boxes);
+    select_sample(stage, locate_unit(ir, &cuts, ir_unit_bound(ir, IR_FIRST), &block.outputs.box));
     block.sources.box = block.outputs.box;
     box_sources(stage->nest, &block.boxes, block.sources.size);
     ir_kernel_of(ir)->units_per_sample = most_blocks(stage->nest, schedule);

@@ -42,6 +42,11 @@ struct ir_node *ir_index(struct ir *ir, int64_t value);
 /* IR_FIRST or IR_LAST. */
 struct ir_node *ir_unit_bound(struct ir *ir, enum ir_op op);
 
+/* Sizes that are known only at run time. They come in a buffer of 64-bit integers, which must be added after
+ * the tensors and outside any block. Each is from 1 to INT32_MAX. */
+void ir_add_parameters(struct ir *ir, const char *name, int count);
+struct ir_node *ir_parameter(struct ir *ir, int number);
+
 bool ir_is_true(const struct ir_node *mask);
 bool ir_is_false(const struct ir_node *mask);
 
@@ -117,6 +122,26 @@ struct ir_node *ir_load(struct ir *ir, const struct ir_buffer *buffer, struct ir
                         int count);
 void ir_store(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset, struct ir_node *value,
               int count);
+
+/* Accesses to the lanes from `first` to before `end`, which may be any indices. No other element is written,
+ * and none outside the buffer is read. The other lanes of a load hold anything.
+ *
+ * A target without masked_memory loads whole vectors where it can. So for it the vector must overlap or
+ * adjoin what the lanes may hold, scratch needs a vector to spare at each end, and an input needs its
+ * margins. */
+struct ir_range {
+    struct ir_node *first, *end;
+};
+struct ir_node *ir_load_some(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset, int lanes,
+                             struct ir_range some);
+void ir_store_some(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset,
+                   struct ir_node *value, struct ir_range some);
+
+/* Copies the ends of an input of `length` elements, for vectors that would leave it. */
+void ir_add_margins(struct ir *ir, const struct ir_buffer *input, struct ir_node *length);
+
+/* A mask of those lanes, for a type of signed integers. */
+struct ir_node *ir_lanes_between(struct ir *ir, struct ir_type type, struct ir_range some);
 
 /* Makes the stores to outputs that follow bypass the caches while `wanted` holds, wherever they fill a cache
  * line. Only for a target with streaming_stores. */

@@ -138,7 +138,8 @@ static struct ir_block *home_of(const struct ir *ir, const struct ir_node *node)
     if (!node->a)
         return NULL;
     bool divides = (node->op == IR_DIV || node->op == IR_REM) && !ir_is_float(node->type.scalar);
-    if (node->buffer || (divides && node->b->op != IR_CONSTANT))
+    bool by_size = divides && node->b->low > 0 && depth_of(node->b) == 0;
+    if (node->buffer || (divides && node->b->op != IR_CONSTANT && !by_size))
         return ir->block;
 
     struct ir_block *block = ir->block;

@@ -6,7 +6,7 @@
 
 #include <setjmp.h>
 
-enum { IR_HASH_BUCKETS = 4096, IR_MAX_DEPTH = 64, IR_RECENT = 1024 };
+enum { IR_HASH_BUCKETS = 4096, IR_MAX_DEPTH = 64, IR_RECENT = 1024, IR_MAX_PARAMETERS = 8 };
 
 /* A lowering asks for the same few indices again and again. This spares simplifying them each time. */
 struct ir_recent {
@@ -25,6 +25,9 @@ struct ir {
     struct ir_recent recent[IR_RECENT];
     struct ir_node *recent_indices[IR_RECENT]; /* constants, by their value */
     int versions[IR_MAX_BUFFERS];
+    struct ir_node *lengths[IR_MAX_BUFFERS];    /* of inputs that have margins */
+    const struct ir_buffer *relays[IR_F64 + 1]; /* by scalar: a vector of scratch, made when needed */
+    struct ir_node *parameters[IR_MAX_PARAMETERS];
     struct ir_node *streaming; /* the bits of an address that rule out a store past the caches, or NULL */
     bool streaming_paused;
     int64_t nodes_left, requests_left;

@@ -6,9 +6,10 @@
 #define POOLC_IR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-enum { IR_MAX_LANES = 64, IR_MAX_BUFFERS = 8, IR_MUL_HIGH_LANES = 8 /* the fewest */ };
+enum { IR_MAX_LANES = 64, IR_MAX_BUFFERS = 16, IR_MUL_HIGH_LANES = 8 /* the fewest */ };
 
 /* IR_F16 is only converted to and from IR_F32 and bitcast, and only if the target has f16_conversion. */
 enum ir_scalar { IR_I8, IR_U8, IR_I16, IR_U16, IR_I32, IR_U32, IR_I64, IR_U64, IR_F16, IR_F32, IR_F64 };
@@ -61,8 +62,9 @@ enum ir_op {
 
     /* Memory, at element a of `buffer`, aligned only as one element. The value has the buffer's scalar.
      * `count` is below its lanes only if the target has masked_memory: the other lanes then load as zero,
-     * and their memory is not touched. */
-    IR_LOAD,
+     * and their memory is not touched. Such a target may instead name the lanes by a mask, which is b of a
+     * load and c of a store. */
+    IR_LOAD,     /* if there is a scalar mask c and it is true, from element b of the buffer's margins */
     IR_STORE,    /* of b; it bypasses the caches if there is an index c, and the address has no bit of it */
     IR_FENCE,    /* orders such stores before any that follow */
     IR_PREFETCH, /* a hint; a may lie outside the buffer */
@@ -92,6 +94,8 @@ struct ir_buffer {
     enum ir_buffer_kind kind;
     enum ir_scalar scalar;
     int64_t elements; /* scratch only: its size on the stack, where it is aligned to 64 bytes */
+
+    const struct ir_buffer *margins; /* scratch with a copy of both ends of an input, or NULL */
 
     /* On a GPU, in elements: the start is a multiple of `alignment`, and an aligned run of `readable_run`
      * that holds an element may be read whole. An IR_SHARED buffer belongs to a block, and has `elements`
@@ -159,6 +163,7 @@ struct ir_kernel {
     int node_count;
     enum ir_scalar index; /* IR_I64 or IR_I32: the type of counters and element offsets */
     int64_t units_per_sample;
+    const struct ir_buffer *parameters; /* the input, after the tensors, that holds sizes; or NULL */
     struct arena *arena;
 };
 
@@ -166,6 +171,18 @@ void ir_kernel_free(struct ir_kernel *kernel);
 
 /* Whether the node has an effect and no value. */
 bool ir_is_statement(const struct ir_node *node);
+
+/* The mask that names the lanes of a load or a store, or NULL. */
+static inline const struct ir_node *ir_access_mask(const struct ir_node *access)
+{
+    const struct ir_node *mask = access->op == IR_LOAD ? access->b : access->c;
+    return mask && mask->type.mask ? mask : NULL;
+}
+
+static inline bool ir_may_read_margins(const struct ir_node *node)
+{
+    return node->op == IR_LOAD && node->c;
+}
 
 const char *ir_scalar_name(enum ir_scalar scalar); /* such as f32 */
 int ir_scalar_size(enum ir_scalar scalar);

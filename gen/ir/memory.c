@@ -11,6 +11,24 @@ const struct ir_buffer *ir_add_buffer(struct ir *ir, struct ir_buffer buffer)
     return &kernel->buffers[kernel->buffer_count++];
 }
 
+void ir_add_parameters(struct ir *ir, const char *name, int count)
+{
+    assert(count <= IR_MAX_PARAMETERS && ir->block->depth == 0);
+    const struct ir_buffer *buffer = ir->kernel->parameters =
+        ir_add_buffer(ir, (struct ir_buffer){.name = name, .kind = IR_INPUT, .scalar = IR_I64});
+    for (int i = 0; i < count; i++) {
+        struct ir_node *size = ir_convert(ir, ir->kernel->index, ir_load(ir, buffer, ir_index(ir, i), 1, 1));
+        size->low = 1;
+        size->high = INT32_MAX;
+        ir->parameters[i] = size;
+    }
+}
+
+struct ir_node *ir_parameter(struct ir *ir, int number)
+{
+    return ir->parameters[number];
+}
+
 static int largest_piece(int count)
 {
     return 1 << (31 - __builtin_clz((unsigned)count));

@@ -8,5 +8,6 @@ gen_sources += files(
   'ir.c',
   'memory.c',
   'place.c',
+  'some_lanes.c',
   'value.c',
 )

@@ -17,24 +17,33 @@ static struct ir_node *position_on(const struct tile_item *item, int axis)
     return ir_plus(stage->ir, ir_times(stage->ir, item->tile[axis], length), item->offset[axis]);
 }
 
+/* Along an open axis, bounds cannot tell the builder that a tile's first output is always there. */
+static bool may_overhang(const struct tile_item *item, int axis)
+{
+    return item->offset[axis] > 0 || !side_is_open(item->stage->nest, axis);
+}
+
 struct place output_place(const struct tile_item *item)
 {
     const struct stage *stage = item->stage;
     struct place place = {.at[SIDE_OUTER] = item->plane};
     for (int axis = 0; axis < tiled_axes(&stage->schedule); axis++)
-        place.at[axis] =
-            ir_binary_int(stage->ir, IR_MIN, position_on(item, axis), stage->nest->maps[axis].outputs - 1);
+        place.at[axis] = may_overhang(item, axis)
+                             ? ir_binary(stage->ir, IR_MIN, position_on(item, axis),
+                                         ir_plus(stage->ir, side_length(stage->ir, stage->nest, axis), -1))
+                             : position_on(item, axis);
     return place;
 }
 
 struct ir_node *output_is_inside(const struct tile_item *item)
 {
     const struct stage *stage = item->stage;
+    struct ir *ir = stage->ir;
     struct ir_node *inside = NULL;
     for (int axis = 0; axis < tiled_axes(&stage->schedule); axis++) {
-        struct ir_node *here =
-            ir_binary_int(stage->ir, IR_LT, position_on(item, axis), stage->nest->maps[axis].outputs);
-        inside = inside ? ir_binary(stage->ir, IR_AND, inside, here) : here;
+        struct ir_node *position = may_overhang(item, axis) ? position_on(item, axis) : ir_index(ir, 0);
+        struct ir_node *here = ir_binary(ir, IR_LT, position, side_length(ir, stage->nest, axis));
+        inside = inside ? ir_binary(ir, IR_AND, inside, here) : here;
     }
     return inside;
 }
@@ -76,6 +85,24 @@ static void descend(struct descent descent, struct ir_node *position, struct col
         strip_read(item->stage, item->strip, &descent.source, &descent.output, columns);
 }
 
+/* What is known of a tile's tap and the end of its axis. On a fixed axis, the builder's bounds tell that. */
+enum tap_bound {
+    TAP_INSIDE,
+    TAP_MAY_BE_UNUSED, /* it is beyond the end only for outputs that are too */
+    TAP_MAY_BE_PADDING,
+};
+
+static enum tap_bound bound_of_tap(const struct stage *stage, int axis, int64_t tap)
+{
+    const struct axis_map *map = &stage->nest->maps[axis];
+    if (!map->axis.open || map->transposed)
+        return TAP_MAY_BE_PADDING;
+    struct range first_window = map_reach(map, (struct range){0, 1});
+    if (tap < first_window.end - axis_most_overhang(&map->axis))
+        return TAP_INSIDE;
+    return axis_most_overhang(&map->axis) ? TAP_MAY_BE_PADDING : TAP_MAY_BE_UNUSED;
+}
+
 static void compute_tap(const struct descent *descent, int64_t tap, struct columns *columns)
 {
     const struct tile_item *item = descent->item;
@@ -85,15 +112,22 @@ static void compute_tap(const struct descent *descent, int64_t tap, struct colum
     const struct axis_map *map = &stage->nest->maps[axis];
     int64_t advance = map_advance(map, tile_length(stage->nest, &stage->schedule, axis));
     struct ir_node *position = ir_plus(ir, ir_times(ir, item->tile[axis], advance), tap);
-    struct ir_node *nearest = ir_clamp(ir, position, 0, map->sources - 1);
+    if (!map->transposed)
+        position = ir_add(ir, position, pad_slack(ir, &map->axis));
+    struct ir_node *sources = map_sources(ir, map);
+    struct ir_node *nearest = ir_binary_int(ir, IR_MAX, position, 0);
+    enum tap_bound bound = bound_of_tap(stage, axis, tap);
+    if (bound != TAP_INSIDE)
+        nearest = ir_binary(ir, IR_MIN, nearest, ir_plus(ir, sources, -1));
     if (nearest != position)
         ir_named("held_at_border", nearest);
     descend(*descent, nearest, columns);
     if (repeats_edges(stage, axis))
         return;
 
-    struct ir_node *valid = ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_index(ir, 0), position),
-                                      ir_binary_int(ir, IR_LT, position, map->sources));
+    struct ir_node *valid = ir_binary(ir, IR_LE, ir_index(ir, 0), position);
+    if (bound == TAP_MAY_BE_PADDING)
+        valid = ir_binary(ir, IR_AND, valid, ir_binary(ir, IR_LT, position, sources));
     for (int i = 0; i < columns->count; i++)
         columns->at[i] = keep_where(stage, ir_named("not_padding", valid), columns->at[i]);
 }

@@ -3,16 +3,20 @@
 #include "gen/lower/position.h"
 
 /* The positions whose taps count. */
-static struct range counted_positions(const struct stage *stage, const struct axis *axis)
+static struct ir_range counted_positions(const struct stage *stage, const struct axis *axis)
 {
-    return stage->nest->problem->include_pad ? (struct range){-axis->before, axis->size + axis->after}
-                                             : (struct range){0, axis->size};
+    struct ir *ir = stage->ir;
+    bool counts_pad = stage->nest->problem->include_pad;
+    return (struct ir_range){ir_index(ir, counts_pad ? -axis->before : 0),
+                             ir_plus(ir, axis_size(ir, axis), counts_pad ? axis->after : 0)};
 }
 
 static struct ir_node *counted_taps(const struct stage *stage, int axis_index, struct ir_node *window)
 {
     const struct axis *axis = &stage->nest->maps[axis_index].axis;
     struct axis_map windows = axis_map_of(*axis, false);
+    if (axis_window_varies(axis) && !axis->adaptive)
+        return global_length(stage->ir, axis);
     return axis->adaptive ? valid_taps(stage->ir, &windows, window).count
                           : window_taps(stage->ir, axis, window, counted_positions(stage, axis)).count;
 }
@@ -57,11 +61,12 @@ static struct ir_node *count_in_lanes(const struct stage *stage, const struct la
     }
 
     /* How far the first lane's window begins too early, and the last lane's ends too late. */
-    struct range counted = counted_positions(stage, axis);
+    struct ir_range counted = counted_positions(stage, axis);
     int64_t spread = lanes->distance[lanes->count - 1] * axis->stride;
-    struct ir_node *start = ir_plus(ir, ir_times(ir, window, axis->stride), -axis->before);
-    struct ir_node *early = ir_binary_int(ir, IR_MAX, ir_sub(ir, ir_index(ir, counted.first), start), 0);
-    struct ir_node *late = ir_plus(ir, start, spread + (axis->kernel - 1) * axis->dilation + 1 - counted.end);
+    struct ir_node *start = ir_sub(ir, ir_times(ir, window, axis->stride), axis_before(ir, axis));
+    struct ir_node *early = ir_binary_int(ir, IR_MAX, ir_sub(ir, counted.first, start), 0);
+    struct ir_node *late = ir_add(
+        ir, start, ir_sub(ir, ir_index(ir, spread + (axis->kernel - 1) * axis->dilation + 1), counted.end));
     late = ir_binary_int(ir, IR_MAX, late, 0);
     struct ir_node *before = lane_quotients(lanes, early, -axis->stride, axis->dilation - 1, axis->dilation);
     struct ir_node *after =
@@ -69,6 +74,26 @@ static struct ir_node *count_in_lanes(const struct stage *stage, const struct la
     struct ir_node *uncounted =
         ir_add(ir, ir_binary_int(ir, IR_MAX, before, 0), ir_binary_int(ir, IR_MAX, after, 0));
     return ir_sub(ir, ir_int(ir, uncounted->type, axis->kernel), uncounted);
+}
+
+/* Whether the lanes hold different windows of a row, whose divisors may differ. */
+static bool differs_by_lane(const struct stage *stage, const struct place *windows)
+{
+    const struct axis *axis = &stage->nest->maps[AXIS_W].axis;
+    return windows->along_row && nest_divisors_vary(stage->nest, AXIS_W) &&
+           !(axis->open && (axis_window_varies(axis) || stage->schedule.mode == LANES_TAPS));
+}
+
+/* The same for the strips of an open row. Only those at its edges have windows that are cut short. */
+static struct ir_node *over_open_row(const struct stage *stage, const struct place *windows,
+                                     const struct lane_windows *lanes, struct ir_node *scale)
+{
+    struct ir *ir = stage->ir;
+    if (!windows->present.first)
+        return ir_binary_float(ir, IR_MUL, scale, 1 / (double)stage->nest->maps[AXIS_W].axis.kernel);
+    struct ir_node *count =
+        ir_convert(ir, scale->type.scalar, count_in_lanes(stage, lanes, windows->at[AXIS_W]));
+    return ir_mul(ir, scale, ir_binary(ir, IR_DIV, ir_int(ir, count->type, 1), count));
 }
 
 struct ir_node *over_divisor(const struct stage *stage, const struct place *windows, double factor,
@@ -84,8 +109,11 @@ struct ir_node *over_divisor(const struct stage *stage, const struct place *wind
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         if (!nest_divisors_vary(stage->nest, axis)) {
             factor /= (double)stage->nest->maps[axis].axis.kernel;
-        } else if (axis != AXIS_W || !windows->along_row) {
-            struct ir_node *count = counted_taps(stage, axis, windows->at[axis]);
+        } else if (axis != AXIS_W || !differs_by_lane(stage, windows)) {
+            struct ir_node *window = windows->at[axis];
+            if (axis == AXIS_W && windows->along_row)
+                window = ir_plus(ir, window, lane_position(stage, windows, 0));
+            struct ir_node *count = counted_taps(stage, axis, window);
             if (count->op == IR_CONSTANT)
                 factor /= (double)count->low;
             else
@@ -93,12 +121,14 @@ struct ir_node *over_divisor(const struct stage *stage, const struct place *wind
         }
     }
     struct ir_node *scale = ir_splat(ir, ir_binary_float(ir, IR_MUL, varying, factor), type.lanes);
-    if (!windows->along_row || !nest_divisors_vary(stage->nest, AXIS_W))
+    if (!differs_by_lane(stage, windows))
         return ir_named("scale", scale);
 
     struct lane_windows lanes = {.ir = ir, .count = type.lanes};
     for (int lane = 0; lane < type.lanes; lane++)
         lanes.distance[lane] = lane_position(stage, windows, lane * stage->schedule.lanes / type.lanes);
+    if (stage->nest->maps[AXIS_W].axis.open)
+        return ir_named("scale", over_open_row(stage, windows, &lanes, scale));
     if (stage->schedule.split || has_lone_windows(stage->nest, &stage->schedule)) {
         struct ir_node *count =
             ir_convert(ir, type.scalar, count_in_lanes(stage, &lanes, windows->at[AXIS_W]));

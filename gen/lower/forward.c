@@ -36,7 +36,7 @@ enum poolc_dtype staged_dtype(const struct nest *backward)
 
 void declare_tile(struct stage *backward, const struct units *units)
 {
-    backward->per_window = scratch_view(backward->ir, "staged", staged_dtype(backward->nest), units->windows,
+    backward->per_window = scratch_view(backward, "staged", staged_dtype(backward->nest), units->windows,
                                         units->size[SIDE_INNER]);
 }
 
@@ -54,8 +54,9 @@ void walk_after_forward(struct stage stage, const struct plan *plan, const struc
 
     struct box windows = *box;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        windows.sides[axis] = units_along(units, axis) == 1 ? range_below(ir, units->windows[axis])
-                                                            : sources_within(&stage, axis, box->sides[axis]);
+        windows.sides[axis] = units_along(units, axis) == 1
+                                  ? range_up_to(ir, map_sources(ir, &stage.nest->maps[axis]))
+                                  : sources_within(&stage, axis, box->sides[axis]);
     declare_tile(&stage, units);
     move_view(ir, &stage.per_window, &windows);
     struct stage first_stage = forward_stage(&stage, &forward, plan->forward);
@@ -68,7 +69,7 @@ void walk_after_forward(struct stage stage, const struct plan *plan, const struc
 void fit_rows(const struct stage *stage, struct box *box, struct ir_range bounds)
 {
     struct ir_range *row = &box->sides[AXIS_W];
-    if (!stage->schedule.split || stage->schedule.mode != LANES_ROW)
+    if (!stage->schedule.split || stage->schedule.mode != LANES_ROW || side_is_open(stage->nest, AXIS_W))
         return;
     bool whole = stage->staging->size[AXIS_W] == stage->nest->maps[AXIS_W].outputs;
     *row = whole ? bounds : range_at_least(stage->ir, *row, stage->staging->row.output_chunk, bounds);
@@ -86,7 +87,8 @@ struct stage begin_window_tiles(struct stage *backward, const struct nest *forwa
         int64_t grain = box_grain(forward, &stage.schedule, axis), length = forward->maps[axis].outputs;
         struct ir_range side = tile->sides[axis];
         side.first = ir_times(ir, ir_binary_int(ir, IR_DIV, side.first, grain), grain);
-        side.end = ir_binary_int(ir, IR_MIN, ir_times(ir, ir_divide_up(ir, side.end, grain), grain), length);
+        side.end = ir_binary(ir, IR_MIN, ir_times(ir, ir_divide_up(ir, side.end, grain), grain),
+                             side_length(ir, forward, axis));
         tile->sides[axis] = begin_pieces(ir, side, length, units->windows[axis], grain);
         tile->most[axis] = units->windows[axis];
     }

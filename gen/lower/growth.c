@@ -27,7 +27,7 @@ static struct ir_node *last_tap(const struct rows *rows, struct ir_node *output)
     if (map->axis.adaptive)
         return ir_plus(ir, ir_divide_up(ir, ir_times(ir, ir_plus(ir, output, 1), map->advance), map->period),
                        -1);
-    return ir_binary_int(ir, IR_DIV, ir_plus(ir, output, map->axis.before), map->axis.stride);
+    return ir_binary_int(ir, IR_DIV, ir_add(ir, output, axis_before(ir, &map->axis)), map->axis.stride);
 }
 
 /* No tap of the output lies before this, valid or not. */
@@ -37,8 +37,8 @@ static struct ir_node *first_tap(const struct rows *rows, struct ir_node *output
     const struct axis_map *map = rows->map;
     if (rows->plan->ending == ROW_SPREAD)
         return ir_plus(ir, last_tap(rows, output), -grown_taps(rows->plan));
-    return ir_plus(ir, ir_binary_int(ir, IR_DIV, ir_times(ir, output, map->advance), map->period),
-                   map_taps(map, 0).first);
+    return ir_add(ir, ir_binary_int(ir, IR_DIV, ir_times(ir, output, map->advance), map->period),
+                  ir_plus(ir, pad_slack(ir, &map->axis), map_taps(map, 0).first));
 }
 
 /* Filling */
@@ -46,8 +46,8 @@ static struct ir_node *first_tap(const struct rows *rows, struct ir_node *output
 static struct ir_range valid_sources(const struct rows *rows)
 {
     struct ir *ir = rows->stage->ir;
-    const struct box *sources = rows->stage->sources;
-    return sources ? sources->sides[AXIS_W] : range_below(ir, used_sources(rows->map));
+    return rows->stage->sources || rows->map->axis.open ? taken_sources(rows->stage, AXIS_W)
+                                                        : range_below(ir, used_sources(rows->map));
 }
 
 static void pad_rows(const struct rows *rows)
@@ -79,8 +79,18 @@ static struct sweep chunk_sweep(const struct rows *rows, struct ir_node *w)
     return (struct sweep){.stage = rows->stage, .place = place};
 }
 
+/* An open row may be shorter than a chunk, so its chunks have only the elements within `positions`. */
+static struct ir_range present_from(const struct rows *rows, struct ir_node *w, struct ir_range positions)
+{
+    struct ir *ir = rows->stage->ir;
+    if (!rows->map->axis.open)
+        return (struct ir_range){0};
+    return (struct ir_range){ir_times(ir, ir_sub(ir, positions.first, w), rows->group),
+                             ir_times(ir, ir_sub(ir, positions.end, w), rows->group)};
+}
+
 /* Fills the positions `part` of the rows, with the sources that lie `origin` further on. Chunks are aligned
- * in scratch, but for one that would leave the sources: it moves inside, and overlaps its neighbour. */
+ * in scratch, but for one that would leave a fixed row: it moves inside, and overlaps its neighbour. */
 static void fill_part(const struct rows *rows, struct ir_range part, struct ir_node *origin)
 {
     struct ir *ir = rows->stage->ir;
@@ -95,10 +105,12 @@ static void fill_part(const struct rows *rows, struct ir_range part, struct ir_n
 
     ir_begin_if(ir, ir_binary(ir, IR_LT, needed.first, needed.end));
     struct ir_node *number = ir_begin_loop(ir, "chunk", chunks.first, chunks.end);
-    struct ir_node *w = ir_binary(ir, IR_MIN, ir_add(ir, origin, ir_times(ir, number, chunk)),
-                                  ir_plus(ir, needed.end, -chunk));
-    w = ir_named("w", ir_binary(ir, IR_MAX, w, valid.first));
-    reduce_into_rows(chunk_sweep(rows, w), rows->box, ir_times(ir, ir_sub(ir, w, origin), rows->group));
+    struct ir_node *w = ir_add(ir, origin, ir_times(ir, number, chunk));
+    if (!rows->map->axis.open)
+        w = ir_binary(ir, IR_MAX, ir_binary(ir, IR_MIN, w, ir_plus(ir, needed.end, -chunk)), valid.first);
+    struct sweep sweep = chunk_sweep(rows, ir_named("w", w));
+    sweep.place.present = present_from(rows, w, valid);
+    reduce_into_rows(sweep, rows->box, ir_times(ir, ir_sub(ir, w, origin), rows->group));
     ir_end(ir);
     ir_end(ir);
 }
@@ -259,8 +271,9 @@ static struct ir_node *first_ending_in(const struct rows *rows, struct ir_node *
 {
     struct ir *ir = rows->stage->ir;
     const struct axis_map *map = rows->map;
-    return map->axis.adaptive ? ir_binary_int(ir, IR_DIV, ir_times(ir, source, map->period), map->advance)
-                              : ir_plus(ir, ir_times(ir, source, map->axis.stride), -map->axis.before);
+    return map->axis.adaptive
+               ? ir_binary_int(ir, IR_DIV, ir_times(ir, source, map->period), map->advance)
+               : ir_sub(ir, ir_times(ir, source, map->axis.stride), axis_before(ir, &map->axis));
 }
 
 /* Of the outputs that end in the same source, the first few have one tap more than the rest. */
@@ -295,16 +308,18 @@ static void store_row(const struct rows *rows, struct element row, struct place 
     if (rows->plan->ending != ROW_DENSE)
         (rows->plan->ending == ROW_PICKED ? pick_outputs : spread_outputs)(rows, row);
 
-    /* The last chunk overlaps the one before. */
+    /* In a fixed row, the last chunk overlaps the one before. */
     int64_t chunk = rows->plan->output_chunk;
     struct ir_range outputs = rows->box->sides[AXIS_W];
     struct ir_node *length = ir_sub(ir, outputs.end, outputs.first);
     struct ir_node *done =
         ir_times(ir, ir_begin_loop(ir, "chunk", ir_index(ir, 0), ir_divide_up(ir, length, chunk)), chunk);
-    struct ir_node *first = ir_binary(ir, IR_MIN, done, ir_plus(ir, length, -chunk));
+    struct ir_node *first =
+        rows->map->axis.open ? done : ir_binary(ir, IR_MIN, done, ir_plus(ir, length, -chunk));
     place.at[AXIS_W] = ir_named("w", ir_add(ir, outputs.first, first));
     place.count = (int)(chunk * rows->group);
     place.repeated = ir_times(ir, ir_sub(ir, done, first), rows->group);
+    place.present = present_from(rows, place.at[AXIS_W], (struct ir_range){place.at[AXIS_W], outputs.end});
 
     struct columns columns = {.count = (int)divide_up(place.count, stage->schedule.lanes)};
     for (int i = 0; i < columns.count; i++) {

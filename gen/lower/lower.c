@@ -3,6 +3,7 @@
 #include "gen/lower/element.h"
 #include "gen/lower/scatter.h"
 #include "gen/lower/walk.h"
+#include "problem/cuda_image.h"
 
 /* A run that moves more than this leaves little of its output in any cache. */
 enum { CACHED_BYTES = 32 << 20 };
@@ -30,10 +31,16 @@ struct stage declare_stage(struct ir *ir, const struct nest *nest)
             ir_add_buffer(ir, (struct ir_buffer){.name = tensor->name,
                                                  .kind = i < signature.inputs ? IR_INPUT : IR_OUTPUT,
                                                  .scalar = stored_scalar(tensor->dtype)});
-        int64_t lengths[AXIS_COUNT];
+    }
+    declare_sizes(ir, nest);
+    for (int i = 0; i < signature.inputs + signature.outputs; i++) {
+        const struct tensor *tensor = &signature.tensors[i];
+        struct ir_node *lengths[AXIS_COUNT];
         for (int axis = 0; axis < AXIS_COUNT; axis++)
-            lengths[axis] = tensor->pooled ? nest->maps[axis].axis.out : nest->maps[axis].axis.size;
-        set_pitches(view, lengths, nest->inner_has_gaps ? tensor->buffer_channels : nest->inner);
+            lengths[axis] = (tensor->pooled ? axis_out : axis_size)(ir, &nest->maps[axis].axis);
+        set_pitches(ir, role_of(&stage, &signature, i), lengths,
+                    nest->inner_has_gaps ? ir_index(ir, tensor->buffer_channels)
+                                         : side_length(ir, nest, SIDE_INNER));
     }
     return stage;
 }
@@ -43,41 +50,30 @@ void select_sample(struct stage *stage, struct ir_node *sample)
     const struct problem *problem = stage->nest->problem;
     struct signature signature = problem_signature(problem);
     for (int i = 0; i < signature.inputs + signature.outputs; i++) {
-        const struct tensor *tensor = &signature.tensors[i];
-        int64_t pitch = tensor_elements(problem, tensor, 1) / problem->channels * tensor->buffer_channels;
-        role_of(stage, &signature, i)->origin = ir_times(stage->ir, sample, pitch);
+        struct view *view = role_of(stage, &signature, i);
+        struct ir_node *pitch =
+            problem->open ? sample_elements(stage, view)
+                          : ir_index(stage->ir, tensor_sample_pitch(problem, &signature.tensors[i]));
+        view->origin = ir_mul(stage->ir, sample, pitch);
     }
-}
-
-struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_node *unit, struct box *box)
-{
-    static const char *const names[SIDE_COUNT] = {"first_z", "first_h", "first_w", "first_channel",
-                                                  "first_plane"};
-    for (int i = SIDE_COUNT - 1; i >= 0; i--) {
-        int side = sides_outside_in[i];
-        int64_t count = units_along(units, side);
-        struct ir_node *first = ir_times(ir, ir_binary_int(ir, IR_REM, unit, count), units->size[side]);
-        ir_named(names[side], first);
-        box->sides[side] = (struct ir_range){
-            first, ir_binary_int(ir, IR_MIN, ir_plus(ir, first, units->size[side]), units->length[side])};
-        if (side < AXIS_COUNT)
-            box->most[side] = units->size[side];
-        unit = ir_binary_int(ir, IR_DIV, unit, count);
-    }
-    return ir_named("sample", unit);
 }
 
 /* Whether the run of units does. */
-static struct ir_node *moves_more_than(struct ir *ir, const struct plan *plan, int64_t bytes)
+static struct ir_node *moves_more_than(const struct stage *stage, int64_t bytes)
 {
-    struct traffic sample = nest_traffic(&plan->nest);
-    int64_t unit_bytes = divide_up(sample.read + sample.written, ir_kernel_of(ir)->units_per_sample);
+    struct ir *ir = stage->ir;
     struct ir_node *units = ir_sub(ir, ir_unit_bound(ir, IR_LAST), ir_unit_bound(ir, IR_FIRST));
+    if (stage->nest->problem->open)
+        return ir_binary(ir, IR_LT, ir_index(ir, bytes * SHARES_PER_SAMPLE),
+                         ir_mul(ir, units, sample_bytes(stage)));
+    struct traffic sample = nest_traffic(stage->nest);
+    int64_t unit_bytes = divide_up(sample.read + sample.written, ir_kernel_of(ir)->units_per_sample);
     return ir_binary(ir, IR_LT, ir_index(ir, bytes / unit_bytes), units);
 }
 
-static struct ir_node *is_large_call(struct ir *ir, const struct plan *plan)
+static struct ir_node *is_large_call(const struct stage *stage, const struct plan *plan)
 {
+    struct ir *ir = stage->ir;
     int64_t kib = ir_target(ir)->prefetch_beyond_kib;
     int64_t bytes = kib ? kib * 1024 : CACHED_BYTES;
     struct traffic sample = nest_traffic(&plan->nest);
@@ -87,23 +83,17 @@ static struct ir_node *is_large_call(struct ir *ir, const struct plan *plan)
     if (plan->redo == REDO_NEVER)
         return ir_binary_int(ir, IR_LT, ir_index(ir, bytes),
                              smaller(sample.read + sample.written, INT32_MAX));
-    return plan->twofold ? ir_named("large_call", moves_more_than(ir, plan, bytes)) : NULL;
+    return plan->twofold ? ir_named("large_call", moves_more_than(stage, bytes)) : NULL;
 }
 
-void lower_plan(struct ir *ir, const void *context)
+static void walk_units(struct stage stage, const struct plan *plan)
 {
-    const struct plan *plan = context;
-    struct stage stage = declare_stage(ir, &plan->nest);
+    struct ir *ir = stage.ir;
+    stage.nest = &plan->nest;
     stage.schedule = plan->schedule;
-    ir_kernel_of(ir)->units_per_sample = 1;
-    for (int side = 0; side < SIDE_COUNT; side++)
-        ir_kernel_of(ir)->units_per_sample *= units_along(&plan->units, side);
-
-    struct ir_node *first = ir_unit_bound(ir, IR_FIRST);
-    struct ir_node *last = ir_unit_bound(ir, IR_LAST);
     if (plan->schedule.stream)
-        ir_begin_streaming(ir, moves_more_than(ir, plan, CACHED_BYTES));
-    stage.large_call = is_large_call(ir, plan);
+        ir_begin_streaming(ir, moves_more_than(&stage, CACHED_BYTES));
+    stage.large_call = is_large_call(&stage, plan);
     stage.wary = plan->redo == REDO_ALIKE ? ir_declare(ir, "wary", ir_index(ir, 0)) : NULL;
     stage.only_counted = plan->redo == REDO_NEVER;
     stage.staging = &plan->units.staging;
@@ -111,9 +101,11 @@ void lower_plan(struct ir *ir, const void *context)
     if (partials)
         stage.partials.buffer = add_scratch(ir, "partials", plan->nest.scalar, partials);
 
-    struct ir_node *unit = ir_begin_loop(ir, "unit", first, last);
+    struct cuts cuts = cut_sample(&stage, &plan->units);
+    struct ir_range called = called_units(&stage, &cuts);
+    struct ir_node *unit = ir_begin_loop(ir, "unit", called.first, called.end);
     struct box box;
-    select_sample(&stage, locate_unit(ir, &plan->units, unit, &box));
+    select_sample(&stage, locate_unit(ir, &cuts, unit, &box));
     if (plan->schedule.scatter)
         (plan->nest.reduction == REDUCE_NORM_GRADIENT ? scatter_slopes : scatter_box)(&stage, &plan->units,
                                                                                       &box);
@@ -124,4 +116,45 @@ void lower_plan(struct ir *ir, const void *context)
     ir_end(ir);
     if (plan->schedule.stream)
         ir_end_streaming(ir);
+}
+
+/* Whether some vector of the plan may have lanes that are not present. */
+static bool has_edges(const struct plan *plan)
+{
+    bool along_open_row = plan->schedule.mode != LANES_CHANNELS && plan->nest.maps[AXIS_W].axis.open;
+    return plan->schedule.lanes > 1 && (along_open_row || side_is_open(&plan->nest, SIDE_INNER));
+}
+
+static void add_margins(const struct stage *stage)
+{
+    struct ir *ir = stage->ir;
+    const struct view *views[] = {&stage->source, &stage->per_window, &stage->x};
+    for (size_t i = 0; i < sizeof views / sizeof(const struct view *); i++)
+        if (views[i]->buffer && views[i]->buffer->kind == IR_INPUT)
+            ir_add_margins(ir, views[i]->buffer,
+                           ir_mul(ir, ir_parameter(ir, 0), sample_elements(stage, views[i])));
+}
+
+void lower_plan(struct ir *ir, const void *context)
+{
+    const struct plan *plan = context;
+    struct stage stage = declare_stage(ir, &plan->nest);
+    int64_t *units = &ir_kernel_of(ir)->units_per_sample;
+    *units = plan->nest.problem->open ? SHARES_PER_SAMPLE : 1;
+    for (int side = 0; side < SIDE_COUNT && !plan->nest.problem->open; side++)
+        *units *= units_along(&plan->units, side);
+    if (has_edges(plan) && !ir_target(ir)->masked_memory)
+        add_margins(&stage);
+
+    struct ir_node *usual = plan->huge ? sizes_are_usual(ir, &plan->nest) : NULL;
+    if (usual)
+        ir_begin_if(ir, usual);
+    walk_units(stage, plan);
+    if (!usual)
+        return;
+    ir_end(ir);
+    ir_begin_rare(ir, ir_binary_int(ir, IR_XOR, usual, -1));
+    ir_comment(ir, "Sizes so large that partial results need a wider type");
+    walk_units(stage, plan->huge);
+    ir_end(ir);
 }

@@ -2,6 +2,7 @@
 #ifndef POOLC_LOWER_H
 #define POOLC_LOWER_H
 
+#include "gen/lower/cuts.h"
 #include "gen/lower/forward.h"
 
 /* Declares the problem's tensors and returns a stage over them, which still lacks its schedule. */
@@ -9,9 +10,6 @@ struct stage declare_stage(struct ir *ir, const struct nest *nest);
 
 /* Points the stage's tensors at one sample. */
 void select_sample(struct stage *stage, struct ir_node *sample);
-
-/* Takes a unit's number apart into its box, and returns its sample. */
-struct ir_node *locate_unit(struct ir *ir, const struct units *units, struct ir_node *unit, struct box *box);
 
 /* A build function for ir_build, whose context is a struct plan. */
 void lower_plan(struct ir *ir, const void *context);

@@ -17,17 +17,40 @@ static struct ir_node *residue(struct ir *ir, struct ir_node *a, int64_t b)
     return ir_binary_int(ir, IR_REM, a, b);
 }
 
-struct ir_taps window_taps(struct ir *ir, const struct axis *axis, struct ir_node *window,
-                           struct range bounds)
+static struct ir_node *window_start(struct ir *ir, const struct axis *axis, struct ir_node *window)
 {
-    struct ir_node *start = ir_plus(ir, ir_times(ir, window, axis->stride), -axis->before);
-    struct ir_node *lead = at_least_zero(ir, ir_sub(ir, ir_index(ir, bounds.first), start));
+    return ir_sub(ir, ir_times(ir, window, axis->stride), axis_before(ir, axis));
+}
+
+struct ir_taps window_taps(struct ir *ir, const struct axis *axis, struct ir_node *window,
+                           struct ir_range bounds)
+{
+    struct ir_node *start = window_start(ir, axis, window);
+    struct ir_node *lead = at_least_zero(ir, ir_sub(ir, bounds.first, start));
     ir_named("in_padding", lead);
-    struct ir_node *room = ir_sub(ir, ir_index(ir, bounds.end), start);
+    struct ir_node *room = ir_sub(ir, bounds.end, start);
     struct ir_node *skipped = ir_divide_up(ir, lead, axis->dilation);
     struct ir_node *end = ir_binary_int(ir, IR_MIN, ir_divide_up(ir, room, axis->dilation), axis->kernel);
     return (struct ir_taps){ir_add(ir, start, ir_times(ir, skipped, axis->dilation)),
                             ir_sub(ir, end, skipped)};
+}
+
+/* As sources_between, for windows whose length is open: global and adaptive ones. */
+static struct ir_range open_sources_between(struct ir *ir, const struct axis_map *map, struct ir_node *first,
+                                            struct ir_node *last)
+{
+    struct ir_node *end = ir_plus(ir, last, 1);
+    if (!map->axis.adaptive && map->transposed)
+        return range_below(ir, 1);
+    if (axis_is_whole(&map->axis))
+        return range_up_to(ir, map_sources(ir, map));
+    if (!map->axis.adaptive)
+        return (struct ir_range){ir_mul(ir, first, global_length(ir, &map->axis)),
+                                 ir_mul(ir, end, global_length(ir, &map->axis))};
+    struct ir_node *sources = map_sources(ir, map), *outputs = map_outputs(ir, map);
+    struct ir_node *rounded_up = ir_add(ir, ir_mul(ir, end, sources), ir_plus(ir, outputs, -1));
+    return (struct ir_range){ir_binary(ir, IR_DIV, ir_mul(ir, first, sources), outputs),
+                             ir_binary(ir, IR_DIV, rounded_up, outputs)};
 }
 
 /* From the first source that may be a tap of `first` to the last that may be one of `last`. */
@@ -35,28 +58,29 @@ static struct ir_range sources_between(struct ir *ir, const struct axis_map *map
                                        struct ir_node *last)
 {
     const struct axis *axis = &map->axis;
+    if (axis_window_varies(axis))
+        return open_sources_between(ir, map, first, last);
     if (axis->adaptive)
         return (struct ir_range){
             quotient(ir, ir_times(ir, first, map->advance), map->period),
             ir_divide_up(ir, ir_times(ir, ir_plus(ir, last, 1), map->advance), map->period)};
     int64_t reach = (axis->kernel - 1) * axis->dilation;
     if (!map->transposed) {
-        struct ir_node *end = ir_plus(ir, ir_times(ir, last, axis->stride), reach + 1 - axis->before);
-        return (struct ir_range){
-            at_least_zero(ir, ir_plus(ir, ir_times(ir, first, axis->stride), -axis->before)),
-            ir_binary_int(ir, IR_MIN, end, axis->size)};
+        struct ir_node *end = ir_plus(ir, window_start(ir, axis, last), reach + 1);
+        return (struct ir_range){at_least_zero(ir, window_start(ir, axis, first)),
+                                 ir_binary(ir, IR_MIN, end, axis_size(ir, axis))};
     }
-    struct ir_node *earliest = ir_plus(ir, first, axis->before - reach);
-    struct ir_node *latest = quotient(ir, ir_plus(ir, last, axis->before), axis->stride);
+    struct ir_node *earliest = ir_add(ir, first, ir_plus(ir, axis_before(ir, axis), -reach));
+    struct ir_node *latest = quotient(ir, ir_add(ir, last, axis_before(ir, axis)), axis->stride);
     return (struct ir_range){ir_divide_up(ir, at_least_zero(ir, earliest), axis->stride),
-                             ir_binary_int(ir, IR_MIN, ir_plus(ir, latest, 1), axis->out)};
+                             ir_binary(ir, IR_MIN, ir_plus(ir, latest, 1), axis_out(ir, axis))};
 }
 
 struct ir_taps valid_taps(struct ir *ir, const struct axis_map *map, struct ir_node *output)
 {
     const struct axis *axis = &map->axis;
-    if (!axis->adaptive && !map->transposed)
-        return window_taps(ir, axis, output, (struct range){0, axis->size});
+    if (!axis->adaptive && !axis_window_varies(axis) && !map->transposed)
+        return window_taps(ir, axis, output, range_up_to(ir, axis_size(ir, axis)));
     struct ir_range near = sources_between(ir, map, output, output);
     if (axis->dilation == 1)
         return (struct ir_taps){near.first, ir_sub(ir, near.end, near.first)};
@@ -65,7 +89,7 @@ struct ir_taps valid_taps(struct ir *ir, const struct axis_map *map, struct ir_n
      * `step` apart, and the first is found by solving a congruence, as windows_holding does for a constant.
      */
     int64_t common = axis->dilation / map->step;
-    struct ir_node *padded = ir_plus(ir, output, axis->before);
+    struct ir_node *padded = ir_add(ir, output, axis_before(ir, axis));
     struct ir_node *phase = ir_times(ir, residue(ir, quotient(ir, padded, common), map->step), map->inverse);
     struct ir_node *gap = ir_sub(ir, ir_plus(ir, phase, map->step), residue(ir, near.first, map->step));
     struct ir_node *first = ir_add(ir, near.first, residue(ir, gap, map->step));
@@ -77,7 +101,7 @@ struct ir_taps valid_taps(struct ir *ir, const struct axis_map *map, struct ir_n
 struct ir_range sources_reached(struct ir *ir, const struct axis_map *map, struct ir_range outputs)
 {
     struct ir_range near = sources_between(ir, map, outputs.first, ir_plus(ir, outputs.end, -1));
-    struct ir_node *first = ir_binary_int(ir, IR_MIN, near.first, map->sources - 1);
+    struct ir_node *first = ir_binary(ir, IR_MIN, near.first, ir_plus(ir, map_sources(ir, map), -1));
     return (struct ir_range){first, ir_binary(ir, IR_MAX, near.end, ir_plus(ir, first, 1))};
 }
 
@@ -91,7 +115,7 @@ static struct ir_node *next_in_step(struct ir *ir, struct ir_node *bound, struct
 struct ir_range taken_sources(const struct stage *stage, int axis)
 {
     return stage->sources ? stage->sources->sides[axis]
-                          : range_below(stage->ir, stage->nest->maps[axis].sources);
+                          : range_up_to(stage->ir, map_sources(stage->ir, &stage->nest->maps[axis]));
 }
 
 struct ir_range tap_range(const struct stage *stage, int axis, struct ir_node *output)
@@ -120,15 +144,7 @@ struct ir_range sources_within(const struct stage *stage, int axis, struct ir_ra
 
 struct ir_node *lanes_between(const struct stage *stage, struct ir_node *first, struct ir_node *end)
 {
-    struct ir *ir = stage->ir;
-    struct ir_type type = id_type(stage);
-    int64_t numbers[IR_MAX_LANES];
-    for (int lane = 0; lane < type.lanes; lane++)
-        numbers[lane] = lane;
-    struct ir_node *lanes = ir_ints(ir, type, numbers);
-    first = ir_splat(ir, ir_convert(ir, type.scalar, ir_clamp(ir, first, 0, type.lanes)), type.lanes);
-    end = ir_splat(ir, ir_convert(ir, type.scalar, ir_clamp(ir, end, 0, type.lanes)), type.lanes);
-    return ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, first, lanes), ir_binary(ir, IR_LT, lanes, end));
+    return ir_lanes_between(stage->ir, id_type(stage), (struct ir_range){first, end});
 }
 
 int64_t lane_position(const struct stage *stage, const struct place *place, int lane)
@@ -146,11 +162,11 @@ static struct ir_node *id_at(const struct stage *stage, const struct place *plac
         const struct axis *axis = &nest->maps[i].axis;
         struct ir_node *position = place->at[i];
         if (nest->ids.relative) {
-            position =
-                of_windows ? ir_times(ir, position, axis->stride) : ir_plus(ir, position, axis->before);
+            position = of_windows ? ir_times(ir, position, axis->stride)
+                                  : ir_add(ir, position, axis_before(ir, axis));
             position = quotient(ir, position, axis->dilation);
         }
-        id = ir_add(ir, id, ir_times(ir, position, nest->ids.weight[i]));
+        id = ir_add(ir, id, ir_mul(ir, position, id_weight(ir, nest, i)));
     }
 
     /* splat(i + 3) + {0, 1, ...} is built as splat(i) + {3, 4, ...}, so all taps of a tile share one splat.

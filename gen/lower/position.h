@@ -10,7 +10,7 @@ struct ir_taps {
 
 /* The taps of a window that lie within `bounds`. */
 struct ir_taps window_taps(struct ir *ir, const struct axis *axis, struct ir_node *window,
-                           struct range bounds);
+                           struct ir_range bounds);
 
 /* map_valid_taps, for an output known only at run time. */
 struct ir_taps valid_taps(struct ir *ir, const struct axis_map *map, struct ir_node *output);

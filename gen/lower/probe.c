@@ -1,4 +1,5 @@
 /* The probe, which tells that fast code may have been wrong for a box. */
+#include "gen/lower/position.h"
 #include "gen/lower/reduction.h"
 
 #include <math.h>
@@ -10,6 +11,9 @@ void raise_probe(const struct stage *stage, const struct place *output, struct i
     for (int lane = 0; lane < wrong->type.lanes; lane++)
         used[lane] = lane < output->count ? -1 : 0;
     wrong = ir_binary(ir, IR_AND, wrong, ir_ints(ir, wrong->type, used));
+    if (output->present.first)
+        wrong =
+            ir_binary(ir, IR_AND, wrong, lanes_between(stage, output->present.first, output->present.end));
     struct ir_node *so_far = ir_get(ir, stage->probe);
     ir_set(ir, stage->probe, ir_select(ir, wrong, ir_float(ir, so_far->type, NAN), so_far));
 }

@@ -2,9 +2,14 @@
 
 const char *const axis_names[AXIS_COUNT] = {"z", "h", "w"};
 
+struct ir_range range_up_to(struct ir *ir, struct ir_node *end)
+{
+    return (struct ir_range){ir_index(ir, 0), end};
+}
+
 struct ir_range range_below(struct ir *ir, int64_t end)
 {
-    return (struct ir_range){ir_index(ir, 0), ir_index(ir, end)};
+    return range_up_to(ir, ir_index(ir, end));
 }
 
 struct ir_range range_overlap(struct ir *ir, struct ir_range a, struct ir_range b)

@@ -4,7 +4,9 @@
 
 #include "gen/lower/stage.h"
 
+/* From 0 on. */
 struct ir_range range_below(struct ir *ir, int64_t end);
+struct ir_range range_up_to(struct ir *ir, struct ir_node *end);
 
 /* It may end before it begins. */
 struct ir_range range_overlap(struct ir *ir, struct ir_range a, struct ir_range b);

@@ -1,5 +1,8 @@
 /* Reduces along a row whose elements lie in lanes, by shuffles that are fixed while generating. */
+#include "gen/lower/accumulation.h"
 #include "gen/lower/gather.h"
+#include "gen/lower/position.h"
+#include "gen/lower/ranges.h"
 #include "gen/lower/strip.h"
 
 #include <assert.h>
@@ -59,6 +62,26 @@ static struct partial gather(struct row *row, int level, const int64_t *elements
     return gather_lanes(row->stage, row->vectors[level], addresses);
 }
 
+/* In an edge strip: whether each wanted position may be read. */
+static struct ir_node *are_present(const struct row *row, const struct wanted *wanted)
+{
+    struct ir *ir = row->stage->ir;
+    const struct strip *strip = row->strip;
+    struct ir_type type = id_type(row->stage);
+    int64_t distances[IR_MAX_LANES];
+    for (int lane = 0; lane < row->lanes; lane++)
+        distances[lane] = larger(wanted->position[lane] - strip->sources.first, 0);
+    struct ir_node *ends[] = {strip->read.first, strip->read.end};
+    for (int i = 0; i < 2; i++) {
+        struct ir_node *distance =
+            ir_plus(ir, ir_sub(ir, ends[i], strip->source_shift), -strip->sources.first);
+        distance = ir_clamp(ir, distance, 0, strip->sources.end - strip->sources.first);
+        ends[i] = ir_splat(ir, ir_convert(ir, type.scalar, distance), type.lanes);
+    }
+    struct ir_node *lanes = ir_ints(ir, type, distances);
+    return ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ends[0], lanes), ir_binary(ir, IR_LT, lanes, ends[1]));
+}
+
 /* The wanted elements of the row itself. Padding is the identity or, where that is as good, the nearest
  * element. */
 static struct partial read_row(struct row *row, const struct wanted *wanted, const struct place *output)
@@ -80,8 +103,10 @@ static struct partial read_row(struct row *row, const struct wanted *wanted, con
     if (!any)
         return stage->reduction->identity(stage);
     struct partial taps = gather(row, 0, elements);
-    return keep_lanes(stage, keep,
-                      stage->reduction->term ? stage->reduction->term(stage, taps, output) : taps);
+    if (!stage->reduction->term)
+        return keep_lanes(stage, keep, taps);
+    struct partial terms = keep_lanes(stage, keep, stage->reduction->term(stage, taps, output));
+    return row->strip->read.first ? keep_where(stage, are_present(row, wanted), terms) : terms;
 }
 
 /* The blocks of a level that begin `offset` after the wanted positions. */
@@ -182,7 +207,7 @@ void reduce_along_row(const struct stage *stage, const struct strip *strip, cons
         .lanes = stage->schedule.lanes,
         .group = stage->nest->inner,
         .reach = map_reach(&strip->map, strip->outputs),
-        .in_order = taps_are_single && strip->map.step == 1,
+        .in_order = taps_are_single && strip->map.step == 1 && !strip->read.first,
     };
     row.level_count = block_levels(stage->nest, row.levels);
     for (int i = 0; i < columns->count; i++)
@@ -193,4 +218,34 @@ void reduce_along_row(const struct stage *stage, const struct strip *strip, cons
         struct place place = strip_output(stage, strip, output, i);
         columns->at[i] = output_vector(&row, &place);
     }
+}
+
+/* Each window is in every lane, and is kept in those that it holds. */
+struct partial loop_along_row(const struct stage *stage, const struct place *source,
+                              const struct place *output)
+{
+    struct ir *ir = stage->ir;
+    const struct axis_map *map = &stage->nest->maps[AXIS_W];
+    struct axis_map forward = axis_map_of(map->axis, false);
+    struct ir_node *first = output->at[AXIS_W];
+    struct ir_node *count = output->present.first
+                                ? ir_binary_int(ir, IR_MIN, output->present.end, output->count)
+                                : ir_index(ir, output->count);
+    struct ir_range windows = sources_reached(ir, map, (struct ir_range){first, ir_add(ir, first, count)});
+
+    struct accumulation loop;
+    struct place window = *source;
+    window.count = 1;
+    window.at[SIDE_INNER] = ir_index(ir, 0);
+    window.at[AXIS_W] = ir_add(
+        ir, windows.first,
+        accumulation_begin(&loop, stage, 1, "window", ir_sub(ir, windows.end, windows.first), map->sources));
+    struct partial partial = stage->reduction->load(stage, &window);
+    if (stage->reduction->term)
+        partial = stage->reduction->term(stage, partial, output);
+    struct ir_taps held = valid_taps(ir, &forward, window.at[AXIS_W]);
+    struct ir_node *lane = ir_sub(ir, held.first, first);
+    partial = keep_where(stage, lanes_between(stage, lane, ir_add(ir, lane, held.count)), partial);
+    accumulation_end(&loop, &partial);
+    return partial;
 }

@@ -24,9 +24,19 @@ void clear_run(const struct stage *stage, const struct ir_buffer *buffer, struct
     }
 }
 
-static int64_t plane_size(const struct stage *stage)
+/* The positions in a plane of the output, along the axes from `first` on. */
+static struct ir_node *positions_from(const struct stage *stage, int first)
 {
-    return stage->output.pitch[SIDE_OUTER] / stage->output.pitch[AXIS_W];
+    struct ir_node *positions = ir_index(stage->ir, 1);
+    for (int axis = AXIS_W; axis >= first; axis--)
+        positions = ir_mul(stage->ir, positions, side_length(stage->ir, stage->nest, axis));
+    return ir_clamp(stage->ir, positions, 1,
+                    ir_kernel_of(stage->ir)->index == IR_I32 ? INT32_MAX : MAX_ELEMENTS);
+}
+
+static struct ir_node *plane_size(const struct stage *stage)
+{
+    return positions_from(stage, AXIS_D);
 }
 
 static void clear_plane(const struct stage *stage, const struct box *box, struct ir_node *plane)
@@ -34,12 +44,11 @@ static void clear_plane(const struct stage *stage, const struct box *box, struct
     struct ir *ir = stage->ir;
     struct ir_range channels = box->sides[SIDE_INNER];
     if (channels.end->low == stage->nest->inner && channels.first->high == 0) {
-        clear_run(stage, stage->output.buffer, plane, ir_index(ir, stage->output.pitch[SIDE_OUTER]));
+        clear_run(stage, stage->output.buffer, plane, stage->output.pitch[SIDE_OUTER]);
         return;
     }
-    struct ir_node *position =
-        ir_begin_loop(ir, "position", ir_index(ir, 0), ir_index(ir, plane_size(stage)));
-    struct ir_node *pixel = ir_add(ir, plane, ir_times(ir, position, stage->nest->inner));
+    struct ir_node *position = ir_begin_loop(ir, "position", ir_index(ir, 0), plane_size(stage));
+    struct ir_node *pixel = ir_add(ir, plane, ir_mul(ir, position, stage->output.pitch[AXIS_W]));
     clear_run(stage, stage->output.buffer, ir_add(ir, pixel, channels.first),
               ir_sub(ir, channels.end, channels.first));
     ir_end(ir);
@@ -47,8 +56,7 @@ static void clear_plane(const struct stage *stage, const struct box *box, struct
 
 static struct ir_node *plane_offset(const struct stage *stage, struct ir_node *plane)
 {
-    return ir_add(stage->ir, stage->output.origin,
-                  ir_times(stage->ir, plane, stage->output.pitch[SIDE_OUTER]));
+    return ir_add(stage->ir, stage->output.origin, ir_mul(stage->ir, plane, stage->output.pitch[SIDE_OUTER]));
 }
 
 void clear_planes(const struct stage *stage, const struct box *box)
@@ -91,7 +99,7 @@ static struct ir_node *element_at(const struct stage *stage, const struct place 
 {
     struct ir *ir = stage->ir;
     return ir_add(ir, ir_add(ir, plane_offset(stage, window->at[SIDE_OUTER]), window->at[SIDE_INNER]),
-                  ir_times(ir, position, stage->nest->inner));
+                  ir_mul(ir, position, stage->output.pitch[AXIS_W]));
 }
 
 /* Opens a branch for a winner that lies in the plane, and returns its position. */
@@ -149,13 +157,14 @@ static void add_compensated(const struct scatter *scatter, const struct place *w
     struct ir_node *zero = ir_int(ir, term->type, 0);
     struct ir_node *entry = NULL, *error = NULL;
     if (scatter->owners) {
-        struct ir_node *column = ir_binary_int(ir, IR_REM, position, stage->nest->maps[AXIS_W].outputs);
+        struct ir_node *column = ir_binary(ir, IR_REM, position, side_length(ir, stage->nest, AXIS_W));
         struct ir_node *owner = ir_convert(ir, scatter->owners->scalar, position);
         entry = ir_binary_int(ir, IR_REM, column, scatter->units->recent);
         error = ir_select(ir, ir_binary(ir, IR_EQ, ir_load(ir, scatter->owners, entry, 1, 1), owner),
                           ir_load(ir, scatter->errors, entry, 1, 1), zero);
     } else {
-        ir_begin_if(ir, is_within(ir, ir_sub(ir, position, scatter->band_first), scatter->units->band));
+        ir_begin_if(
+            ir, is_within(ir, ir_sub(ir, position, scatter->band_first), ir_index(ir, scatter->units->band)));
         entry = band_entry(scatter, window, position);
         error = ir_load(ir, scatter->errors, entry, 1, 1);
     }
@@ -231,23 +240,26 @@ static void scatter_windows(struct scatter *scatter, const struct box *windows)
 
 /* The windows that may hold a position of the band. Only the outermost axis that has several positions rules
  * some out. */
-static struct box windows_over(const struct scatter *scatter, int64_t band)
+static struct box windows_over(const struct scatter *scatter)
 {
     const struct stage *stage = &scatter->stage;
     struct ir *ir = stage->ir;
     struct box windows = scatter->box;
-    int64_t pitch = plane_size(stage);
+    int64_t band = scatter->units->band;
+    bool outermost = band && band < plane_size(stage)->high;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         const struct axis_map *map = &stage->nest->maps[axis];
-        bool outermost = pitch == plane_size(stage);
-        pitch /= map->outputs;
-        windows.sides[axis] = range_below(ir, map->sources);
-        if (outermost && band < plane_size(stage)) {
-            struct ir_node *end = ir_divide_up(ir, ir_plus(ir, scatter->band_first, band), pitch);
-            struct ir_range rows = {ir_binary_int(ir, IR_DIV, scatter->band_first, pitch),
-                                    ir_binary_int(ir, IR_MIN, end, map->outputs)};
+        windows.sides[axis] = range_up_to(ir, map_sources(ir, map));
+        if (outermost) {
+            struct ir_node *pitch = positions_from(stage, axis + 1);
+            struct ir_node *end =
+                ir_binary(ir, IR_DIV,
+                          ir_add(ir, ir_plus(ir, scatter->band_first, band), ir_plus(ir, pitch, -1)), pitch);
+            struct ir_range rows = {ir_binary(ir, IR_DIV, scatter->band_first, pitch),
+                                    ir_binary(ir, IR_MIN, end, map_outputs(ir, map))};
             windows.sides[axis] = sources_reached(ir, map, rows);
         }
+        outermost = outermost && map->outputs == 1;
     }
     return windows;
 }
@@ -259,7 +271,7 @@ static void round_band(const struct scatter *scatter)
     struct ir *ir = stage.ir;
     struct place place = {.at[AXIS_D] = ir_index(ir, 0), .at[AXIS_H] = ir_index(ir, 0), .count = 1};
     struct ir_node *end =
-        ir_binary_int(ir, IR_MIN, ir_plus(ir, scatter->band_first, scatter->units->band), plane_size(&stage));
+        ir_binary(ir, IR_MIN, ir_plus(ir, scatter->band_first, scatter->units->band), plane_size(&stage));
     ir_comment(ir, "Round the band's sums");
     place.at[SIDE_OUTER] = scatter->box.sides[SIDE_OUTER].first;
     place.at[AXIS_W] = ir_begin_loop(ir, "position", scatter->band_first, end);
@@ -274,21 +286,22 @@ static void scatter_bands(struct scatter *scatter)
     const struct stage *stage = &scatter->stage;
     struct ir *ir = stage->ir;
     int64_t band = scatter->units->band;
-    struct ir_node *entries = ir_index(ir, band * scatter->channels);
-    scatter->errors = add_scratch(ir, "errors", stage->nest->scalar, entries->low);
+    struct ir_node *entries =
+        ir_times(ir, ir_binary_int(ir, IR_MIN, plane_size(stage), band), scatter->channels);
+    scatter->errors = add_scratch(ir, "errors", stage->nest->scalar, entries->high);
     if (!sums_in_place(stage->nest))
-        scatter->sums = add_scratch(ir, "sums", stage->nest->scalar, entries->low);
+        scatter->sums = add_scratch(ir, "sums", stage->nest->scalar, entries->high);
 
     struct ir_range *planes = &scatter->box.sides[SIDE_OUTER], *channels = &scatter->box.sides[SIDE_INNER];
     *planes = begin_pieces(ir, *planes, scatter->units->size[SIDE_OUTER], 1, 1);
     *channels = begin_pieces(ir, *channels, scatter->units->size[SIDE_INNER], scatter->channels, 1);
     struct ir_node *number =
-        ir_begin_loop(ir, "band", ir_index(ir, 0), ir_index(ir, divide_up(plane_size(stage), band)));
+        ir_begin_loop(ir, "band", ir_index(ir, 0), ir_divide_up(ir, plane_size(stage), band));
     scatter->band_first = ir_times(ir, number, band);
     clear_run(stage, scatter->errors, ir_index(ir, 0), entries);
     if (scatter->sums)
         clear_run(stage, scatter->sums, ir_index(ir, 0), entries);
-    struct box windows = windows_over(scatter, band);
+    struct box windows = windows_over(scatter);
     scatter_windows(scatter, &windows);
     if (scatter->sums)
         round_band(scatter);
@@ -317,6 +330,6 @@ void scatter_box(const struct stage *stage, const struct units *units, const str
         scatter_bands(&scatter);
         return;
     }
-    struct box windows = windows_over(&scatter, plane_size(stage));
+    struct box windows = windows_over(&scatter);
     scatter_windows(&scatter, &windows);
 }

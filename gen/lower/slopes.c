@@ -53,8 +53,11 @@ static void add_tile(struct stage backward, struct stage weights, const struct b
 static void copy_box(struct stage stage, const struct view *from, const struct box *box)
 {
     struct nest nest = nest_slopes(stage.nest);
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        nest.maps[axis] = axis_map_of(identity_axis(nest.maps[axis].outputs), false);
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        struct axis same = identity_axis(nest.maps[axis].outputs);
+        same.open = nest.maps[axis].axis.open;
+        nest.maps[axis] = axis_map_of(same, false);
+    }
     struct reduction copy = slope_reduction;
     copy.store = store_sum;
     stage.nest = &nest;
@@ -72,7 +75,7 @@ void scatter_slopes(const struct stage *stage, const struct units *units, const 
         clear_planes(stage, box);
     } else {
         backward.output =
-            scratch_view(ir, "sums", staged_dtype(stage->nest), units->size, units->size[SIDE_INNER]);
+            scratch_view(stage, "sums", staged_dtype(stage->nest), units->size, units->size[SIDE_INNER]);
         move_view(ir, &backward.output, box);
         clear_run(stage, backward.output.buffer, ir_index(ir, 0),
                   ir_index(ir, backward.output.buffer->elements));

@@ -60,9 +60,9 @@ static void sweep_channels(void *context, const struct strip *strip)
     const struct box *box = &walk->box;
     struct ir *ir = stage->ir;
     int64_t width = stage->staging->width;
-    struct sweep sweep = {.stage = stage, .place.count = (int)(strip->outputs.end - strip->outputs.first)};
-    sweep.place.at[SIDE_OUTER] = box->sides[SIDE_OUTER].first;
-    sweep.place.at[SIDE_INNER] = ir_plus(ir, strip->output_shift, strip->outputs.first);
+    struct sweep sweep = {.stage = stage, .place.at[SIDE_OUTER] = box->sides[SIDE_OUTER].first};
+    sweep.place = strip_output(stage, strip, &sweep.place, 0);
+    sweep.place.count = (int)(strip->outputs.end - strip->outputs.first);
 
     struct ir_range columns = sources_within(stage, AXIS_W, box->sides[AXIS_W]);
     if (!pools_only_rows(stage->nest)) {
@@ -93,9 +93,11 @@ void walk_split(const struct stage *stage, const struct box *box)
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         walk.box.sides[axis] =
             begin_pieces(ir, box->sides[axis], box->most[axis], stage->staging->size[axis], 1);
-    if (stage->schedule.mode == LANES_ROW)
+    if (stage->schedule.mode == LANES_ROW) {
         grow_rows(stage, &walk.box);
-    else
+    } else {
         for_each_strip(stage, &walk.box, sweep_channels, &walk);
+        for_each_edge_strip(stage, &walk.box, sweep_channels, &walk);
+    }
     end_loops(ir, 1 + AXIS_COUNT);
 }

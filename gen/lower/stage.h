@@ -2,16 +2,16 @@
 #ifndef POOLC_LOWER_STAGE_H
 #define POOLC_LOWER_STAGE_H
 
-#include "gen/ir/build.h"
+#include "gen/lower/sizes.h"
 #include "gen/plan/integer.h"
-#include "gen/plan/units.h"
 
 /* A tensor, or part of one in scratch, as the nest sees it. */
 struct view {
     const struct ir_buffer *buffer; /* NULL: the stage has no such tensor */
     enum poolc_dtype dtype;
     struct ir_node *origin;
-    int64_t pitch[SIDE_COUNT];
+    struct ir_node *pitch[SIDE_COUNT];
+    int64_t spare; /* elements at each end of scratch, into which the vectors of edge strips may reach */
 };
 
 /* The elements of one vector. Along a row, `at[SIDE_INNER]` is a constant and runs on into later positions of
@@ -21,10 +21,7 @@ struct place {
     int count;
     bool along_row;
     struct ir_node *repeated; /* how many of the first elements were stored before; NULL: unknown */
-};
-
-struct ir_range {
-    struct ir_node *first, *end;
+    struct ir_range present;  /* at an edge of an open size, the elements that are there; else NULLs */
 };
 
 /* Outputs. Each side begins where a tile or a strip does. */

@@ -1,5 +1,9 @@
 #include "gen/lower/strip.h"
 
+#include "gen/lower/position.h"
+#include "gen/lower/ranges.h"
+#include "gen/lower/view.h"
+
 #include <inttypes.h>
 
 struct strip strip_of(const struct stage *stage, struct range outputs)
@@ -12,16 +16,18 @@ struct strip strip_of(const struct stage *stage, struct range outputs)
     return strip;
 }
 
-/* The sources that one piece of code can serve: they are valid and, for the gradient of a mean, have the
- * same divisor. */
-static struct range plain_sources(const struct stage *stage, const struct axis_map *map)
+struct ir_range plain_sources(const struct stage *stage, const struct axis_map *map)
 {
+    struct ir *ir = stage->ir;
     const struct axis *axis = &map->axis;
-    if (!map->transposed || axis->adaptive || !nest_divides(stage->nest))
-        return (struct range){0, map->sources};
-    int64_t last_start = axis->size + axis->before - (axis->kernel - 1) * axis->dilation - 1;
-    return (struct range){divide_up(axis->before, axis->stride),
-                          smaller(divide_down(last_start, axis->stride) + 1, axis->out)};
+    if (!map->transposed || axis->adaptive || axis_window_varies(axis) || !nest_divides(stage->nest))
+        return range_up_to(ir, map_sources(ir, map));
+    struct ir_node *before = axis_before(ir, axis);
+    struct ir_node *starts =
+        ir_plus(ir, ir_add(ir, axis_size(ir, axis), before), -(axis->kernel - 1) * axis->dilation);
+    struct ir_node *inside = ir_divide_up(ir, ir_binary_int(ir, IR_MAX, starts, 0), axis->stride);
+    return (struct ir_range){ir_divide_up(ir, before, axis->stride),
+                             ir_binary(ir, IR_MIN, inside, axis_out(ir, axis))};
 }
 
 /* The numbers of the strips that are full and have only plain sources. */
@@ -35,7 +41,8 @@ static struct range inner_strips(const struct stage *stage, const struct axis_ma
     if (advance == 0)
         return (struct range){0, full};
     struct range reach = map_reach(map, (struct range){0, length});
-    struct range plain = plain_sources(stage, map);
+    struct ir_range sources = plain_sources(stage, map);
+    struct range plain = {sources.first->low, sources.end->low};
     int64_t first = clamped(divide_up(plain.first - reach.first, advance), 0, full);
     return (struct range){first, clamped(divide_down(plain.end - reach.end, advance) + 1, first, full)};
 }
@@ -69,9 +76,12 @@ static void describe_strips(const struct stage *stage, const struct axis_map *ma
     }
 }
 
-void for_each_strip(const struct stage *stage, const struct box *box,
-                    void (*visit)(void *context, const struct strip *), void *context)
+void for_each_strip(const struct stage *stage, const struct box *box, strip_visitor *visit, void *context)
 {
+    if (has_open_strips(stage->nest, &stage->schedule)) {
+        for_each_open_strip(stage, box, visit, context);
+        return;
+    }
     struct ir *ir = stage->ir;
     struct axis_map map = lane_map(stage->nest, &stage->schedule);
     int64_t length = stage->schedule.strip;
@@ -115,9 +125,14 @@ static struct place vector_of(const struct stage *stage, struct place place, int
     struct ir_node *covered = ir_index(ir, (int64_t)vector * stage->schedule.lanes);
     place.repeated =
         ir_plus(ir, place.repeated ? ir_binary(ir, IR_MAX, place.repeated, covered) : covered, -run.first);
-    place.at[SIDE_INNER] = ir_plus(ir, place.at[SIDE_INNER], run.first);
-    place.count = (int)(run.end - run.first);
-    return place;
+    return place_after(ir, place, run.first, (int)(run.end - run.first));
+}
+
+struct partial keep_present(const struct stage *stage, const struct place *source, struct partial partial)
+{
+    if (!source->along_row || !source->present.first)
+        return partial;
+    return keep_where(stage, lanes_between(stage, source->present.first, source->present.end), partial);
 }
 
 void read_vectors(const struct stage *stage, const struct place *source, struct columns *columns)
@@ -125,7 +140,7 @@ void read_vectors(const struct stage *stage, const struct place *source, struct 
     columns->count = (int)divide_up(source->count, stage->schedule.lanes);
     for (int i = 0; i < columns->count; i++) {
         struct place place = vector_of(stage, *source, i);
-        columns->at[i] = stage->reduction->load(stage, &place);
+        columns->at[i] = keep_present(stage, &place, stage->reduction->load(stage, &place));
     }
 }
 
@@ -148,8 +163,9 @@ static int vectors_in(const struct stage *stage, struct range positions)
 }
 
 static struct place vector_place(const struct stage *stage, struct place place, struct range positions,
-                                 struct ir_node *shift, int vector)
+                                 struct ir_node *shift, struct ir_range present, int vector)
 {
+    struct ir *ir = stage->ir;
     struct range run = vector_run(stage, elements_in(stage, positions), vector);
     int64_t first = elements_in(stage, (struct range){0, positions.first}) + run.first;
     place.count = (int)(run.end - run.first);
@@ -157,19 +173,44 @@ static struct place vector_place(const struct stage *stage, struct place place, 
     place.at[SIDE_INNER] = place.along_row ? ir_index(stage->ir, first) : ir_plus(stage->ir, shift, first);
     if (place.along_row)
         place.at[AXIS_W] = shift;
+    int64_t group = lane_group(stage->nest, &stage->schedule);
+    place.present = present;
+    if (present.first)
+        place.present =
+            (struct ir_range){ir_plus(ir, ir_times(ir, ir_sub(ir, present.first, shift), group), -first),
+                              ir_plus(ir, ir_times(ir, ir_sub(ir, present.end, shift), group), -first)};
     return place;
 }
 
 struct place strip_output(const struct stage *stage, const struct strip *strip, const struct place *output,
                           int vector)
 {
-    return vector_place(stage, *output, strip->outputs, strip->output_shift, vector);
+    return vector_place(stage, *output, strip->outputs, strip->output_shift, strip->written, vector);
+}
+
+static struct place strip_source(const struct stage *stage, const struct strip *strip,
+                                 const struct place *source, int vector)
+{
+    return vector_place(stage, *source, strip->sources, strip->source_shift, strip->read, vector);
+}
+
+/* Lanes have not met so far, so an edge strip drops those that are not present only now, once for all rows.
+ */
+static void finish_row(const struct stage *stage, const struct strip *strip, const struct place *output,
+                       struct columns *columns)
+{
+    for (int i = 0; i < columns->count && !stage->reduction->term; i++) {
+        struct place source = strip_source(stage, strip, output, i);
+        columns->at[i] = keep_present(stage, &source, columns->at[i]);
+    }
+    reduce_along_row(stage, strip, output, columns);
 }
 
 /* A term needs its output, so it is taken while lanes are brought together. */
 static bool reduces_lanes_first(const struct stage *stage)
 {
-    return stage->schedule.lanes_first || stage->reduction->term;
+    return stage->schedule.lanes_first || stage->reduction->term ||
+           loops_along_row(stage->nest, &stage->schedule);
 }
 
 void strip_identity(const struct stage *stage, const struct strip *strip, struct columns *columns)
@@ -190,9 +231,14 @@ void strip_read(const struct stage *stage, const struct strip *strip, const stru
         read_windows(stage, strip, source, columns);
         return;
     }
+    if (loops_along_row(stage->nest, &stage->schedule)) {
+        struct place vector = strip_output(stage, strip, output, 0);
+        *columns = (struct columns){.at = {loop_along_row(stage, source, &vector)}, .count = 1};
+        return;
+    }
     columns->count = vectors_in(stage, strip->sources);
     for (int i = 0; i < columns->count; i++) {
-        struct place place = vector_place(stage, *source, strip->sources, strip->source_shift, i);
+        struct place place = strip_source(stage, strip, source, i);
         columns->at[i] = reduction->load(stage, &place);
         if (stage->schedule.mode == LANES_CHANNELS && reduction->term) {
             place = strip_output(stage, strip, output, i);
@@ -200,7 +246,7 @@ void strip_read(const struct stage *stage, const struct strip *strip, const stru
         }
     }
     if (stage->schedule.mode == LANES_ROW && reduces_lanes_first(stage))
-        reduce_along_row(stage, strip, output, columns);
+        finish_row(stage, strip, output, columns);
 }
 
 void strip_finish(const struct stage *stage, const struct strip *strip, const struct place *output,
@@ -211,5 +257,5 @@ void strip_finish(const struct stage *stage, const struct strip *strip, const st
     else if (stage->schedule.mode == LANES_TAPS)
         reduce_across_lanes(stage, columns);
     else if (stage->schedule.mode == LANES_ROW && !reduces_lanes_first(stage))
-        reduce_along_row(stage, strip, output, columns);
+        finish_row(stage, strip, output, columns);
 }

@@ -15,14 +15,36 @@ struct strip {
     struct axis_map map;
     struct range outputs, sources; /* of the model; the sources are valid ones */
     struct ir_node *output_shift, *source_shift;
+
+    /* An edge strip's model has no border. These are the positions that it may write and read; else NULLs. */
+    struct ir_range written, read;
 };
 
 /* The strip of `outputs`, where it stands. */
 struct strip strip_of(const struct stage *stage, struct range outputs);
 
-/* Calls `visit` for the code of each strip of the box. */
-void for_each_strip(const struct stage *stage, const struct box *box,
-                    void (*visit)(void *context, const struct strip *), void *context);
+typedef void strip_visitor(void *context, const struct strip *strip);
+
+/* Calls `visit` for the code of each strip of the box. Along an open axis, these are only the interior ones.
+ */
+void for_each_strip(const struct stage *stage, const struct box *box, strip_visitor *visit, void *context);
+
+/* Along an open axis, opens a branch that is taken if the box has interior strips; and visits those. */
+void begin_if_interior(const struct stage *stage, const struct box *box);
+void for_each_open_strip(const struct stage *stage, const struct box *box, strip_visitor *visit,
+                         void *context);
+
+/* Visits the rest, of which a fixed axis has none. Finding their lanes takes some work, so this should be the
+ * outermost loop. */
+void for_each_edge_strip(const struct stage *stage, const struct box *box, strip_visitor *visit,
+                         void *context);
+
+/* The sources that one piece of code can serve: they are valid and, for the gradient of a mean, have the same
+ * divisor. */
+struct ir_range plain_sources(const struct stage *stage, const struct axis_map *map);
+
+/* At an edge, the identity for what is not present. */
+struct partial keep_present(const struct stage *stage, const struct place *source, struct partial partial);
 
 /* In what follows, `source` and `output` give the positions along the other axes. */
 
@@ -53,6 +75,10 @@ void read_wrapped(const struct stage *stage, const struct place *chunk, struct i
 /* LANES_ROW: from vectors of the strip's sources to vectors of its outputs. */
 void reduce_along_row(const struct stage *stage, const struct strip *strip, const struct place *output,
                       struct columns *columns);
+
+/* The same where a strip loops over its windows, from the row at `source`. */
+struct partial loop_along_row(const struct stage *stage, const struct place *source,
+                              const struct place *output);
 
 /* LANES_TAPS: one column for each output's window, or the vectors of a lone window's chunk; then one vector
  * of outputs. */

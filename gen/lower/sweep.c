@@ -195,6 +195,8 @@ static void take_taps(const struct group *group, enum direction direction, struc
         int64_t offset =
             map_taps(map, 0).first + (direction == SUFFIXES ? 0 : (map->most_taps - 1) * map->step);
         struct ir_node *tap = ir_plus(ir, ir_times(ir, output, map->advance), offset);
+        if (!map->transposed)
+            tap = ir_add(ir, tap, pad_slack(ir, &map->axis));
         struct ir_range valid = taken_sources(sweep->stage, sweep->axis);
         ir_begin_if(ir, ir_binary(ir, IR_LE, direction == SUFFIXES ? valid.first : edge, tap));
         ir_begin_if(ir, ir_binary(ir, IR_LT, tap, direction == SUFFIXES ? edge : valid.end));

@@ -3,10 +3,11 @@
 #include "gen/lower/element.h"
 
 /* Without its sign a negative index is huge, so one comparison checks both ends. */
-struct ir_node *is_within(struct ir *ir, struct ir_node *index, int64_t size)
+struct ir_node *is_within(struct ir *ir, struct ir_node *index, struct ir_node *size)
 {
     enum ir_scalar word = ir_scalar_size(index->type.scalar) == 4 ? IR_U32 : IR_U64;
-    return ir_binary_int(ir, IR_LT, ir_bitcast(ir, word, index), size);
+    return ir_binary(ir, IR_LT, ir_bitcast(ir, word, index),
+                     ir_splat(ir, ir_convert(ir, word, size), index->type.lanes));
 }
 
 const struct ir_buffer *declare_tap_table(const struct stage *stage)
@@ -30,7 +31,9 @@ static struct ir_node *locate_taps(const struct stage *stage, const struct place
     struct ir_node *valid = NULL;
     for (int i = 0; i < AXIS_COUNT; i++) {
         const struct axis *axis = &stage->nest->maps[i].axis;
-        int64_t outside = axis->size + axis->before;
+        int64_t outside =
+            axis->open && stage->nest->usual.narrow_ids ? NARROW_ID_LIMIT : axis->size + axis->before;
+        struct ir_node *size = axis_size(ir, axis);
         int64_t steps[IR_MAX_LANES];
         for (int lane = 0; lane < type.lanes; lane++) {
             int64_t tap = (first + lane) / stage->nest->ids.weight[i] % axis->kernel;
@@ -38,12 +41,13 @@ static struct ir_node *locate_taps(const struct stage *stage, const struct place
                               ? smaller(tap * axis->dilation, outside)
                               : outside;
         }
-        struct ir_node *start = ir_plus(ir, ir_times(ir, window->at[i], axis->stride), -axis->before);
+        struct ir_node *start = ir_sub(ir, ir_times(ir, window->at[i], axis->stride), axis_before(ir, axis));
         struct ir_node *position = ir_add(ir, ir_splat(ir, ir_convert(ir, type.scalar, start), type.lanes),
                                           ir_ints(ir, type, steps));
-        struct ir_node *inside = is_within(ir, position, axis->size);
+        struct ir_node *inside = is_within(ir, position, size);
         valid = valid ? ir_binary(ir, IR_AND, valid, inside) : inside;
-        located = ir_add(ir, ir_times(ir, located, axis->size), position);
+        located = ir_add(ir, ir_mul(ir, located, ir_splat(ir, ir_convert(ir, type.scalar, size), type.lanes)),
+                         position);
     }
     return ir_select(ir, valid, located, ir_int(ir, type, -1));
 }

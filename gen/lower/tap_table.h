@@ -8,6 +8,6 @@ const struct ir_buffer *declare_tap_table(const struct stage *stage);
 void fill_tap_table(const struct stage *stage, const struct place *window, const struct ir_buffer *table);
 
 /* Whether an index is at least 0 and below `size`. */
-struct ir_node *is_within(struct ir *ir, struct ir_node *index, int64_t size);
+struct ir_node *is_within(struct ir *ir, struct ir_node *index, struct ir_node *size);
 
 #endif

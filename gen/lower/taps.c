@@ -2,6 +2,7 @@
 #include "gen/lower/accumulation.h"
 #include "gen/lower/gather.h"
 #include "gen/lower/position.h"
+#include "gen/lower/ranges.h"
 #include "gen/lower/strip.h"
 
 enum {
@@ -59,6 +60,31 @@ static struct partial read_window(const struct stage *stage, struct place window
     return combine_all(stage, pieces, count, false);
 }
 
+/* The first so many elements of a chunk. In a row of fixed size, the chunk moves back if it would leave that.
+ */
+static void read_rest(const struct stage *stage, struct place chunk, struct ir_node *elements,
+                      struct columns *rest)
+{
+    struct ir *ir = stage->ir;
+    if (stage->nest->maps[AXIS_W].axis.open) {
+        chunk.present = range_up_to(ir, elements);
+        read_vectors(stage, &chunk, rest);
+        return;
+    }
+    int64_t group = stage->nest->inner;
+    struct ir_node *start = chunk.at[AXIS_W];
+    chunk.at[AXIS_W] =
+        ir_binary(ir, IR_MIN, start, ir_plus(ir, taken_sources(stage, AXIS_W).end, -chunk.count / group));
+    struct ir_node *first = ir_times(ir, ir_sub(ir, start, chunk.at[AXIS_W]), group);
+    struct ir_node *end = ir_add(ir, first, elements);
+    read_vectors(stage, &chunk, rest);
+    for (int i = 0; i < rest->count; i++) {
+        int64_t before = vector_run(stage, chunk.count, i).first;
+        rest->at[i] = keep_where(
+            stage, lanes_between(stage, ir_plus(ir, first, -before), ir_plus(ir, end, -before)), rest->at[i]);
+    }
+}
+
 void read_wrapped(const struct stage *stage, const struct place *chunk, struct ir_range positions,
                   struct columns *columns)
 {
@@ -76,19 +102,36 @@ void read_wrapped(const struct stage *stage, const struct place *chunk, struct i
     read_vectors(stage, &place, columns);
     accumulation_end(&loop, columns->at);
 
-    /* The rest is part of a chunk, which moves back if it would leave the row. */
-    struct ir_range row = taken_sources(stage, AXIS_W);
-    struct ir_node *rest = ir_add(ir, positions.first, ir_times(ir, whole_chunks, length));
-    place.at[AXIS_W] = ir_binary(ir, IR_MIN, rest, ir_plus(ir, row.end, -length));
-    struct ir_node *first = ir_times(ir, ir_sub(ir, rest, place.at[AXIS_W]), group);
-    struct ir_node *end = ir_add(ir, first, ir_times(ir, ir_binary_int(ir, IR_REM, count, length), group));
     struct columns tail;
-    read_vectors(stage, &place, &tail);
+    place.at[AXIS_W] = ir_add(ir, positions.first, ir_times(ir, whole_chunks, length));
+    read_rest(stage, place, ir_times(ir, ir_binary_int(ir, IR_REM, count, length), group), &tail);
+    for (int i = 0; i < columns->count; i++)
+        columns->at[i] = stage->reduction->combine(stage, columns->at[i], tail.at[i], false);
+}
+
+/* Each turn reads a vector of each plane, so their sums do not wait for one another. */
+static void read_planes(const struct stage *stage, const struct strip *strip, struct place window,
+                        struct columns *columns)
+{
+    struct ir *ir = stage->ir;
+    const struct axis_map *map = &stage->nest->maps[AXIS_W];
+    struct ir_node *length = global_length(ir, &map->axis);
+    struct ir_node *vectors = ir_binary_int(ir, IR_DIV, length, window.count);
+    struct ir_node *first = ir_mul(ir, ir_plus(ir, strip->output_shift, strip->outputs.first), length);
+    struct accumulation loop;
+    struct ir_node *turn =
+        accumulation_begin(&loop, stage, columns->count, "vector", vectors, map->most_taps / window.count);
+    window.at[AXIS_W] = ir_add(ir, first, ir_times(ir, turn, window.count));
+    for (int i = 0; i < columns->count; i++)
+        columns->at[i] = read_vector(stage, window, ir_times(ir, length, i));
+    accumulation_end(&loop, columns->at);
+
     for (int i = 0; i < columns->count; i++) {
-        int64_t before = vector_run(stage, place.count, i).first;
-        struct ir_node *wanted = lanes_between(stage, ir_plus(ir, first, -before), ir_plus(ir, end, -before));
-        columns->at[i] =
-            stage->reduction->combine(stage, columns->at[i], keep_where(stage, wanted, tail.at[i]), false);
+        struct columns tail;
+        window.at[AXIS_W] =
+            ir_add(ir, ir_add(ir, first, ir_times(ir, vectors, window.count)), ir_times(ir, length, i));
+        read_rest(stage, window, ir_binary_int(ir, IR_REM, length, window.count), &tail);
+        columns->at[i] = stage->reduction->combine(stage, columns->at[i], tail.at[0], false);
     }
 }
 
@@ -117,6 +160,10 @@ void read_windows(const struct stage *stage, const struct strip *strip, const st
         return;
     }
     columns->count = window_columns(stage, strip);
+    if (has_open_planes(stage->nest, &stage->schedule)) {
+        read_planes(stage, strip, window, columns);
+        return;
+    }
     for (int i = 0; i < columns->count; i++) {
         struct taps taps = map_taps(&strip->map, strip->outputs.first + i);
         window.at[AXIS_W] = ir_plus(stage->ir, strip->source_shift, taps.first);

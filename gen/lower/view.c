@@ -1,12 +1,12 @@
 #include "gen/lower/element.h"
 
-void set_pitches(struct view *view, const int64_t *lengths, int64_t pixel)
+void set_pitches(struct ir *ir, struct view *view, struct ir_node *const *lengths, struct ir_node *pixel)
 {
-    view->pitch[SIDE_INNER] = 1;
+    view->pitch[SIDE_INNER] = ir_index(ir, 1);
     view->pitch[AXIS_W] = pixel;
-    view->pitch[AXIS_H] = view->pitch[AXIS_W] * lengths[AXIS_W];
-    view->pitch[AXIS_D] = view->pitch[AXIS_H] * lengths[AXIS_H];
-    view->pitch[SIDE_OUTER] = view->pitch[AXIS_D] * lengths[AXIS_D];
+    view->pitch[AXIS_H] = ir_named("row_pitch", ir_mul(ir, view->pitch[AXIS_W], lengths[AXIS_W]));
+    view->pitch[AXIS_D] = ir_mul(ir, view->pitch[AXIS_H], lengths[AXIS_H]);
+    view->pitch[SIDE_OUTER] = ir_named("plane_pitch", ir_mul(ir, view->pitch[AXIS_D], lengths[AXIS_D]));
 }
 
 const struct ir_buffer *add_scratch(struct ir *ir, const char *name, enum ir_scalar scalar, int64_t elements)
@@ -15,21 +15,26 @@ const struct ir_buffer *add_scratch(struct ir *ir, const char *name, enum ir_sca
         ir, (struct ir_buffer){.name = name, .kind = IR_SCRATCH, .scalar = scalar, .elements = elements});
 }
 
-struct view scratch_view(struct ir *ir, const char *name, enum poolc_dtype dtype, const int64_t *lengths,
-                         int64_t channels)
+struct view scratch_view(const struct stage *stage, const char *name, enum poolc_dtype dtype,
+                         const int64_t *lengths, int64_t channels)
 {
-    struct view view = {.dtype = dtype};
-    set_pitches(&view, lengths, channels);
-    view.buffer = add_scratch(ir, name, stored_scalar(dtype), view.pitch[SIDE_OUTER]);
-    view.pitch[SIDE_OUTER] = 0;
+    struct ir *ir = stage->ir;
+    struct view view = {.dtype = dtype,
+                        .spare =
+                            stage->nest->problem->open ? ir_target(ir)->vector_bytes / dtype_size(dtype) : 0};
+    struct ir_node *sides[] = {ir_index(ir, lengths[AXIS_D]), ir_index(ir, lengths[AXIS_H]),
+                               ir_index(ir, lengths[AXIS_W])};
+    set_pitches(ir, &view, sides, ir_index(ir, channels));
+    view.buffer = add_scratch(ir, name, stored_scalar(dtype), view.pitch[SIDE_OUTER]->low + 2 * view.spare);
+    view.pitch[SIDE_OUTER] = ir_index(ir, 0);
     return view;
 }
 
 void move_view(struct ir *ir, struct view *view, const struct box *box)
 {
-    view->origin = ir_index(ir, 0);
+    view->origin = ir_index(ir, view->spare);
     for (int side = 0; side < SIDE_OUTER; side++)
-        view->origin = ir_sub(ir, view->origin, ir_times(ir, box->sides[side].first, view->pitch[side]));
+        view->origin = ir_sub(ir, view->origin, ir_mul(ir, box->sides[side].first, view->pitch[side]));
 }
 
 struct ir_node *view_offset(const struct stage *stage, const struct view *view, const struct place *place)
@@ -37,7 +42,7 @@ struct ir_node *view_offset(const struct stage *stage, const struct view *view, 
     struct ir_node *offset = view->origin;
     for (int i = 0; i < SIDE_COUNT; i++) {
         int side = sides_outside_in[i];
-        offset = ir_add(stage->ir, offset, ir_times(stage->ir, place->at[side], view->pitch[side]));
+        offset = ir_add(stage->ir, offset, ir_mul(stage->ir, place->at[side], view->pitch[side]));
     }
     return offset;
 }
@@ -50,24 +55,80 @@ static bool begins_line(const struct stage *stage, const struct view *view, stru
     return (constant * dtype_size(view->dtype) & (CACHE_LINE - 1)) < ir_target(stage->ir)->vector_bytes;
 }
 
-static struct ir_node *load_at(const struct stage *stage, const struct view *view, struct ir_node *offset,
-                               int lanes, int count)
+struct place place_after(struct ir *ir, struct place place, int64_t elements, int count)
 {
+    place.at[SIDE_INNER] = ir_plus(ir, place.at[SIDE_INNER], elements);
+    place.count = count;
+    if (place.present.first)
+        place.present = (struct ir_range){ir_plus(ir, place.present.first, -elements),
+                                          ir_plus(ir, place.present.end, -elements)};
+    return place;
+}
+
+static bool is_all_present(const struct place *place)
+{
+    return !place->present.first ||
+           (place->present.first->high <= 0 && place->present.end->low >= place->count);
+}
+
+static struct ir_range present_lanes(struct ir *ir, const struct place *place)
+{
+    return (struct ir_range){place->present.first,
+                             ir_binary_int(ir, IR_MIN, place->present.end, place->count)};
+}
+
+/* The offset of a vector at an edge. What is the same for all rows of a strip is added up first. Without
+ * masks, a vector that has nothing present also moves up to where the elements are. */
+static struct ir_node *edge_offset(const struct stage *stage, const struct view *view, struct place place,
+                                   int lanes)
+{
+    struct ir *ir = stage->ir;
+    struct ir_node *along = place.at[SIDE_INNER];
+    if (!ir_target(ir)->masked_memory || lanes == 1)
+        along = ir_add(
+            ir, along,
+            ir_add(ir,
+                   ir_binary_int(ir, IR_MAX, ir_plus(ir, place.present.first, lanes == 1 ? 0 : -lanes), 0),
+                   ir_binary_int(ir, IR_MIN, ir_plus(ir, place.present.end, lanes == 1 ? -1 : 0), 0)));
+    if (place.along_row) {
+        along = ir_add(ir, ir_mul(ir, place.at[AXIS_W], view->pitch[AXIS_W]), along);
+        place.at[AXIS_W] = ir_index(ir, 0);
+    }
+    place.at[SIDE_INNER] = along;
+    return view_offset(stage, view, &place);
+}
+
+static struct ir_node *load_lanes(const struct stage *stage, const struct view *view,
+                                  const struct place *place, int lanes)
+{
+    struct ir *ir = stage->ir;
+    bool whole = is_all_present(place);
+    struct ir_node *offset =
+        whole ? view_offset(stage, view, place) : edge_offset(stage, view, *place, lanes);
     int ahead = stage->schedule.prefetch / dtype_size(view->dtype);
-    if (ahead && view->buffer->kind == IR_INPUT && 2 * count > lanes && begins_line(stage, view, offset))
-        ir_prefetch(stage->ir, view->buffer, ir_plus(stage->ir, offset, ahead));
-    return ir_named(view->buffer->name, ir_load(stage->ir, view->buffer, offset, lanes, count));
+    if (ahead && view->buffer->kind == IR_INPUT && 2 * place->count > lanes &&
+        begins_line(stage, view, offset))
+        ir_prefetch(ir, view->buffer, ir_plus(ir, offset, ahead));
+    if (whole || lanes == 1)
+        return ir_named(view->buffer->name, ir_load(ir, view->buffer, offset, lanes, place->count));
+    return ir_named(view->buffer->name,
+                    ir_load_some(ir, view->buffer, offset, lanes, present_lanes(ir, place)));
 }
 
 struct ir_node *load_bits(const struct stage *stage, const struct view *view, const struct place *place)
 {
-    return load_at(stage, view, view_offset(stage, view, place), stage->schedule.lanes, place->count);
+    return load_lanes(stage, view, place, stage->schedule.lanes);
 }
 
 void store_bits(const struct stage *stage, const struct view *view, const struct place *place,
                 struct ir_node *bits)
 {
-    ir_store(stage->ir, view->buffer, view_offset(stage, view, place), bits, place->count);
+    struct ir *ir = stage->ir;
+    struct ir_node *offset = view_offset(stage, view, place);
+    if (is_all_present(place))
+        ir_store(ir, view->buffer, offset, bits, place->count);
+    else
+        ir_store_some(ir, view->buffer, offset, bits, present_lanes(ir, place));
 }
 
 /* Whether a vector of the view's elements would be wider than the target's, and goes in two pieces. */
@@ -82,18 +143,20 @@ static struct ir_node *load_long_index(const struct stage *stage, const struct v
                                        const struct place *place)
 {
     struct ir *ir = stage->ir;
-    struct ir_node *offset = view_offset(stage, view, place);
     int lanes = stage->schedule.lanes;
     int piece = (int)larger(lanes / 2, 1);
-    struct ir_node *head = load_at(stage, view, offset, piece, (int)smaller(place->count, piece));
+    struct place part = place_after(ir, *place, 0, (int)smaller(place->count, piece));
+    struct ir_node *head = load_lanes(stage, view, &part, piece);
     if (lanes == 1) {
         struct ir_node *fits = ir_binary_int(ir, IR_LE, ir_bitcast(ir, IR_U64, head), INT32_MAX);
         return ir_convert(ir, IR_I32, ir_select(ir, fits, head, ir_int(ir, head->type, -1)));
     }
 
     struct ir_node *tail = head;
-    if (place->count > piece)
-        tail = load_at(stage, view, ir_plus(ir, offset, piece), piece, place->count - piece);
+    if (place->count > piece) {
+        part = place_after(ir, *place, piece, place->count - piece);
+        tail = load_lanes(stage, view, &part, piece);
+    }
     head = ir_bitcast(ir, IR_I32, head);
     tail = ir_bitcast(ir, IR_I32, tail);
     struct ir_node *low_words = ir_slice(ir, head, tail, 0, 2, lanes);
@@ -121,7 +184,7 @@ void store_index(const struct stage *stage, const struct view *view, const struc
     for (int first = 0; first < place->count; first += lanes / 2) {
         /* An index is not negative, so its high word is zero. */
         struct ir_node *words = ir_interleave(ir, index, ir_int(ir, index->type, 0), first, lanes);
-        ir_store(ir, view->buffer, ir_plus(ir, view_offset(stage, view, place), first),
-                 ir_bitcast(ir, IR_I64, words), (int)smaller(place->count - first, lanes / 2));
+        struct place part = place_after(ir, *place, first, (int)smaller(place->count - first, lanes / 2));
+        store_bits(stage, view, &part, ir_bitcast(ir, IR_I64, words));
     }
 }

@@ -5,16 +5,19 @@
 #include "gen/lower/stage.h"
 
 /* `lengths` are those of the three axes; `pixel` is the distance between neighbours along W. */
-void set_pitches(struct view *view, const int64_t *lengths, int64_t pixel);
+void set_pitches(struct ir *ir, struct view *view, struct ir_node *const *lengths, struct ir_node *pixel);
 
 /* Scratch for one plane of a box with sides of up to these lengths. move_view says where the box begins. */
-struct view scratch_view(struct ir *ir, const char *name, enum poolc_dtype dtype, const int64_t *lengths,
-                         int64_t channels);
+struct view scratch_view(const struct stage *stage, const char *name, enum poolc_dtype dtype,
+                         const int64_t *lengths, int64_t channels);
 void move_view(struct ir *ir, struct view *view, const struct box *box);
 
 const struct ir_buffer *add_scratch(struct ir *ir, const char *name, enum ir_scalar scalar, int64_t elements);
 
 struct ir_node *view_offset(const struct stage *stage, const struct view *view, const struct place *place);
+
+/* The place that begins so many elements further on. */
+struct place place_after(struct ir *ir, struct place place, int64_t elements, int count);
 
 /* As stored. */
 struct ir_node *load_bits(const struct stage *stage, const struct view *view, const struct place *place);

@@ -1,6 +1,7 @@
 #include "gen/lower/walk.h"
 
 #include "gen/lower/axes.h"
+#include "gen/lower/ranges.h"
 #include "gen/lower/split.h"
 
 #include <assert.h>
@@ -56,6 +57,16 @@ static void store_vector(const struct tile_item *item, const struct columns *res
     item->stage->reduction->store(item->stage, &output, results->at[vector]);
 }
 
+static bool has_open_tiles(const struct walk *walk)
+{
+    const struct stage *stage = walk->item.stage;
+    bool open = false;
+    for (int axis = 0; axis <= walk->slide; axis++)
+        open =
+            open || (side_is_open(stage->nest, axis) && tile_length(stage->nest, &stage->schedule, axis) > 1);
+    return open;
+}
+
 /* Values are computed in the order of the stores. Outputs share taps within a column, so going column by
  * column keeps the fewest in registers. */
 static void compute_tile(const struct walk *walk, const struct carry *carry)
@@ -71,6 +82,13 @@ static void compute_tile(const struct walk *walk, const struct carry *carry)
         strip_finish(stage, walk->item.strip, &output, &results[i]);
     }
 
+    /* Where any tile may be the last, an output beyond the end is stored at the end, and then overwritten. */
+    if (has_open_tiles(walk)) {
+        for (int vector = 0; vector < results[0].count; vector++)
+            for (int i = count - 1; i >= 0; i--)
+                store_vector(&items[i], &results[i], vector);
+        return;
+    }
     for (int vector = 0; vector < results[0].count; vector++)
         for (int i = 0; i < count; i++)
             if (ir_is_true(output_is_inside(&items[i])))
@@ -139,12 +157,10 @@ static void carry_taps(const struct walk *walk, struct carry *carry, enum carry_
             carry_tap(walk, carry, step, line, tap);
 }
 
-static void slide_with_carry(void *context, const struct strip *strip)
+static void slide_with_carry(struct walk *walk)
 {
-    struct walk *walk = context;
     struct ir *ir = walk->item.stage->ir;
     struct carry *carry = plan_carry(walk);
-    walk->item.strip = strip;
     walk->item.tile[walk->slide] =
         ir_binary_int(ir, IR_DIV, walk->box->sides[walk->slide].first, walk->length);
     ir_comment(ir, "Taps that each tile hands on to the next, as the first tile needs them");
@@ -159,11 +175,35 @@ static void slide_with_carry(void *context, const struct strip *strip)
     ir_end(ir);
 }
 
-static void compute_strip(void *context, const struct strip *strip)
+/* Opens the loops over planes and over tiles, but for that of a carry, and returns their number. */
+static int begin_planes(struct walk *walk)
+{
+    const struct stage *stage = walk->item.stage;
+    struct ir_range planes = walk->box->sides[SIDE_OUTER];
+    int loops = stage->schedule.carry ? walk->slide : walk->slide + 1;
+    walk->item.plane = ir_begin_loop(stage->ir, "plane", planes.first, planes.end);
+    for (int axis = 0; axis < loops; axis++)
+        walk->item.tile[axis] = begin_tiles(walk, axis);
+    return 1 + loops;
+}
+
+/* Within those loops. */
+static void visit_tiles(void *context, const struct strip *strip)
 {
     struct walk *walk = context;
     walk->item.strip = strip;
-    compute_tile(walk, NULL);
+    if (walk->item.stage->schedule.carry)
+        slide_with_carry(walk);
+    else
+        compute_tile(walk, NULL);
+}
+
+static void walk_edge(void *context, const struct strip *strip)
+{
+    struct walk *walk = context;
+    int loops = begin_planes(walk);
+    visit_tiles(walk, strip);
+    end_loops(walk->item.stage->ir, loops);
 }
 
 /* Strips are innermost, so that memory is met in order, unless a carry ties each to its own loop. */
@@ -179,14 +219,11 @@ static void walk_planes(const struct stage *stage, const struct box *box)
     if (walk.lines * walk.length > 1)
         ir_comment(ir, "Tiles of %d %s, which share their taps", walk.lines * walk.length,
                    stage->schedule.mode == LANES_CHANNELS ? "pixels" : "rows");
-    int loops = stage->schedule.carry ? walk.slide : walk.slide + 1;
-    walk.item.plane = ir_begin_loop(ir, "plane", box->sides[SIDE_OUTER].first, box->sides[SIDE_OUTER].end);
-    for (int axis = 0; axis < loops; axis++)
-        walk.item.tile[axis] = begin_tiles(&walk, axis);
-    for_each_strip(stage, box, stage->schedule.carry ? slide_with_carry : compute_strip, &walk);
-    for (int axis = 0; axis < loops; axis++)
-        ir_end(ir);
-    ir_end(ir);
+    begin_if_interior(stage, box);
+    int loops = begin_planes(&walk);
+    for_each_strip(stage, box, visit_tiles, &walk);
+    end_loops(ir, loops + 1);
+    for_each_edge_strip(stage, box, walk_edge, &walk);
 }
 
 static void walk_schedule(const struct stage *stage, const struct box *box)
@@ -294,6 +331,10 @@ struct partial reduce_at(const struct stage *stage, const struct place *output)
 {
     struct strip strip = strip_of(stage, (struct range){0, output->count});
     strip.source_shift = strip.output_shift = output->at[SIDE_INNER];
+    if (output->present.first)
+        strip.read = strip.written =
+            (struct ir_range){ir_add(stage->ir, strip.source_shift, output->present.first),
+                              ir_add(stage->ir, strip.source_shift, output->present.end)};
     struct tile_item item = {.stage = stage, .strip = &strip, .plane = output->at[SIDE_OUTER]};
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         item.tile[axis] = output->at[axis];

@@ -15,6 +15,8 @@ bool axis_is_identity(const struct axis *axis)
 
 bool axis_is_whole(const struct axis *axis)
 {
+    if (axis->open)
+        return axis->rule == RULE_GLOBAL && axis->out == 1;
     return !axis->adaptive && axis->out == 1 && axis->kernel == axis->size && axis->before == 0 &&
            axis->dilation == 1;
 }
@@ -31,12 +33,39 @@ static int64_t extent(const struct axis *axis)
     return (axis->kernel - 1) * axis->dilation + 1;
 }
 
+bool axis_pad_varies(const struct axis *axis)
+{
+    if (!axis->open || (axis->rule != RULE_SAME_UPPER && axis->rule != RULE_SAME_LOWER))
+        return false;
+    int64_t least_total = larger(extent(axis) - axis->stride, 0);
+    return (least_total + (axis->rule == RULE_SAME_LOWER)) / 2 != axis->before;
+}
+
+bool axis_window_varies(const struct axis *axis)
+{
+    return axis->open && axis->rule >= RULE_GLOBAL;
+}
+
+int64_t axis_most_overhang(const struct axis *axis)
+{
+    return axis->rule == RULE_CEIL ? smaller(axis->after + axis->stride, extent(axis)) - 1 : axis->after;
+}
+
+bool map_has_open_outputs(const struct axis_map *map)
+{
+    return map->axis.open && (map->transposed || !axis_window_varies(&map->axis));
+}
+
 struct axis_map axis_map_of(struct axis axis, bool transposed)
 {
     struct axis_map map = {.axis = axis, .transposed = transposed, .step = 1, .most_taps = 1, .period = 1};
     map.sources = transposed ? axis.out : axis.size;
     map.outputs = transposed ? axis.size : axis.out;
-    if (axis.adaptive) {
+    if (axis.adaptive && axis.open) {
+        map.period = map.outputs;
+        map.advance = map.sources;
+        map.most_taps = transposed ? axis.out : divide_up(axis.size, axis.out) + 1;
+    } else if (axis.adaptive) {
         int64_t common = common_divisor(map.sources, map.outputs);
         map.period = map.outputs / common;
         map.advance = map.sources / common;
@@ -108,6 +137,8 @@ struct range map_reach(const struct axis_map *map, struct range outputs)
 int64_t map_most_sources(const struct axis_map *map, int64_t outputs)
 {
     const struct axis *axis = &map->axis;
+    if (axis_window_varies(axis))
+        return map->sources;
     int64_t most = (outputs - 1) * axis->stride + extent(axis);
     if (axis->adaptive)
         most = divide_up(outputs * map->advance, map->period) + 1;

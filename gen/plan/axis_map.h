@@ -2,7 +2,9 @@
  *
  * Forward, an output is a window and its taps are positions of x. Backward, the map is transposed: an output
  * is a position of x and its taps are the windows that hold it. Either way the taps are evenly spaced and the
- * pattern repeats, so one traversal serves both. */
+ * pattern repeats, so one traversal serves both.
+ *
+ * Along an open axis, every number here is the largest that any size gives. */
 #ifndef POOLC_PLAN_AXIS_MAP_H
 #define POOLC_PLAN_AXIS_MAP_H
 
@@ -34,6 +36,15 @@ bool axis_is_identity(const struct axis *axis);
 
 /* One window that is exactly the axis. */
 bool axis_is_whole(const struct axis *axis);
+
+/* What an open size decides besides the number of positions: the first pad, and the length of a window. */
+bool axis_pad_varies(const struct axis *axis);
+bool axis_window_varies(const struct axis *axis);
+
+/* No size of an open axis takes a window further than this beyond its end. */
+int64_t axis_most_overhang(const struct axis *axis);
+
+bool map_has_open_outputs(const struct axis_map *map);
 
 /* The taps as if the axis had no ends, and those of them that are valid. */
 struct taps map_taps(const struct axis_map *map, int64_t output);

@@ -108,6 +108,8 @@ static void run_block(struct dry_run *run, const struct ir_block *block, double 
             int64_t *variable = &run->values[run->kernel->node_count + node->variable->id];
             int64_t value = node->type.scalar == run->kernel->index ? value_of(run, node->a) : DRY_UNKNOWN;
             *variable = value == DRY_UNKNOWN && node->type.scalar == run->kernel->index ? *variable : value;
+        } else if (node->buffer && node->buffer == run->kernel->parameters) {
+            run->values[node->id] = run->parameters[value_of(run, node->a)];
         } else if (node->buffer) {
             run->values[node->id] = DRY_UNKNOWN;
             run->visit(run, node, times);
@@ -147,5 +149,8 @@ void dry_run_sample(struct dry_run *run, int sample, int count)
     int64_t unit =
         units <= count ? sample * units / count : (int64_t)((double)units * sample_fraction(sample, 9));
     run->sample = sample;
-    run_kernel(run, unit, unit + 1);
+    if (run->kernel->parameters)
+        run_kernel(run, 0, units);
+    else
+        run_kernel(run, unit, unit + 1);
 }

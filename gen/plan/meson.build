@@ -11,6 +11,7 @@ gen_sources += files(
   'schedule_text.c',
   'staging.c',
   'tiling.c',
+  'typical.c',
   'units.c',
   'work.c',
 )

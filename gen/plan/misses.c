@@ -116,16 +116,17 @@ static struct miss_rates rates_of(const struct cache *cache, bool stores)
                                misses.conflicts / accesses};
 }
 
-bool simulate_misses(const struct ir_kernel *kernel, const struct target *target, int64_t *values,
-                     const bool *touches_tensors, struct miss_rates *loads, struct miss_rates *stores)
+bool simulate_misses(struct dry_run run, const struct target *target, const bool *touches_tensors,
+                     struct miss_rates *loads, struct miss_rates *stores)
 {
     struct cache *cache = calloc(1, sizeof *cache);
     if (!cache)
         return false;
     cache->touches_tensors = touches_tensors;
-    cache->ways = ways_for_tensors(kernel, target);
-    struct dry_run run = {.kernel = kernel, .values = values, .visit = visit, .context = cache};
-    int64_t first = kernel->units_per_sample / 2;
+    cache->ways = ways_for_tensors(run.kernel, target);
+    run.visit = visit;
+    run.context = cache;
+    int64_t first = run.kernel->units_per_sample / 2;
     dry_run_units(&run, first, first + ACCESSES);
     *loads = rates_of(cache, false);
     *stores = rates_of(cache, true);

@@ -14,9 +14,9 @@ struct miss_rates {
     double conflicts; /* many others of their set are under way, as when rows lie whole pages apart */
 };
 
-/* `values` is as in a dry run. `touches_tensors` tells by id which loops and branches need to be run. Returns
- * false for want of memory. */
-bool simulate_misses(const struct ir_kernel *kernel, const struct target *target, int64_t *values,
-                     const bool *touches_tensors, struct miss_rates *loads, struct miss_rates *stores);
+/* `run` has the kernel, its parameters and room for values. `touches_tensors` tells by id which loops and
+ * branches need to be run. Returns false for want of memory. */
+bool simulate_misses(struct dry_run run, const struct target *target, const bool *touches_tensors,
+                     struct miss_rates *loads, struct miss_rates *stores);
 
 #endif

@@ -14,6 +14,17 @@ struct tap_ids {
     bool relative;
 };
 
+enum { NARROW_ID_LIMIT = 1 << 30 };
+
+/* A box has the three axes and these two sides. */
+enum { SIDE_INNER = AXIS_COUNT, SIDE_OUTER, SIDE_COUNT };
+
+/* Narrow partial results serve all open sizes but huge ones, which then get plain code of their own. */
+struct usual_sizes {
+    bool narrow_ids; /* ids are below NARROW_ID_LIMIT */
+    int64_t taps;    /* no window has more; 0: any number */
+};
+
 struct nest {
     const struct problem *problem;
     enum reduction_kind reduction;
@@ -22,14 +33,22 @@ struct nest {
     bool inner_has_gaps; /* a channels-last slice */
     struct axis_map maps[AXIS_COUNT];
     struct tap_ids ids;
+    struct usual_sizes usual; /* what `scalar` takes for granted */
 };
 
 struct nest nest_of(const struct problem *problem);
 
+/* The same nest with nothing taken for granted. */
+struct nest nest_for_huge_sizes(const struct nest *nest, const struct target *target);
+
+/* Whether the number of outputs along a side is open, and whether the length of a window is. */
+bool side_is_open(const struct nest *nest, int side);
+bool nest_windows_vary(const struct nest *nest);
+
 /* Whether the windows along an axis differ in what they add to an average's divisor. */
 bool nest_divisors_vary(const struct nest *nest, int axis);
 
-/* The bytes of one sample. */
+/* The bytes of one sample, at typical sizes if they are open. */
 struct traffic {
     int64_t read, written;
 };

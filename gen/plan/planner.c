@@ -142,6 +142,24 @@ const char *plan_complete(struct plan *plan, const struct target *target, int64_
     return NULL;
 }
 
+bool plan_for_huge_sizes(const struct plan *plan, const struct target *target, struct plan *huge)
+{
+    enum { SMALL_SCRATCH = 512 };
+    if (!plan->nest.usual.narrow_ids && !plan->nest.usual.taps)
+        return false;
+    *huge = (struct plan){.nest = nest_for_huge_sizes(&plan->nest, target), .redo = REDO_PLAINLY};
+    int lanes = (int)smaller(widest_lanes(&huge->nest, target), plan->schedule.lanes);
+    huge->schedule = general_schedule(lanes);
+    huge->schedule.mode = LANES_TAPS;
+    huge->schedule.strip = 1;
+    if (plan->schedule.mode != LANES_TAPS || plan_complete(huge, target, SMALL_SCRATCH)) {
+        huge->schedule = general_schedule(plan->schedule.mode == LANES_CHANNELS ? lanes : 1);
+        plan_complete(huge, target, SMALL_SCRATCH);
+    }
+    plan_shorten(huge);
+    return true;
+}
+
 bool plan_shorten(struct plan *plan)
 {
     if (plan->redo == REDO_ALIKE) {

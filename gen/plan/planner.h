@@ -18,7 +18,8 @@ struct plan {
     struct units units;
     struct schedule forward; /* of the forward pass, if the units are staged and do not scatter */
     enum redo redo;
-    bool twofold; /* small calls get code of their own, without prefetches or streaming */
+    bool twofold;            /* small calls get code of their own, without prefetches or streaming */
+    const struct plan *huge; /* for open sizes beyond the nest's usual ones; or NULL */
 };
 
 /* Lists schedules that fit and differ in kind. Tiled ones come in order of promise, and the general one last.
@@ -28,6 +29,10 @@ void plan_choices(const struct nest *nest, const struct target *target, int64_t 
 
 /* Completes a plan that has its nest and its schedule. Returns why it cannot, or NULL. */
 const char *plan_complete(struct plan *plan, const struct target *target, int64_t max_scratch);
+
+/* Makes the plain plan for sizes beyond the usual ones of a complete plan. Returns false if there are none.
+ */
+bool plan_for_huge_sizes(const struct plan *plan, const struct target *target, struct plan *huge);
 
 /* Gives a complete plan less code where its schedule leaves a choice. Returns false if no less will do. */
 bool plan_shorten(struct plan *plan);

@@ -2,6 +2,7 @@
 
 #include "gen/plan/integer.h"
 #include "gen/plan/staging.h"
+#include "gen/plan/typical.h"
 
 /* Enough work to hide the cost of finding a unit, and little enough to share a small layer among threads. */
 enum { USUAL_UNIT_KIB = 32 };
@@ -31,9 +32,18 @@ int tile_length(const struct nest *nest, const struct schedule *schedule, int ax
     return schedule->split ? 1 : (int)clamped(schedule->tile[axis], 1, nest->maps[axis].outputs);
 }
 
+bool has_open_planes(const struct nest *nest, const struct schedule *schedule)
+{
+    const struct axis *axis = &nest->maps[AXIS_W].axis;
+    return schedule->mode == LANES_TAPS && axis->open && axis->rule == RULE_GLOBAL && schedule->strip > 1 &&
+           axis->out > 1;
+}
+
 bool has_lone_windows(const struct nest *nest, const struct schedule *schedule)
 {
     const struct axis *axis = &nest->maps[AXIS_W].axis;
+    if (axis->open)
+        return schedule->mode == LANES_TAPS && !has_open_planes(nest, schedule);
     bool inside = axis->before == 0 && (axis->out - 1) * axis->stride + axis->kernel <= axis->size;
     return schedule->mode == LANES_TAPS && (!inside || axis->adaptive || nest->inner > 1);
 }
@@ -41,16 +51,23 @@ bool has_lone_windows(const struct nest *nest, const struct schedule *schedule)
 int64_t lone_window_chunk(const struct nest *nest, const struct schedule *schedule)
 {
     enum { LEAST_CHUNKS = 8 };
+    const struct axis_map *map = &nest->maps[AXIS_W];
+    int64_t taps = axis_window_varies(&map->axis) ? typical_length(nest, AXIS_W, false) / map->axis.out
+                                                  : map_most_valid_taps(map);
     int64_t chunk = schedule->lanes / common_divisor(nest->inner, schedule->lanes);
-    while (chunk * nest->inner * 2 <= (int64_t)BUSY_VECTORS * schedule->lanes &&
-           chunk * LEAST_CHUNKS <= map_most_valid_taps(&nest->maps[AXIS_W]))
+    while (chunk * nest->inner * 2 <= (int64_t)BUSY_VECTORS * schedule->lanes && chunk * LEAST_CHUNKS <= taps)
         chunk *= 2;
     return chunk;
 }
 
 bool is_countable_row(const struct axis *axis)
 {
-    int64_t padded = larger(axis->size, axis->out) + axis->before + axis->after;
+    if (axis_window_varies(axis))
+        return true;
+    /* Along an open row, only how far a window reaches into the padding is counted in lanes. */
+    int64_t positions =
+        axis->open ? MAX_COLUMNS * IR_MAX_LANES * axis->stride : larger(axis->size, axis->out);
+    int64_t padded = positions + axis->before + axis->after;
     return padded + axis->stride + (axis->kernel - 1) * axis->dilation <= LONGEST_COUNTED_ROW;
 }
 
@@ -63,7 +80,8 @@ struct schedule without_scatter(const struct schedule *schedule)
 
 struct axis_map lane_map(const struct nest *nest, const struct schedule *schedule)
 {
-    if (has_lone_windows(nest, schedule))
+    if (has_lone_windows(nest, schedule) || has_open_planes(nest, schedule) ||
+        loops_along_row(nest, schedule))
         return axis_map_of(identity_axis(nest->maps[AXIS_W].outputs), false);
     return schedule->mode == LANES_CHANNELS ? axis_map_of(identity_axis(nest->inner), false)
                                             : nest->maps[AXIS_W];
@@ -72,6 +90,23 @@ struct axis_map lane_map(const struct nest *nest, const struct schedule *schedul
 int64_t lane_group(const struct nest *nest, const struct schedule *schedule)
 {
     return schedule->mode == LANES_CHANNELS ? 1 : nest->inner;
+}
+
+bool has_open_strips(const struct nest *nest, const struct schedule *schedule)
+{
+    return side_is_open(nest, schedule->mode == LANES_CHANNELS ? SIDE_INNER : AXIS_W);
+}
+
+int64_t edge_strip(const struct nest *nest, const struct schedule *schedule)
+{
+    int64_t group = lane_group(nest, schedule), period = lane_map(nest, schedule).period;
+    return smaller(larger(schedule->lanes / group / period, 1) * period, schedule->strip);
+}
+
+bool loops_along_row(const struct nest *nest, const struct schedule *schedule)
+{
+    const struct axis_map *map = &nest->maps[AXIS_W];
+    return schedule->mode == LANES_ROW && map->transposed && map->axis.open && map->axis.adaptive;
 }
 
 /* Blocks first grow by the factors of the stride, which thins the row out, and then by doubling. */
@@ -110,12 +145,36 @@ static bool repeats(const struct axis_map *map, int64_t length)
     return length >= map->outputs || length % map->period == 0;
 }
 
+/* Whether each output of a tile has the same taps at any size, or all of them are shifted alike. */
+static bool has_fixed_pattern(const struct axis_map *map)
+{
+    if (axis_window_varies(&map->axis))
+        return map->transposed && !map->axis.adaptive;
+    return !map->transposed || !axis_pad_varies(&map->axis);
+}
+
+static const char *open_row_fault(const struct nest *nest, const struct schedule *schedule)
+{
+    const struct axis_map *map = &nest->maps[AXIS_W];
+    if (loops_along_row(nest, schedule))
+        return nest->inner > 1 || schedule->strip != schedule->lanes
+                   ? "the strip is not one vector of a plane"
+                   : NULL;
+    if (axis_window_varies(&map->axis) && !map->transposed)
+        return "the windows of a row depend on an open size";
+    if (!schedule->split && schedule->strip % map->period)
+        return "the strip is no multiple of its axis's period";
+    return is_countable_row(&map->axis) ? NULL : "the windows are too long";
+}
+
 static const char *tile_fault(const struct nest *nest, const struct schedule *schedule)
 {
     int64_t outputs = 1;
     for (int axis = 0; axis < tiled_axes(schedule); axis++) {
         if (schedule->tile[axis] != LOOPED && !repeats(&nest->maps[axis], schedule->tile[axis]))
             return "a tile is no multiple of its axis's period";
+        if (schedule->tile[axis] != LOOPED && !has_fixed_pattern(&nest->maps[axis]))
+            return "a tile needs taps that do not depend on an open size";
         outputs *= tile_length(nest, schedule, axis);
         if (outputs > MAX_TILE_OUTPUTS)
             return "the tile is too large";
@@ -153,10 +212,13 @@ static const char *strip_fault(const struct nest *nest, const struct schedule *s
     struct axis_map map = lane_map(nest, schedule);
     int64_t strip = smaller(schedule->strip, map.outputs);
     int64_t room = (int64_t)MAX_COLUMNS * schedule->lanes / lane_group(nest, schedule);
-    if (schedule->mode != LANES_CHANNELS && (nest->inner_has_gaps || schedule->lanes == 1))
+    if (schedule->mode != LANES_CHANNELS &&
+        (nest->inner_has_gaps || side_is_open(nest, SIDE_INNER) || schedule->lanes == 1))
         return "only whole rows of vectors can be read along W";
     if (schedule->mode == LANES_TAPS)
         return taps_fault(nest, schedule);
+    if (schedule->mode == LANES_ROW && nest->maps[AXIS_W].axis.open && open_row_fault(nest, schedule))
+        return open_row_fault(nest, schedule);
     if (schedule->mode == LANES_CHANNELS && strip < map.outputs && strip % schedule->lanes)
         return "the strip is no whole number of vectors";
     if (nest->ids.relative && map.axis.dilation > 1)
@@ -182,7 +244,9 @@ static const char *scatter_fault(const struct nest *nest, const struct schedule 
 {
     if (!nest_has_terms(nest))
         return "only unpooling, and the gradients of max and lp, can scatter";
-    if (nest->ids.relative && problem_plane(nest->problem, false) > INT32_MAX)
+    if (nest->ids.relative && nest_windows_vary(nest))
+        return "a table of taps needs windows of a fixed size";
+    if (nest->ids.relative && !nest->usual.narrow_ids && problem_plane(nest->problem, false) > INT32_MAX)
         return "the plane is too large for a table of taps";
     if (!nest_needs_forward(nest))
         return schedule->mode != LANES_CHANNELS || schedule->split ? "a scatter is cut along channels only"

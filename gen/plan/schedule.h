@@ -51,6 +51,14 @@ int tile_length(const struct nest *nest, const struct schedule *schedule, int ax
 struct axis_map lane_map(const struct nest *nest, const struct schedule *schedule);
 int64_t lane_group(const struct nest *nest, const struct schedule *schedule);
 
+/* Whether that axis has an open number of outputs. Its strips are then of two kinds: whole ones that meet no
+ * border, and *edge strips* of this many outputs, which find at run time which of their lanes are there. */
+bool has_open_strips(const struct nest *nest, const struct schedule *schedule);
+int64_t edge_strip(const struct nest *nest, const struct schedule *schedule);
+
+/* LANES_ROW, backward: whether a row's windows follow no fixed pattern, so that a strip loops over them. */
+bool loops_along_row(const struct nest *nest, const struct schedule *schedule);
+
 /* LANES_ROW puts a long window together from blocks that its neighbours share. Level 0 is the row itself. At
  * each further level, element i is the reduction of `block` positions from i * `step` on. */
 struct block_level {
@@ -64,7 +72,10 @@ int block_levels(const struct nest *nest, struct block_level levels[MAX_BLOCK_LE
  * are alike, and several end together. */
 bool has_lone_windows(const struct nest *nest, const struct schedule *schedule);
 
-/* The positions of such a window that are read at a time: a power of two that fills whole vectors. */
+/* LANES_TAPS: whether windows are whole planes of an open size. A strip of them shares one loop. */
+bool has_open_planes(const struct nest *nest, const struct schedule *schedule);
+
+/* The positions of a lone window that are read at a time: a power of two that fills whole vectors. */
 int64_t lone_window_chunk(const struct nest *nest, const struct schedule *schedule);
 
 /* Counts of taps along a row may be worked out in lanes of 32 bits, if the padded row is no longer. */

@@ -1,6 +1,7 @@
 #include "gen/plan/staging.h"
 
 #include "gen/plan/integer.h"
+#include "gen/plan/typical.h"
 
 #include <math.h>
 
@@ -41,7 +42,7 @@ bool pools_only_rows(const struct nest *nest)
 
 int64_t used_sources(const struct axis_map *map)
 {
-    if (map->transposed || map->axis.adaptive)
+    if (map->transposed || map->axis.adaptive || map->axis.open)
         return map->sources;
     struct taps last = map_taps(map, map->outputs - 1);
     return smaller(last.first + (last.count - 1) * map->step + 1, map->sources);
@@ -209,12 +210,14 @@ static double box_work(const struct nest *nest, const struct schedule *schedule,
         work += sweep_work(nest, AXIS_D, staging->size[AXIS_D]) * (double)staging->span[AXIS_H] /
                 (double)staging->size[AXIS_H];
     const struct axis_map *map = &nest->maps[AXIS_W];
-    double boxes = (double)divide_up(map->outputs, staging->size[AXIS_W]);
-    int64_t read = smaller(staging->span[AXIS_W] + row->skipped, map->sources) + row->source_chunk / 2;
+    int64_t outputs = typical_length(nest, AXIS_W, !map->transposed);
+    int64_t sources = typical_length(nest, AXIS_W, map->transposed);
+    double boxes = (double)divide_up(outputs, staging->size[AXIS_W]);
+    int64_t read = smaller(staging->span[AXIS_W] + row->skipped, sources) + row->source_chunk / 2;
     work *= (double)read;
     for (int i = 0; i + 1 < row->growth_count; i++)
         work += growth_work(row->growths[i]) * (double)staging->pitch / (double)nest->inner;
-    work *= boxes / (double)map->outputs;
+    work *= boxes / (double)outputs;
     return schedule->mode == LANES_ROW ? work : work + sweep_work(nest, AXIS_W, staging->size[AXIS_W]);
 }
 
@@ -239,6 +242,8 @@ static int64_t whole_chunks(const struct nest *nest, const struct schedule *sche
     int64_t outputs = nest->maps[AXIS_W].outputs;
     if (schedule->mode != LANES_ROW || size >= outputs)
         return size;
+    if (side_is_open(nest, AXIS_W))
+        return round_up(size, schedule->strip);
     size = round_up(larger(size, 2 * (int64_t)schedule->strip), schedule->strip);
     while (size < outputs && outputs % size > 0 && outputs % size < schedule->strip)
         size += schedule->strip;
@@ -298,7 +303,8 @@ bool plan_staging(const struct nest *nest, const struct schedule *schedule, cons
                                 .reserved = reserved,
                                 .least_work = INFINITY,
                                 .best = staging};
-    int64_t length = limits[AXIS_W];
+    int64_t length =
+        side_is_open(nest, AXIS_W) ? whole_chunks(nest, schedule, limits[AXIS_W]) : limits[AXIS_W];
     int64_t last = 0;
     for (int64_t size = smaller(length, search.capacity); size > 0; size = next_size(length, size)) {
         struct staging tried = {.size[AXIS_W] = smaller(whole_chunks(nest, schedule, size), length)};
@@ -317,6 +323,8 @@ const char *staging_fault(const struct nest *nest, const struct schedule *schedu
     const struct axis_map *map = &nest->maps[AXIS_W];
     if (schedule->mode == LANES_TAPS || nest_has_terms(nest))
         return "only plain reductions of channels or of rows can be split";
+    if (nest_windows_vary(nest))
+        return "scratch cannot hold windows of an open size";
     if (schedule->mode == LANES_CHANNELS)
         return NULL;
     if (nest->inner > schedule->lanes)

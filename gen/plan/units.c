@@ -1,6 +1,7 @@
 #include "gen/plan/units.h"
 
 #include "gen/plan/integer.h"
+#include "gen/plan/typical.h"
 
 #include <string.h>
 
@@ -13,9 +14,6 @@ enum { LONGEST_PLAIN_SCATTER = 255 };
 
 /* The same where each term is a sum itself, with an error of its own. */
 enum { MOST_ADDED_SUMS = 190 };
-
-/* With this many units along one side, threads have enough, and the sides within it stay whole. */
-enum { ENOUGH_UNITS = 8 };
 
 /* The most entries of a scatter's table of recent winners. Each has an error and the element that it is of.
  */
@@ -34,14 +32,29 @@ int64_t box_grain(const struct nest *nest, const struct schedule *schedule, int 
                                                           : schedule->strip;
 }
 
-static int64_t grain(const struct nest *nest, const struct schedule *schedule, int side)
+int64_t unit_grain(const struct nest *nest, const struct schedule *schedule, int side)
 {
     if (side == SIDE_OUTER)
         return 1;
     if (side == SIDE_INNER)
         return schedule->mode == LANES_CHANNELS ? schedule->strip : nest->inner;
-    bool whole_rows = side == AXIS_W && schedule->mode != LANES_CHANNELS && nest_needs_forward(nest);
+    bool whole_rows = side == AXIS_W && schedule->mode != LANES_CHANNELS && nest_needs_forward(nest) &&
+                      !side_is_open(nest, AXIS_W);
     return whole_rows ? nest->maps[AXIS_W].outputs : box_grain(nest, schedule, side);
+}
+
+int64_t shortest_unit(const struct nest *nest, const struct schedule *schedule, int side)
+{
+    bool carried = schedule->carry && side == tiled_axes(schedule) - 1;
+    return carried ? larger(UNIT_PER_OVERLAP * map_overlap(&nest->maps[side]), 1) : 1;
+}
+
+/* The lengths that a box in scratch is planned for. Along an open axis, a longer one would mostly be waste.
+ */
+static void planned_lengths(const struct nest *nest, int64_t lengths[AXIS_COUNT])
+{
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        lengths[axis] = typical_length(nest, axis, !nest->maps[axis].transposed);
 }
 
 /* Cuts a side into pieces of about `wanted`, as even as its grain allows. */
@@ -50,7 +63,7 @@ static void cut(const struct nest *nest, const struct schedule *schedule, struct
 {
     int64_t length = units->length[side];
     int64_t even = divide_up(length, divide_up(length, larger(wanted, 1)));
-    units->size[side] = smaller(round_up(even, grain(nest, schedule, side)), length);
+    units->size[side] = smaller(round_up(even, unit_grain(nest, schedule, side)), length);
 }
 
 int64_t unit_sources(const struct nest *nest, const struct units *units, int axis)
@@ -63,7 +76,7 @@ static int64_t source_elements(const struct nest *nest, const struct units *unit
 {
     int64_t elements = units->size[SIDE_INNER];
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        elements *= unit_sources(nest, units, axis);
+        elements = saturating_product(elements, unit_sources(nest, units, axis));
     return elements;
 }
 
@@ -85,10 +98,8 @@ static void cut_for_threads(const struct nest *nest, const struct schedule *sche
         bool enough = i > 0 && units_along(units, sides_outside_in[i - 1]) >= ENOUGH_UNITS;
         if (pieces < 2 || enough)
             return;
-        int64_t wanted = divide_up(units->length[side], pieces);
-        if (schedule->carry && side == tiled_axes(schedule) - 1)
-            wanted = larger(wanted, UNIT_PER_OVERLAP * map_overlap(&nest->maps[side]));
-        cut(nest, schedule, units, side, wanted);
+        cut(nest, schedule, units, side,
+            larger(divide_up(units->length[side], pieces), shortest_unit(nest, schedule, side)));
     }
 }
 
@@ -106,12 +117,12 @@ static bool cut_for_scratch(const struct nest *nest, const struct schedule *sche
     while (source_elements(nest, units) > elements) {
         int longest = -1;
         for (int side = AXIS_W; side >= 0; side--)
-            if (units->size[side] > grain(nest, schedule, side) &&
+            if (units->size[side] > unit_grain(nest, schedule, side) &&
                 (longest < 0 || useful_length(nest, units, side) >= useful_length(nest, units, longest)))
                 longest = side;
         if (longest < 0)
             return false;
-        int64_t step = grain(nest, schedule, longest);
+        int64_t step = unit_grain(nest, schedule, longest);
         units->size[longest] = round_up(units->size[longest] / 2, step);
     }
     return true;
@@ -120,7 +131,7 @@ static bool cut_for_scratch(const struct nest *nest, const struct schedule *sche
 static void take_one_strip(const struct nest *nest, const struct schedule *schedule, struct units *units)
 {
     units->size[SIDE_OUTER] = 1;
-    units->size[SIDE_INNER] = smaller(grain(nest, schedule, SIDE_INNER), nest->inner);
+    units->size[SIDE_INNER] = smaller(unit_grain(nest, schedule, SIDE_INNER), nest->inner);
 }
 
 /* Units that share a window each work it out, so they are as large as the scratch allows. */
@@ -129,6 +140,11 @@ static bool stage_forward(const struct nest *nest, const struct schedule *schedu
 {
     struct units staged = *units;
     take_one_strip(nest, schedule, &staged);
+    int64_t planned[AXIS_COUNT];
+    planned_lengths(nest, planned);
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (nest->maps[axis].axis.open && !axis_window_varies(&nest->maps[axis].axis))
+            staged.size[axis] = round_up(planned[axis], unit_grain(nest, schedule, axis));
     /* Even under the tightest limit there is scratch for one vector, which is no more than a spill. Without
      * it, the gradient of a global pool would read the whole plane for each element. */
     int64_t elements = larger(bytes / ir_scalar_size(nest->scalar), schedule->lanes);
@@ -145,7 +161,9 @@ static bool stage_forward(const struct nest *nest, const struct schedule *schedu
 static bool plan_split(const struct nest *nest, const struct schedule *schedule, int64_t bytes,
                        struct units *units)
 {
-    if (!plan_staging(nest, schedule, units->length, bytes, 0, &units->staging))
+    int64_t planned[AXIS_COUNT];
+    planned_lengths(nest, planned);
+    if (!plan_staging(nest, schedule, planned, bytes, 0, &units->staging))
         return false;
     take_one_strip(nest, schedule, units);
     bool whole = true;
@@ -160,7 +178,7 @@ static bool plan_split(const struct nest *nest, const struct schedule *schedule,
 
 static int64_t volume_of(const int64_t sizes[AXIS_COUNT])
 {
-    return sizes[AXIS_D] * sizes[AXIS_H] * sizes[AXIS_W];
+    return saturating_product(saturating_product(sizes[AXIS_D], sizes[AXIS_H]), sizes[AXIS_W]);
 }
 
 /* Chooses the tile of windows whose results a scatter finds at a time. */
@@ -169,13 +187,15 @@ static bool plan_tiles(const struct nest *forward, const struct schedule *schedu
 {
     int64_t *windows = units->windows;
     units->staged = true;
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        windows[axis] = forward->maps[axis].outputs;
+    planned_lengths(forward, windows);
     if (schedule->split) {
         bool fits = plan_staging(forward, schedule, windows, bytes, 1, &units->forward_staging);
         memcpy(windows, units->forward_staging.size, sizeof units->windows);
         return fits;
     }
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (side_is_open(forward, axis))
+            windows[axis] = round_up(windows[axis], box_grain(forward, schedule, axis));
     int64_t room = bytes / ir_scalar_size(forward->scalar) / units->size[SIDE_INNER];
     for (int axis = 0; axis < AXIS_COUNT && volume_of(windows) > room; axis++) {
         int64_t step = box_grain(forward, schedule, axis);
@@ -206,7 +226,9 @@ static bool plan_slopes(const struct nest *nest, const struct schedule *schedule
     if (!plan_tiles(&weights, schedule, in_place ? bytes : bytes / 2, units))
         return false;
     int64_t tile_bytes = volume_of(units->windows) * units->size[SIDE_INNER] * ir_scalar_size(nest->scalar);
-    if (!plan_staging(&slopes, schedule, units->length, in_place ? bytes - tile_bytes : bytes / 2, !in_place,
+    int64_t planned[AXIS_COUNT];
+    planned_lengths(nest, planned);
+    if (!plan_staging(&slopes, schedule, planned, in_place ? bytes - tile_bytes : bytes / 2, !in_place,
                       &units->staging))
         return false;
     int64_t additions = 1;
@@ -287,6 +309,8 @@ bool plan_units(const struct nest *nest, const struct schedule *schedule, int64_
         return plan_split(nest, schedule, split_bytes, units);
     if (nest_needs_forward(nest) && stage_forward(nest, schedule, max_scratch, units))
         return true;
-    cut_for_threads(nest, schedule, units);
+    units->elastic = nest->problem->open;
+    if (!units->elastic)
+        cut_for_threads(nest, schedule, units);
     return !nest_needs_forward(nest) || schedule->mode == LANES_CHANNELS;
 }

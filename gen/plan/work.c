@@ -186,7 +186,8 @@ static bool count_block(struct counter *counter, const struct ir_block *block, d
         accesses += kind == WORK_LOADS || kind == WORK_STORES;
         counts[kind] += times;
         counts[WORK_WIDE] += bytes_of(node->type) == CACHE_LINE && kind != WORK_MOVES ? times : 0;
-        counts[WORK_RAGGED] += node->count && node->count < node->type.lanes ? times : 0;
+        counts[WORK_RAGGED] +=
+            node->count && (node->count < node->type.lanes || ir_access_mask(node)) ? times : 0;
         if (node->body)
             counter->touches_tensors[node->id] =
                 count_block(counter, node->body, counter->notes[node->id].times, node->op == IR_LOOP);
@@ -206,12 +207,11 @@ static bool count_block(struct counter *counter, const struct ir_block *block, d
     return touches_tensors;
 }
 
-static bool count_misses(struct counter *counter, int64_t *values, int64_t bytes)
+static bool count_misses(struct counter *counter, struct dry_run run, int64_t bytes)
 {
     const struct target *target = counter->target;
     struct miss_rates loads = {0}, stores = {0};
-    if (target->first_cache_kib &&
-        !simulate_misses(counter->kernel, target, values, counter->touches_tensors, &loads, &stores))
+    if (target->first_cache_kib && !simulate_misses(run, target, counter->touches_tensors, &loads, &stores))
         return false;
     double *counts = counter->work.counts;
     counts[WORK_LINES] = counter->tensor_loads * loads.all + counter->tensor_stores * stores.all;
@@ -222,7 +222,7 @@ static bool count_misses(struct counter *counter, int64_t *values, int64_t bytes
     counts[WORK_LOAD_JUMPS] = counter->tensor_loads * loads.jumps;
     counts[WORK_STORE_JUMPS] = counter->tensor_stores * stores.jumps;
     if (target->first_cache_kib && bytes > (int64_t)target->second_cache_kib * 1024) {
-        counts[WORK_FAR_LINES] = (double)bytes / CACHE_LINE / (double)counter->kernel->units_per_sample;
+        counts[WORK_FAR_LINES] = (double)bytes / CACHE_LINE / (double)dry_runs_per_sample(counter->kernel);
         counts[WORK_FAR_LOAD_JUMPS] = counts[WORK_LOAD_JUMPS];
         counts[WORK_FAR_STORE_JUMPS] = counts[WORK_STORE_JUMPS];
         counts[WORK_FAR_CROWDED_LINES] = counts[WORK_CROWDED_LINES];
@@ -230,7 +230,8 @@ static bool count_misses(struct counter *counter, int64_t *values, int64_t bytes
     return true;
 }
 
-bool count_work(const struct ir_kernel *kernel, const struct target *target, int64_t bytes, struct work *work)
+bool count_work(const struct ir_kernel *kernel, const struct target *target, const int64_t *parameters,
+                int64_t bytes, struct work *work)
 {
     struct counter counter = {.kernel = kernel,
                               .target = target,
@@ -239,15 +240,19 @@ bool count_work(const struct ir_kernel *kernel, const struct target *target, int
     int64_t *values = calloc(dry_run_values(kernel), sizeof *values);
     bool counted = counter.notes && counter.touches_tensors && values;
     if (counted) {
-        struct dry_run run = {.kernel = kernel, .values = values, .visit = visit, .context = &counter};
+        struct dry_run run = {.kernel = kernel,
+                              .parameters = parameters,
+                              .values = values,
+                              .visit = visit,
+                              .context = &counter};
         for (int sample = 0; sample < SAMPLES; sample++)
             dry_run_sample(&run, sample, SAMPLES);
         count_block(&counter, &kernel->body, 0, false);
-        counted = count_misses(&counter, values, bytes);
+        counted = count_misses(&counter, run, bytes);
     }
     *work = counter.work;
     for (int kind = 0; kind < WORK_KINDS; kind++)
-        work->counts[kind] *= (double)kernel->units_per_sample;
+        work->counts[kind] *= (double)dry_runs_per_sample(kernel);
     free(values);
     free(counter.touches_tensors);
     free(counter.notes);

@@ -49,8 +49,9 @@ struct work {
     double code;               /* instructions in all */
 };
 
-/* `bytes` are those of a sample's tensors. Returns false for want of memory. */
-bool count_work(const struct ir_kernel *kernel, const struct target *target, int64_t bytes,
-                struct work *work);
+/* `parameters` are those of a kernel that has any, and `bytes` those of a sample's tensors. Returns false for
+ * want of memory. */
+bool count_work(const struct ir_kernel *kernel, const struct target *target, const int64_t *parameters,
+                int64_t bytes, struct work *work);
 
 #endif

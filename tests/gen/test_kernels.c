@@ -1,5 +1,6 @@
 /* Kernels that the planner or small random specs would never ask for, run against the reference.
- * $POOLC_RANDOM_SPECS sets the number of those with random schedules, and $POOLC_RANDOM_SEED their seed. */
+ * $POOLC_RANDOM_SPECS sets the number of those with random schedules, and $POOLC_RANDOM_SEED their seed.
+ * $POOLC_TRACE prints each before it runs, which tells the one that crashed. */
 #include "gen/emit/machine_code.h"
 #include "gen/ir/build.h"
 #include "gen/plan/integer.h"
@@ -18,30 +19,44 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static struct target native_target(void)
 {
     return *target_find(cpu_best(cpu_detect()));
 }
 
-static enum poolc_status run_sample(void *kernel, void *const *tensors, int round, struct poolc_error *error)
+struct call {
+    const struct cpu_kernel *kernel;
+    int64_t input[POOLC_MAX_RANK + 2];
+};
+
+/* In two parts, the later first, as threads might. */
+static enum poolc_status run_call(void *context, void *const *tensors, int round, struct poolc_error *error)
 {
     (void)round, (void)error;
-    const struct cpu_kernel *own = kernel;
-    own->function(tensors, 0, own->units_per_sample);
+    struct call *call = context;
+    const struct signature *signature = &call->kernel->base.signature;
+    void *arguments[POOLC_MAX_TENSORS + 1];
+    memcpy((void *)arguments, (const void *)tensors,
+           (signature->inputs + signature->outputs) * sizeof *tensors);
+    arguments[signature->inputs + signature->outputs] = call->input;
+    int64_t units = call->input[0] * call->kernel->units_per_sample;
+    call->kernel->function(arguments, units / 3, units);
+    call->kernel->function(arguments, 0, units / 3);
     return POOLC_OK;
 }
 
-static enum poolc_status judge(struct poolc_kernel *kernel, struct poolc_error *error)
+static enum poolc_status judge(struct call *call, const struct problem *problem, struct poolc_error *error)
 {
     struct operands operands;
-    enum poolc_status status = operands_create(&operands, &kernel->problem, 1, error);
+    enum poolc_status status = operands_create(&operands, problem, call->input[0], error);
     for (int kind = 0; kind < DATA_KIND_COUNT && status == POOLC_OK; kind++) {
-        if (!data_kind_applies(kind, &kernel->problem))
+        if (!data_kind_applies(kind, problem))
             continue;
         status = data_fill(&operands, kind, 1, error);
         if (status == POOLC_OK)
-            status = guarded_run(&operands, run_sample, kernel, error);
+            status = guarded_run(&operands, run_call, call, error);
         if (status == POOLC_OK)
             status = reference_judge(&operands, NULL, error);
     }
@@ -49,8 +64,39 @@ static enum poolc_status judge(struct poolc_kernel *kernel, struct poolc_error *
     return status;
 }
 
+/* An open kernel is judged at the sizes of `usual`, at the least that it takes, and at some between. */
+static void judge_kernel(const struct kernel_request *request, const struct poolc_kernel *kernel,
+                         const struct problem *usual)
+{
+    enum { SHAPES = 4, TRIES = 40 };
+    struct random random = random_stream(problem_plane(usual, false), 0);
+    for (int shapes = 0, tries = 0; shapes < (request->problem->open ? SHAPES : 1) && tries < TRIES;
+         tries++) {
+        struct call call = {.kernel = (const struct cpu_kernel *)kernel};
+        int count = tensor_shape(usual, &(struct tensor){0}, 1 + (shapes == 2), call.input);
+        for (int entry = 1; entry < count && shapes > 0; entry++)
+            if (request->problem->open >> entry & 1)
+                call.input[entry] = random_between(&random, 1, shapes == 1 ? tries : call.input[entry] + 2);
+        struct problem fixed;
+        struct poolc_error error;
+        char key[POOLC_KEY_SIZE];
+        if (problem_bind(request->problem, call.input, &fixed, NULL) != POOLC_OK)
+            continue;
+        problem_key(&fixed, key);
+        if (setting("POOLC_TRACE", 0))
+            fprintf(stderr, "%s AS %s, %s, %s, scratch %d\n", kernel->key, key, request->target->name,
+                    request->schedule, (int)request->max_scratch);
+        ck_assert_msg(judge(&call, &fixed, &error) == POOLC_OK, "%s, as %s, %d-bit %s, %s, scratch %d: %s",
+                      kernel->key, key, request->target->index_bits, request->target->name,
+                      request->schedule ? request->schedule : "planned", (int)request->max_scratch,
+                      error.message);
+        shapes++;
+    }
+}
+
 /* Returns false if the schedule is refused, and fails the test if its kernel is wrong. */
-static bool try_kernel(const struct kernel_request *request, struct poolc_error *error)
+static bool try_kernel(const struct kernel_request *request, const struct problem *usual,
+                       struct poolc_error *error)
 {
     struct ir_kernel *ir = kernel_build(request, NULL, error);
     struct kernel_image image = {0};
@@ -62,10 +108,7 @@ static bool try_kernel(const struct kernel_request *request, struct poolc_error 
     }
     struct poolc_kernel *kernel = kernel_from_image(request->problem, &image, error);
     ck_assert_ptr_nonnull(kernel);
-    ck_assert_msg(judge(kernel, error) == POOLC_OK, "%s, %d-bit %s, %s, scratch %d: %s", kernel->key,
-                  request->target->index_bits, request->target->name,
-                  request->schedule ? request->schedule : "planned", (int)request->max_scratch,
-                  error->message);
+    judge_kernel(request, kernel, usual);
     kernel_free(kernel);
     free(image.bytes);
     return true;
@@ -124,7 +167,7 @@ START_TEST(corners_are_right_with_either_index_width)
     struct kernel_request request = {&problem, &target, corners[_i].schedule, corners[_i].max_scratch};
     struct poolc_error error;
     for (target.index_bits = 32; target.index_bits <= 64; target.index_bits *= 2)
-        ck_assert_msg(try_kernel(&request, &error), "%s", error.message);
+        ck_assert_msg(try_kernel(&request, &problem, &error), "%s", error.message);
 }
 END_TEST
 
@@ -138,7 +181,7 @@ static bool one_in(struct random *random, int chances)
     return random_between(random, 1, chances) == 1;
 }
 
-enum family { TILED, TAPS, SPLIT_CHANNELS, SPLIT_ROWS, SCATTER, SPLIT_SCATTER, FAMILY_COUNT };
+enum family { TILED, TAPS, SPLIT_CHANNELS, SPLIT_ROWS, SCATTER, SPLIT_SCATTER, PLANNED, FAMILY_COUNT };
 
 /* Any words at all within a family, with a leaning towards those that can be followed. */
 static struct schedule random_schedule(struct random *random, const struct nest *nest, enum family family)
@@ -151,7 +194,7 @@ static struct schedule random_schedule(struct random *random, const struct nest 
     schedule.strip = (1 + small_number(random, 20)) * (one_in(random, 2) ? schedule.lanes : 1);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         schedule.tile[axis] =
-            small_number(random, 5) * (one_in(random, 2) ? (int)nest->maps[axis].period : 1);
+            small_number(random, 5) * (one_in(random, 2) ? (int)(nest->maps[axis].period % 1000) : 1);
     schedule.carry = one_in(random, 2);
     schedule.lanes_first = one_in(random, 2);
     schedule.split = family == SPLIT_CHANNELS || family == SPLIT_ROWS || family == SPLIT_SCATTER;
@@ -186,12 +229,27 @@ static void lengthen_windows(struct random *random, struct poolc_spec *spec)
         *spec = longer;
 }
 
+/* Leaves most sizes open, and sometimes the channels. */
+static struct problem with_open_sizes(struct random *random, struct poolc_spec spec)
+{
+    struct problem problem;
+    ck_assert_int_eq(problem_from_spec(&spec, &problem, NULL), POOLC_OK);
+    if (spec.x_channels || spec.y_channels)
+        return problem;
+    spec.channels = one_in(random, 4) ? POOLC_OPEN : spec.channels;
+    for (int i = 0; i < spec.rank; i++)
+        spec.size[i] = one_in(random, 4) ? spec.size[i] : POOLC_OPEN;
+    ck_assert_int_eq(problem_from_spec(&spec, &problem, NULL), POOLC_OK);
+    return problem;
+}
+
 /* Returns false if no schedule of the family that was drawn fits the spec. */
-static bool try_family(struct random *random, const struct poolc_spec *spec, enum family family)
+static bool try_family(struct random *random, const struct poolc_spec *spec, enum family family, bool open)
 {
     enum { TRIES = 300 };
-    struct problem problem;
-    ck_assert_int_eq(problem_from_spec(spec, &problem, NULL), POOLC_OK);
+    struct problem usual;
+    ck_assert_int_eq(problem_from_spec(spec, &usual, NULL), POOLC_OK);
+    struct problem problem = open ? with_open_sizes(random, *spec) : usual;
     struct nest nest = nest_of(&problem);
     struct target target = native_target();
     if (target.architecture == ARCH_X86_64 && one_in(random, 2))
@@ -204,12 +262,14 @@ static bool try_family(struct random *random, const struct poolc_spec *spec, enu
     for (int tries = 0; tries < TRIES; tries++) {
         struct schedule schedule = random_schedule(random, &nest, family);
         schedule_format(&schedule, text);
-        if (try_kernel(&request, &error))
+        request.schedule = family == PLANNED ? NULL : text;
+        if (try_kernel(&request, &usual, &error))
             return true;
     }
     return false;
 }
 
+/* Each family with fixed sizes, and then with open ones. */
 START_TEST(any_schedule_is_refused_or_right)
 {
     enum { MOST_SPECS_FOR_EACH = 200 };
@@ -220,10 +280,10 @@ START_TEST(any_schedule_is_refused_or_right)
     for (int64_t number = 0; tested < count; number++) {
         ck_assert_int_lt(number, MOST_SPECS_FOR_EACH * count);
         int64_t batch = 0;
-        struct poolc_spec spec = random_spec(seed, number * FAMILY_COUNT + _i, &batch);
+        struct poolc_spec spec = random_spec(seed, number * 2 * FAMILY_COUNT + _i, &batch);
         if (one_in(&random, 2))
             lengthen_windows(&random, &spec);
-        tested += try_family(&random, &spec, _i);
+        tested += try_family(&random, &spec, _i % FAMILY_COUNT, _i >= FAMILY_COUNT);
     }
 }
 END_TEST
@@ -248,12 +308,12 @@ static void assert_no_floats(const struct ir_block *block)
     }
 }
 
-static void try_without_floats(const struct problem *problem)
+static void try_without_floats(const struct problem *problem, const struct problem *usual)
 {
     struct target target = without_floats();
     struct kernel_request request = {.problem = problem, .target = &target};
     struct poolc_error error;
-    ck_assert_msg(try_kernel(&request, &error), "%s", error.message);
+    ck_assert_msg(try_kernel(&request, usual, &error), "%s", error.message);
     struct ir_kernel *ir = kernel_build(&request, NULL, &error);
     assert_no_floats(&ir->body);
     ir_kernel_free(ir);
@@ -272,9 +332,10 @@ START_TEST(integer_kernels_need_no_floats)
     };
     for (int i = 0; i < COUNT_OF(keys); i++) {
         struct problem problem = problem_of(keys[i]);
-        try_without_floats(&problem);
+        try_without_floats(&problem, &problem);
     }
     uint64_t seed = (uint64_t)setting("POOLC_RANDOM_SEED", 0);
+    struct random random = random_stream(seed, 0);
     for (int64_t number = 0, left = setting("POOLC_RANDOM_SPECS", 40); left > 0; number++) {
         int64_t batch = 0;
         struct poolc_spec spec = random_spec(seed, number, &batch);
@@ -282,7 +343,8 @@ START_TEST(integer_kernels_need_no_floats)
         ck_assert_int_eq(problem_from_spec(&spec, &problem, NULL), POOLC_OK);
         if (dtype_is_float(problem.dtype))
             continue;
-        try_without_floats(&problem);
+        struct problem open = with_open_sizes(&random, spec);
+        try_without_floats(left % 2 ? &problem : &open, &problem);
         left--;
     }
 }
@@ -309,7 +371,7 @@ static void try_every_sum(int taps, bool ties_away)
     struct kernel_image image = {0};
     ck_assert_int_eq(llvm_compile_image(ir, &target, &image, NULL), POOLC_OK);
     struct poolc_kernel *kernel = kernel_from_image(&problem, &image, NULL);
-    run_sample(kernel, (void *[]){x, y}, 0, NULL);
+    run_call(&(struct call){(struct cpu_kernel *)kernel, {1}}, (void *[]){x, y}, 0, NULL);
     for (int i = 0; i < sums; i++) {
         double mean = (double)(INT8_MIN * taps + i) / taps;
         if (y[i] != (ties_away ? round(mean) : nearbyint(mean)))
@@ -372,7 +434,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, integer_kernels_need_no_floats);
     add_table_test(tests, every_sum_is_divided_exactly, window_lengths);
     add_table_test(tests, corners_are_right_with_either_index_width, corners);
-    tcase_add_loop_test(tests, any_schedule_is_refused_or_right, 0, FAMILY_COUNT);
+    tcase_add_loop_test(tests, any_schedule_is_refused_or_right, 0, 2 * FAMILY_COUNT);
     add_table_test(tests, extreme_specs_stay_within_the_stack, extreme_keys);
     tcase_add_loop_test(tests, a_frame_over_the_bound_is_refused, 0, 2);
 }
