@@ -1,5 +1,8 @@
 #include "gen/bundle.h"
 
+#include "gen/shape_check.h"
+#include "problem/min_max.h"
+#include "problem/open.h"
 #include "templates/taken_names.h"
 
 #include <ctype.h>
@@ -11,6 +14,7 @@
 
 enum {
     CALL_ALLOWANCE = 256,   /* beside a kernel's frame: its wrapper, alignment, and soft-float routines */
+    SHAPE_ALLOWANCE = 96,   /* more for a wrapper that takes a shape, and holds that of y */
     SPILL_ALLOWANCE = 1024, /* of a stack limit, kept from scratch for the registers that a kernel spills */
 };
 
@@ -34,17 +38,25 @@ static int64_t scratch_bytes(const struct ir_kernel *kernel)
     return bytes;
 }
 
-static int64_t kernel_stack(const struct bundle *bundle, const struct bundle_kernel *kernel)
+bool bundle_takes_shape(const struct bundle_function *function)
 {
-    return bundle->measured ? kernel->frame + CALL_ALLOWANCE : kernel->scratch;
+    return function->problem->open || function->batch == POOLC_OPEN;
+}
+
+static int64_t kernel_stack(const struct bundle *bundle, const struct bundle_function *function, int variant)
+{
+    const struct bundle_kernel *kernel = &function->kernels[variant];
+    if (!bundle->measured)
+        return kernel->scratch;
+    return MAX(kernel->frame, function->check.frame) + CALL_ALLOWANCE +
+           (bundle_takes_shape(function) ? SHAPE_ALLOWANCE : 0);
 }
 
 int64_t bundle_stack(const struct bundle *bundle, const struct bundle_function *function)
 {
     int64_t most = 0;
     for (int v = 0; v < bundle->variant_count; v++)
-        if (kernel_stack(bundle, &function->kernels[v]) > most)
-            most = kernel_stack(bundle, &function->kernels[v]);
+        most = MAX(most, kernel_stack(bundle, function, v));
     return most;
 }
 
@@ -77,14 +89,23 @@ static enum poolc_status check_function(const struct bundle *bundle, const struc
     if (target->architecture == ARCH_AARCH64 && neon_takes_name(function->name))
         return error_refuse(error, "name", "would clash with arm_neon.h; choose another");
 
-    struct signature signature = problem_signature(function->problem);
-    for (int i = 0; i < signature.inputs + signature.outputs && target->index_bits == 32; i++) {
-        int64_t bytes = tensor_bytes(function->problem, &signature.tensors[i], function->batch);
-        if (bytes > INT32_MAX)
-            return error_refuse(error, "input",
-                                "makes %s %" PRId64 " bytes long; on %s a tensor has at most %d",
-                                signature.tensors[i].name, bytes, target->name, INT32_MAX);
-    }
+    if (target->index_bits == 64)
+        return POOLC_OK;
+    struct problem least = least_problem(function->problem);
+    return problem_check_32_bits(&least, function->batch == POOLC_OPEN ? 1 : function->batch, error);
+}
+
+enum poolc_status bundle_name_check(struct bundle *bundle, struct bundle_function *function,
+                                    struct poolc_error *error)
+{
+    const char *second_name = pool_printf(&bundle->pool, "%s_output", function->name);
+    for (int i = 0; i < bundle->count; i++)
+        if (strcmp(bundle->functions[i].name, second_name) == 0)
+            return error_refuse(error, "name",
+                                "gives the function %s, since a size is open, but another spec has that "
+                                "name; change one of them",
+                                second_name);
+    function->check.symbol = pool_printf(&bundle->pool, "poolc_check_%s", function->name);
     return POOLC_OK;
 }
 
@@ -115,6 +136,12 @@ struct ir_kernel *bundle_lower(struct bundle *bundle, const struct bundle_functi
     kernel->units_per_sample = ir->units_per_sample;
     kernel->scratch = scratch_bytes(ir);
     return ir;
+}
+
+struct ir_kernel *bundle_lower_check(const struct bundle *bundle, const struct bundle_function *function)
+{
+    bool for_32_bits = bundle->variant_count > 0 && bundle->variants[0]->index_bits == 32;
+    return shape_check_build(function->problem, function->batch, for_32_bits);
 }
 
 /* A symbol is poolc_CPU_NAME, so the name "v3_a" on x86-64 would collide with "a" on x86-64-v3. Such a name
@@ -154,6 +181,8 @@ static enum poolc_status build_function(struct bundle *bundle, struct bundle_fun
                                         struct poolc_error *error)
 {
     enum poolc_status status = check_function(bundle, function, error);
+    if (status == POOLC_OK && bundle_takes_shape(function))
+        status = bundle_name_check(bundle, function, error);
     if (status != POOLC_OK)
         return status;
 
@@ -250,14 +279,13 @@ static enum poolc_status fit_stack(struct bundle *bundle, struct bundle_function
     struct schedule_report candidates[MAX_CANDIDATES];
     int count = kernel_candidates(&request, candidates, MAX_CANDIDATES);
     struct bundle_kernel *kernel = &function->kernels[variant];
-    int64_t least = kernel_stack(bundle, kernel);
+    int64_t least = kernel_stack(bundle, function, variant);
     for (int i = 0; i < count && least > stack_limit(bundle); i++) {
         kernel->schedule = pool_printf(&bundle->pool, "%s", candidates[i].text);
         enum poolc_status status = measure(bundle, function, variant, compiler, error);
         if (status != POOLC_OK)
             return status;
-        if (kernel_stack(bundle, kernel) < least)
-            least = kernel_stack(bundle, kernel);
+        least = MIN(least, kernel_stack(bundle, function, variant));
     }
     if (least <= stack_limit(bundle))
         return POOLC_OK;

@@ -18,12 +18,13 @@ struct bundle_function {
     /* The caller's. */
     const char *name; /* a C identifier, which does not begin with poolc_ */
     const struct problem *problem;
-    int64_t batch;
+    int64_t batch;                              /* may be POOLC_OPEN */
     const char *schedules[TARGET_MAX_VARIANTS]; /* by variant, in text form; NULL lets the planner choose */
 
     const char *key;
     struct bundle_kernel *kernels; /* by variant */
     bool borrows;                  /* its kernels are those of an earlier function */
+    struct bundle_kernel check;    /* see gen/shape_check.h; it has a symbol if the function takes a shape */
 };
 
 struct bundle {
@@ -43,6 +44,9 @@ struct bundle {
     int culprit;                    /* after a failure, the function at fault, or -1 */
     struct text_pool pool;
 };
+
+/* Whether any size is open, so that the function takes the shape of x, and has NAME_output beside it. */
+bool bundle_takes_shape(const struct bundle_function *function);
 
 /* What a kernel is planned from. */
 struct kernel_request bundle_request(const struct bundle *bundle, const struct bundle_function *function,
@@ -85,13 +89,24 @@ enum poolc_status cuda_compile_bundle(struct bundle *bundle, enum cuda_format fo
 struct ir_kernel *bundle_lower(struct bundle *bundle, const struct bundle_function *function, int variant,
                                struct poolc_error *error);
 
+/* For a function that takes a shape: refuses it if NAME_output is taken, and else names its check. */
+enum poolc_status bundle_name_check(struct bundle *bundle, struct bundle_function *function,
+                                    struct poolc_error *error);
+
+/* That check's IR, which the caller frees, or NULL for want of memory. */
+struct ir_kernel *bundle_lower_check(const struct bundle *bundle, const struct bundle_function *function);
+
+/* Prints all of the bundle's checks as static functions in C99, and flushes the printer. */
+struct c_printer;
+void bundle_print_checks(struct text *out, struct c_printer *printer, const struct bundle *bundle);
+
 /* The most stack that a call takes: all of it if the bundle is measured, else that of its arrays. */
 int64_t bundle_stack(const struct bundle *bundle, const struct bundle_function *function);
 
 /* Makes a C identifier of any text. */
 const char *bundle_identifier(struct text_pool *pool, const char *text);
 
-/* A function's tensors as C parameters, and a comment on their shapes that is left open. */
+/* A function's tensors and any shape as C parameters, and a comment on their shapes that is left open. */
 void bundle_print_parameters(struct text *out, const struct bundle_function *function);
 void bundle_describe(struct text *out, const struct bundle_function *function);
 

@@ -1,9 +1,11 @@
-/* Prints a bundle's header, and its source: the named functions, the table, then each variant's kernels. */
+/* Prints a bundle's header, and its source: the named functions, the table, the checks of shapes, then each
+ * variant's kernels. */
 #include "gen/bundle.h"
 #include "gen/emit/c_printer.h"
 #include "problem/table.h"
 #include "templates/templates.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,13 +16,25 @@ void bundle_print_parameters(struct text *out, const struct bundle_function *fun
     for (int i = 0; i < signature.inputs + signature.outputs; i++)
         text_printf(out, "%s%s%s *%s", i ? ", " : "", i < signature.inputs ? "const " : "",
                     dtypes[signature.tensors[i].dtype].c_type, signature.tensors[i].name);
+    if (bundle_takes_shape(function))
+        text_printf(out, ", const int64_t *input");
 }
+
+#define OUTPUT_SIGNATURE "int %s_output(const int64_t *input, int64_t *output)"
 
 static void print_signature(struct text *out, const struct bundle_function *function)
 {
-    text_printf(out, "void %s(", function->name);
+    text_printf(out, "%s %s(", bundle_takes_shape(function) ? "int" : "void", function->name);
     bundle_print_parameters(out, function);
     text_printf(out, ")");
+}
+
+static void print_prototypes(struct text *out, const struct bundle_function *function)
+{
+    print_signature(out, function);
+    text_printf(out, ";\n");
+    if (bundle_takes_shape(function))
+        text_printf(out, OUTPUT_SIGNATURE ";\n", function->name);
 }
 
 static const char *cpu_list(struct bundle *bundle)
@@ -46,14 +60,27 @@ static enum poolc_status finish(const struct bundle *bundle, struct text *text, 
 
 /* The header */
 
+/* An open size is the layout's letter for it, and one that is pooled has "out" before that. */
+static void describe_shape(struct text *out, const struct bundle_function *function,
+                           const struct tensor *tensor)
+{
+    const struct problem *problem = function->problem;
+    int64_t shape[POOLC_MAX_RANK + 2];
+    int rank = tensor_shape(problem, tensor, function->batch, shape);
+    for (int axis = 0; axis < rank; axis++) {
+        char letter = (char)toupper(layout_name(problem->layout, problem->rank)[axis]);
+        if (shape[axis] == POOLC_OPEN)
+            text_printf(out, "[%s%c]", tensor->pooled && strchr("DHW", letter) ? "out " : "", letter);
+        else
+            text_printf(out, "[%" PRId64 "]", shape[axis]);
+    }
+}
+
 static void describe_tensor(struct text *out, const struct bundle_function *function,
                             const struct tensor *tensor, const char *verb)
 {
-    int64_t shape[POOLC_MAX_RANK + 2];
-    int rank = tensor_shape(function->problem, tensor, function->batch, shape);
     text_printf(out, " * %s %s: %s ", verb, tensor->name, dtype_name(tensor->dtype));
-    for (int axis = 0; axis < rank; axis++)
-        text_printf(out, "[%" PRId64 "]", shape[axis]);
+    describe_shape(out, function, tensor);
     if (tensor->buffer_channels > function->problem->channels)
         text_printf(out, ", a slice of a buffer with %" PRId64 " channels", tensor->buffer_channels);
     text_printf(out, "\n");
@@ -65,6 +92,13 @@ void bundle_describe(struct text *out, const struct bundle_function *function)
     text_printf(out, "\n/* %s\n *\n", function->key);
     for (int i = 0; i < signature.inputs + signature.outputs; i++)
         describe_tensor(out, function, &signature.tensors[i], i < signature.inputs ? "Reads" : "Writes");
+    if (!bundle_takes_shape(function))
+        return;
+    text_printf(out, " * input holds the %d sizes of ", function->problem->rank + 2);
+    describe_shape(out, function, &(struct tensor){.pooled = false});
+    text_printf(out, "; output gets those of ");
+    describe_shape(out, function, &(struct tensor){.pooled = true});
+    text_printf(out, "\n");
 }
 
 static void declare_function(struct text *out, const struct bundle *bundle,
@@ -75,8 +109,7 @@ static void declare_function(struct text *out, const struct bundle *bundle,
                 bundle->measured ? " * Stack: at most %" PRId64 " bytes */\n"
                                  : " * Stack: %" PRId64 " bytes of arrays, and what the compiler spills */\n",
                 bundle_stack(bundle, function));
-    print_signature(out, function);
-    text_printf(out, ";\n");
+    print_prototypes(out, function);
 }
 
 enum poolc_status bundle_print_header(struct bundle *bundle, struct blob *blob, struct poolc_error *error)
@@ -114,20 +147,48 @@ static void print_attributes(struct text *out, const struct target *target)
 static void print_call(struct text *out, const struct bundle_function *function, int variant, int indent)
 {
     const struct bundle_kernel *kernel = &function->kernels[variant];
-    text_printf(out, "%*s%s(tensors, 0, %" PRId64 ");\n", indent, "", kernel->symbol,
-                function->batch * kernel->units_per_sample);
+    bool open = bundle_takes_shape(function);
+    text_printf(out, "%*s%s(tensors, 0, %s%" PRId64 ");\n", indent, "", kernel->symbol,
+                open ? "batch * " : "", (open ? 1 : function->batch) * kernel->units_per_sample);
+}
+
+static void print_check_call(struct text *out, const struct bundle_function *function)
+{
+    text_printf(out,
+                "    void *shapes[3];\n"
+                "    shapes[0] = (void *)input;\n"
+                "    shapes[1] = output;\n"
+                "    shapes[2] = &batch;\n"
+                "    %s(shapes, 0, 0);\n",
+                function->check.symbol);
+}
+
+static void print_output_function(struct text *out, const struct bundle_function *function)
+{
+    text_printf(out, "\n" OUTPUT_SIGNATURE "\n{\n    int64_t batch;\n", function->name);
+    print_check_call(out, function);
+    text_printf(out, "    return batch < 0;\n}\n");
 }
 
 static void print_function(struct text *out, const struct bundle *bundle,
                            const struct bundle_function *function)
 {
     struct signature signature = problem_signature(function->problem);
+    int count = signature.inputs + signature.outputs;
+    bool open = bundle_takes_shape(function);
     text_printf(out, "\n");
     print_signature(out, function);
-    text_printf(out, "\n{\n    void *tensors[%d];\n", signature.inputs + signature.outputs);
-    for (int i = 0; i < signature.inputs + signature.outputs; i++)
+    text_printf(out, "\n{\n    void *tensors[%d];\n", count + open);
+    if (open) {
+        text_printf(out, "    int64_t output[%d], batch;\n", function->problem->rank + 2);
+        print_check_call(out, function);
+        text_printf(out, "    if (batch <= 0)\n        return batch < 0;\n\n");
+    }
+    for (int i = 0; i < count; i++)
         text_printf(out, "    tensors[%d] = %s%s;\n", i, i < signature.inputs ? "(void *)" : "",
                     signature.tensors[i].name);
+    if (open)
+        text_printf(out, "    tensors[%d] = (void *)input;\n", count);
     for (int v = bundle->variant_count - 1; v > 0; v--) {
         text_printf(out, "    %sif (poolc_cpu_level() == %d)\n", v < bundle->variant_count - 1 ? "else " : "",
                     v);
@@ -136,7 +197,9 @@ static void print_function(struct text *out, const struct bundle *bundle,
     if (bundle->variant_count > 1)
         text_printf(out, "    else\n");
     print_call(out, function, 0, bundle->variant_count > 1 ? 8 : 4);
-    text_printf(out, "}\n");
+    text_printf(out, "%s}\n", open ? "    return 0;\n" : "");
+    if (open)
+        print_output_function(out, function);
 }
 
 static void print_interface(struct text *out, struct bundle *bundle)
@@ -147,9 +210,10 @@ static void print_interface(struct text *out, struct bundle *bundle)
     struct text rows = {0};
     for (int i = 0; i < bundle->count; i++) {
         const struct bundle_function *function = &bundle->functions[i];
-        print_signature(&declarations, function);
-        text_printf(&declarations, ";\n");
+        print_prototypes(&declarations, function);
         print_function(&functions, bundle, function);
+        if (function->check.symbol)
+            text_printf(&kernels, "static poolc_kernel_function %s;\n", function->check.symbol);
         for (int v = 0; v < bundle->variant_count && !function->borrows; v++) {
             const struct bundle_kernel *kernel = &function->kernels[v];
             text_printf(&kernels, "static poolc_kernel_function %s;\n", kernel->symbol);
@@ -183,14 +247,13 @@ static void print_interface(struct text *out, struct bundle *bundle)
                                NULL});
 }
 
-static void print_kernel(struct c_printer *printer, const struct bundle_function *function, int variant,
-                         const struct target *target, const struct ir_kernel *kernel)
+static void print_kernel(struct c_printer *printer, const struct bundle_function *function,
+                         const char *symbol, const struct target *target, const struct ir_kernel *kernel)
 {
     struct text *out = &printer->code;
     text_printf(out, "\n/* %s */\n", function->key);
     print_attributes(out, target);
-    text_printf(out, "static void %s(void *const *tensors, int64_t first, int64_t last)\n{\n",
-                function->kernels[variant].symbol);
+    text_printf(out, "static void %s(void *const *tensors, int64_t first, int64_t last)\n{\n", symbol);
     for (int i = 0; i < kernel->buffer_count && kernel->buffers[i].kind != IR_SCRATCH; i++) {
         const struct ir_buffer *tensor = &kernel->buffers[i];
         const char *type = pool_printf(&printer->pool, "%s%s *", tensor->kind == IR_INPUT ? "const " : "",
@@ -199,6 +262,27 @@ static void print_kernel(struct c_printer *printer, const struct bundle_function
     }
     c_print_body(printer, kernel);
     text_printf(out, "}\n");
+}
+
+void bundle_print_checks(struct text *out, struct c_printer *printer, const struct bundle *bundle)
+{
+    const struct target *plain = target_find("c99");
+    printer->dialect = c_dialect_for(plain);
+    for (const struct bundle_function *f = bundle->functions; f < bundle->functions + bundle->count; f++) {
+        if (!f->check.symbol)
+            continue;
+        struct ir_kernel *check = bundle_lower_check(bundle, f);
+        if (check)
+            print_kernel(printer, f, f->check.symbol, plain, check);
+        out->failed |= !check;
+        ir_kernel_free(check);
+    }
+    if (printer->code.size > 0) {
+        text_printf(
+            out,
+            "\n/* Checks of shapes. Each gives the shape of y and the batch, or only a batch of -1. */\n");
+        c_flush(printer, out, false);
+    }
 }
 
 static enum poolc_status print_variant(struct text *out, struct c_printer *printer, struct bundle *bundle,
@@ -212,7 +296,7 @@ static enum poolc_status print_variant(struct text *out, struct c_printer *print
         struct ir_kernel *kernel = bundle_lower(bundle, f, variant, error);
         if (!kernel)
             return (enum poolc_status)error->status;
-        print_kernel(printer, f, variant, target, kernel);
+        print_kernel(printer, f, f->kernels[variant].symbol, target, kernel);
         ir_kernel_free(kernel);
     }
     text_printf(out, "\n/* Kernels for %s */\n", target->name);
@@ -226,6 +310,7 @@ enum poolc_status bundle_print_c(struct bundle *bundle, struct blob *blob, struc
     struct text kernels = {0};
     struct c_printer printer = {0};
     enum poolc_status status = POOLC_OK;
+    bundle_print_checks(&kernels, &printer, bundle);
     for (int v = 0; v < bundle->variant_count && status == POOLC_OK; v++)
         status = print_variant(&kernels, &printer, bundle, v, error);
     kernels.failed |= !c_close(&printer);

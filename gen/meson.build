@@ -40,7 +40,7 @@ if get_option('python').enabled()
   wheel_runpath = ['-Wl,-rpath,$ORIGIN/../nvidia/cu13/lib:$ORIGIN/../nvidia/cuda_nvrtc/lib']
 endif
 
-gen_sources = files('bundle.c', 'c_bundle.c', 'cuda_bundle.c', 'gpu_kernel.c', 'ir_bundle.c', 'choose.c', 'kernel.c', 'target.c')
+gen_sources = files('bundle.c', 'c_bundle.c', 'cuda_bundle.c', 'gpu_kernel.c', 'ir_bundle.c', 'choose.c', 'kernel.c', 'shape_check.c', 'target.c')
 subdir('ir')
 subdir('plan')
 subdir('lower')

@@ -10,8 +10,6 @@
 #include "problem/keys.h"
 #include "problem/open.h"
 
-enum { MAX_TAP_INDICES = 256 };
-
 typedef enum poolc_status spec_check(const struct poolc_spec *spec, struct poolc_error *error);
 
 static enum poolc_status check_input(const struct poolc_spec *spec, struct poolc_error *error)

@@ -5,6 +5,7 @@
 #include "problem/error.h"
 
 #define MAX_ELEMENTS ((int64_t)1 << 40)
+enum { MAX_TAP_INDICES = 256 };
 
 enum { AXIS_D, AXIS_H, AXIS_W, AXIS_COUNT };
 

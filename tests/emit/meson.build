@@ -20,6 +20,12 @@ suites += {
   'c_args': emit_args,
   'depends': poolc_program,
 }
+suites += {
+  'name': 'emit/shapes',
+  'sources': files('test_shapes.c'),
+  'dependencies': [machine_code_dep, runtime_dep, verify_dep],
+  'c_args': emit_args,
+}
 nvcc_path = cuda_root / 'bin' / 'nvcc'
 suites += {
   'name': 'emit/names',

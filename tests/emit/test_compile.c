@@ -47,6 +47,29 @@ START_TEST(outputs_link_into_one_program_in_c_and_cpp)
                   "a_table peak peak_once\n");
 }
 
+START_TEST(an_open_batch_is_given_at_each_call)
+{
+    write_text("a.json", "[{\"name\": \"once\", \"op\": \"max\", \"input\": [1, 1, 4], \"kernel\": 2},"
+                         " {\"name\": \"any\", \"op\": \"max\", \"input\": [null, 1, 4], \"kernel\": 2}]");
+    write_text("main.c",
+               "#include \"a.h\"\n#include <stdio.h>\n"
+               "int main(void) {\n"
+               "    float x[] = {3, -4, -2, -1, 5, 6, 8, 7}, y[] = {9, 9, 9, 9, 9};\n"
+               "    int64_t shapes[][3] = {{0, 1, 4}, {2, 1, 5}, {-1, 1, 4}, {1, 1, 4}, {2, 1, 4}};\n"
+               "    for (int i = 0; i < 5; i++) {\n"
+               "        int ran = any(x, y, shapes[i]), sized = any_output(shapes[i], shapes[i]);\n"
+               "        printf(\"%d%d %d %g %g %g, \", ran, sized, (int)shapes[i][2], y[0], y[3], y[4]);\n"
+               "    }\n"
+               "}\n");
+    setenv("FORMAT", formats[_i], 1);
+    shell("poolc compile a.json --emit $FORMAT -o a && { [ $FORMAT = obj ] || cc -O2 -Wall -Wextra -Werror "
+          "-c a.c; }");
+    assert_prints("cc -Wall -Wextra -Werror main.c a.o && ./a.out",
+                  "00 2 9 9 9, 11 5 9 9 9, 11 4 9 9 9, 00 2 3 9 9, 00 2 3 8 9, ");
+    assert_prints("nm -g --defined-only a.o | cut -d' ' -f3 | LC_ALL=C sort | xargs",
+                  "a_table any any_output once\n");
+}
+
 START_TEST(equal_layers_share_their_kernels)
 {
     write_specs();
@@ -146,6 +169,11 @@ static const struct {
     {"--emit c -o out/k", "\"name\": \"norm\", \"input\": [1, 1, 2]", "\"norm\""},
     {"--emit c -o out/k --target thumbv7em-none-eabi", "\"name\": \"huge\", \"input\": [2, 4, 67108864]",
      "spec \"huge\": \"input\" makes x 2147483648 bytes"},
+    {"--emit c -o out/k --target thumbv7em-none-eabi",
+     "\"name\": \"huge\", \"input\": [null, null, 536870912]",
+     "spec \"huge\": \"input\" makes x 2147483648 bytes"},
+    {"--emit c -o out/k", "\"name\": \"f\", \"input\": [null, 1, 2], \"x_channels\": 2",
+     "\"x_channels\" cannot go with an open"},
 };
 
 START_TEST(a_refusal_names_its_cause_and_leaves_nothing)
@@ -159,6 +187,15 @@ START_TEST(a_refusal_names_its_cause_and_leaves_nothing)
     const char *message = shell_expect(2, "poolc compile b.json a.json $FLAGS");
     assert_contains(message, refusals[_i].message);
     assert_prints("ls -A | xargs", "a.json b.json\n");
+}
+
+START_TEST(no_spec_may_have_the_name_of_an_output_function)
+{
+    write_text("a.json", "[{\"name\": \"f_output\", \"op\": \"avg\", \"input\": [1, 1, 4], \"kernel\": 2},"
+                         " {\"name\": \"f\", \"op\": \"max\", \"input\": [null, 1, 4], \"kernel\": 2}]");
+    const char *message = shell_expect(2, "poolc compile a.json --emit c -o k");
+    assert_contains(message, "spec \"f\": \"name\" gives the function f_output");
+    shell("sed s/null/1/ a.json >b.json && poolc compile b.json --emit c -o k");
 }
 
 START_TEST(a_failed_write_keeps_the_earlier_output)
@@ -272,6 +309,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, ir_is_written_alone_for_a_cpu_or_a_gpu);
     tcase_add_test(tests, emitted_c_names_its_parts_and_values);
     tcase_add_loop_test(tests, outputs_link_into_one_program_in_c_and_cpp, 0, LINKED_FORMATS);
+    tcase_add_loop_test(tests, an_open_batch_is_given_at_each_call, 0, LINKED_FORMATS);
     tcase_add_test(tests, equal_layers_share_their_kernels);
     add_table_test(tests, output_is_reproducible, formats);
     if (!SANITIZED) /* sanitizers hold on to freed memory */
@@ -282,6 +320,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_widest_vectors_raise_no_warning_in_clang);
     tcase_add_test(tests, fast_math_is_refused_by_the_text);
     add_table_test(tests, a_refusal_names_its_cause_and_leaves_nothing, refusals);
+    tcase_add_test(tests, no_spec_may_have_the_name_of_an_output_function);
     tcase_add_test(tests, a_failed_write_keeps_the_earlier_output);
 #if HAVE_LLVM
     tcase_add_test(tests, masks_of_two_widths_stay_apart);
