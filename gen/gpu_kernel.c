@@ -102,8 +102,6 @@ enum poolc_status gpu_kernel_build(const struct gpu_request *request, struct gpu
         return error_refuse(error, "input", "has an open size, which the GPU back end does not take");
     struct gpu_plan plan = {.nest = nest_of(request->problem)};
     struct gpu_choices choices = {.count = 1};
-    if (!problem_is_lowered(request->problem, error))
-        return POOLC_REFUSED;
     if (!request->schedule)
         gpu_plan_choices(&plan.nest, &choices);
     else if (!gpu_schedule_parse(request->schedule, &choices.schedules[0]))

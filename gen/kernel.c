@@ -32,8 +32,6 @@ struct ir_kernel *kernel_build(const struct kernel_request *request, struct sche
     usable.target = &target;
     struct plan plan = {.nest = nest_on(request->problem, &target)};
     struct choices choices = {.count = 1};
-    if (!problem_is_lowered(request->problem, error))
-        return NULL;
     if (request->schedule && !schedule_parse(request->schedule, &choices.schedules[0])) {
         error_set(error, POOLC_BAD_ARGUMENT, NULL, "cannot read the schedule \"%s\"", request->schedule);
         return NULL;

@@ -25,6 +25,9 @@ struct axis {
      * above are then the largest that any size gives. */
     uint8_t open;
     uint8_t rule; /* enum axis_rule */
+
+    /* The generator counts pads that a border fills as part of `size`, and keeps their lengths here. */
+    int64_t filled_before, filled_after;
 };
 
 struct problem {

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { MOST_ELEMENTS = 40000, MOST_TAP_VISITS = 600000, DRAWS_BORDERS = false };
+enum { MOST_ELEMENTS = 40000, MOST_TAP_VISITS = 600000 };
 
 static int32_t between(struct random *random, int64_t low, int64_t high)
 {
@@ -193,7 +193,7 @@ static void draw_forward_keys(struct random *random, struct poolc_spec *spec)
         spec->clamp_low_i64 = (int64_t)spec->clamp_low * UINT32_MAX / 3;
         spec->clamp_high_i64 = (int64_t)spec->clamp_high * UINT32_MAX / 3;
     }
-    if (DRAWS_BORDERS && spec->kernel[0] && !spec->indices && random_percent(random, 35))
+    if (spec->kernel[0] && !spec->indices && random_percent(random, 35))
         draw_border(random, spec);
     if (random_percent(random, 10))
         spec->x_channels = spec->channels + between(random, 0, 17);

@@ -140,6 +140,9 @@ void ir_store_some(struct ir *ir, const struct ir_buffer *buffer, struct ir_node
 /* Copies the ends of an input of `length` elements, for vectors that would leave it. */
 void ir_add_margins(struct ir *ir, const struct ir_buffer *input, struct ir_node *length);
 
+/* Scratch for one vector of the buffer's elements, through which single lanes can be moved. */
+const struct ir_buffer *ir_relay(struct ir *ir, const struct ir_buffer *buffer);
+
 /* A mask of those lanes, for a type of signed integers. */
 struct ir_node *ir_lanes_between(struct ir *ir, struct ir_type type, struct ir_range some);
 

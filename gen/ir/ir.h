@@ -148,9 +148,10 @@ struct ir_node {
     /* The builder's own. */
     struct ir_block *block;
     struct ir_node *same_hash;
-    struct ir_node *tally; /* an IR_SET that adds this node to a total */
-    int64_t low, high;     /* bounds of a scalar of the index type */
-    int version;           /* IR_LOAD: the stores to its buffer before it */
+    struct ir_node *tally;    /* an IR_SET that adds this node to a total */
+    struct ir_node *stand_in; /* a lowering's: what it uses in place of this load */
+    int64_t low, high;        /* bounds of a scalar of the index type */
+    int version;              /* IR_LOAD: the stores to its buffer before it */
     bool placed;
 };
 

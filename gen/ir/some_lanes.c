@@ -87,7 +87,7 @@ static struct ir_node *load_or_margins(struct ir *ir, const struct ir_buffer *in
                      ir_plus(ir, ir_sub(ir, offset, passed), widest_vector(ir, input)), leaves);
 }
 
-static const struct ir_buffer *relay_for(struct ir *ir, const struct ir_buffer *buffer)
+const struct ir_buffer *ir_relay(struct ir *ir, const struct ir_buffer *buffer)
 {
     const struct ir_buffer **relay = &ir->relays[buffer->scalar];
     if (!*relay)
@@ -130,7 +130,7 @@ struct ir_node *ir_load_some(struct ir *ir, const struct ir_buffer *buffer, stru
         return load_or_margins(ir, buffer, offset, lanes);
 
     /* Another thread may be writing the rest of an output's vector. */
-    struct spot relay = {relay_for(ir, buffer), ir_index(ir, 0)};
+    struct spot relay = {ir_relay(ir, buffer), ir_index(ir, 0)};
     ir_store(ir, relay.buffer, relay.offset, ir_int(ir, ir_vector(buffer->scalar, lanes), 0), lanes);
     copy_some(ir, relay, (struct spot){buffer, offset}, within_vector(ir, some, lanes), lanes);
     return ir_get(ir, ir_declare(ir, "relayed", ir_load(ir, relay.buffer, relay.offset, lanes, lanes)));
@@ -162,7 +162,7 @@ void ir_store_some(struct ir *ir, const struct ir_buffer *buffer, struct ir_node
     ir_store(ir, buffer, offset, value, lanes);
     ir_end(ir);
     ir_begin_if(ir, ir_binary_int(ir, IR_LT, count, lanes));
-    struct spot relay = {relay_for(ir, buffer), ir_index(ir, 0)};
+    struct spot relay = {ir_relay(ir, buffer), ir_index(ir, 0)};
     ir_store(ir, relay.buffer, relay.offset, value, lanes);
     copy_some(ir, (struct spot){buffer, offset}, relay, some, lanes / 2);
     ir_end(ir);

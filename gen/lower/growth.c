@@ -91,16 +91,17 @@ static struct ir_range present_from(const struct rows *rows, struct ir_node *w, 
 
 /* Fills the positions `part` of the rows, with the sources that lie `origin` further on. Chunks are aligned
  * in scratch, but for one that would leave a fixed row: it moves inside, and overlaps its neighbour. */
-static void fill_part(const struct rows *rows, struct ir_range part, struct ir_node *origin)
+static void fill_from_row(const struct rows *rows, struct ir_range part, struct ir_node *origin)
 {
     struct ir *ir = rows->stage->ir;
     int64_t chunk = rows->plan->source_chunk;
-    struct ir_range valid = valid_sources(rows);
+    struct ir_range valid =
+        axis_has_border(&rows->map->axis) ? within_border(ir, &rows->map->axis) : valid_sources(rows);
     struct ir_range needed = range_overlap(
         ir, valid, (struct ir_range){ir_add(ir, origin, part.first), ir_add(ir, origin, part.end)});
     struct ir_range chunks = {ir_binary_int(ir, IR_DIV, ir_sub(ir, needed.first, origin), chunk),
                               ir_divide_up(ir, ir_sub(ir, needed.end, origin), chunk)};
-    if (chunk == used_sources(rows->map))
+    if (chunk == used_sources(rows->map) && !axis_has_border(&rows->map->axis))
         chunks = (struct ir_range){ir_index(ir, 0), ir_index(ir, 1)};
 
     ir_begin_if(ir, ir_binary(ir, IR_LT, needed.first, needed.end));
@@ -110,9 +111,48 @@ static void fill_part(const struct rows *rows, struct ir_range part, struct ir_n
         w = ir_binary(ir, IR_MAX, ir_binary(ir, IR_MIN, w, ir_plus(ir, needed.end, -chunk)), valid.first);
     struct sweep sweep = chunk_sweep(rows, ir_named("w", w));
     sweep.place.present = present_from(rows, w, valid);
+    sweep.place.clear_of_border = true;
     reduce_into_rows(sweep, rows->box, ir_times(ir, ir_sub(ir, w, origin), rows->group));
     ir_end(ir);
     ir_end(ir);
+}
+
+/* The same for the borders. Their chunks are counted outwards from the ends of x, so each is one run of it.
+ */
+static void fill_from_borders(const struct rows *rows, struct ir_range part, struct ir_node *origin)
+{
+    struct ir *ir = rows->stage->ir;
+    int64_t chunk = rows->plan->source_chunk;
+    struct ir_range valid = valid_sources(rows), row = within_border(ir, &rows->map->axis);
+    struct ir_range needed = range_overlap(
+        ir, valid, (struct ir_range){ir_add(ir, origin, part.first), ir_add(ir, origin, part.end)});
+    ir_comment(ir, "Border: the columns on either side of x");
+    struct ir_node *left =
+        ir_binary_int(ir, IR_EQ, ir_begin_loop(ir, "side", ir_index(ir, 0), ir_index(ir, 2)), 0);
+    struct ir_node *near =
+        ir_select(ir, left, ir_sub(ir, row.first, needed.end), ir_sub(ir, needed.first, row.end));
+    struct ir_node *far =
+        ir_select(ir, left, ir_sub(ir, row.first, needed.first), ir_sub(ir, needed.end, row.end));
+    near = ir_binary_int(ir, IR_MAX, near, 0);
+    ir_begin_if(ir, ir_binary(ir, IR_LT, near, far));
+    struct ir_node *distance = ir_times(
+        ir, ir_begin_loop(ir, "chunk", ir_binary_int(ir, IR_DIV, near, chunk), ir_divide_up(ir, far, chunk)),
+        chunk);
+    struct ir_node *w =
+        ir_named("w", ir_select(ir, left, ir_plus(ir, ir_sub(ir, row.first, distance), -chunk),
+                                ir_add(ir, row.end, distance)));
+    struct sweep sweep = chunk_sweep(rows, w);
+    sweep.place.present =
+        (struct ir_range){ir_index(ir, 0), ir_times(ir, ir_sub(ir, valid.end, w), rows->group)};
+    reduce_into_rows(sweep, rows->box, ir_times(ir, ir_sub(ir, w, origin), rows->group));
+    end_loops(ir, 3);
+}
+
+static void fill_part(const struct rows *rows, struct ir_range part, struct ir_node *origin)
+{
+    fill_from_row(rows, part, origin);
+    if (axis_has_border(&rows->map->axis))
+        fill_from_borders(rows, part, origin);
 }
 
 static void fill_rows(const struct rows *rows)

@@ -32,12 +32,13 @@ struct stage declare_stage(struct ir *ir, const struct nest *nest)
                                                  .kind = i < signature.inputs ? IR_INPUT : IR_OUTPUT,
                                                  .scalar = stored_scalar(tensor->dtype)});
     }
+    stage.source.has_border = problem->border != POOLC_BORDER_NONE;
     declare_sizes(ir, nest);
     for (int i = 0; i < signature.inputs + signature.outputs; i++) {
         const struct tensor *tensor = &signature.tensors[i];
         struct ir_node *lengths[AXIS_COUNT];
         for (int axis = 0; axis < AXIS_COUNT; axis++)
-            lengths[axis] = (tensor->pooled ? axis_out : axis_size)(ir, &nest->maps[axis].axis);
+            lengths[axis] = (tensor->pooled ? axis_out : stored_size)(ir, &nest->maps[axis].axis);
         set_pitches(ir, role_of(&stage, &signature, i), lengths,
                     nest->inner_has_gaps ? ir_index(ir, tensor->buffer_channels)
                                          : side_length(ir, nest, SIDE_INNER));

@@ -2,6 +2,7 @@ gen_sources += files(
   'accumulation.c',
   'average.c',
   'axes.c',
+  'border.c',
   'cuts.c',
   'divisor.c',
   'element.c',

@@ -64,8 +64,9 @@ struct cover {
 static bool has_interior(const struct stage *stage)
 {
     const struct schedule *schedule = &stage->schedule;
-    return schedule->split || !ir_target(stage->ir)->masked_memory || schedule->lanes == 1 ||
-           schedule->mode == LANES_TAPS || edge_strip(stage->nest, schedule) < schedule->strip;
+    return schedule->split || stage->nest->problem->border || !ir_target(stage->ir)->masked_memory ||
+           schedule->lanes == 1 || schedule->mode == LANES_TAPS ||
+           edge_strip(stage->nest, schedule) < schedule->strip;
 }
 
 static struct ir_node *at_least_zero(struct ir *ir, struct ir_node *a)
@@ -148,6 +149,7 @@ void for_each_open_strip(const struct stage *stage, const struct box *box, strip
     struct strip strip =
         strip_at(ir, &cover.model, ir_add(ir, first, ir_times(ir, number, cover.interior_length)),
                  stage->schedule.strip);
+    strip.interior = true;
     visit(context, &strip);
     ir_end(ir);
 }

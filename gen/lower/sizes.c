@@ -58,14 +58,17 @@ struct ir_node *axis_size(struct ir *ir, const struct axis *axis)
 {
     if (!axis->open)
         return ir_index(ir, axis->size);
-    return ir_times(ir, global_length(ir, axis), axis->rule == RULE_GLOBAL ? axis->out : 1);
+    return ir_plus(ir, ir_times(ir, global_length(ir, axis), axis->rule == RULE_GLOBAL ? axis->out : 1),
+                   axis->filled_before + axis->filled_after);
 }
 
 struct ir_node *axis_out(struct ir *ir, const struct axis *axis)
 {
     if (!axis->open)
         return ir_index(ir, axis->out);
-    return ir_named("windows", ir_binary_int(ir, IR_MAX, windows_along(ir, axis, axis_size(ir, axis)), 1));
+    struct axis padded = axis_without_border(*axis);
+    return ir_named("windows",
+                    ir_binary_int(ir, IR_MAX, windows_along(ir, &padded, axis_size(ir, &padded)), 1));
 }
 
 struct ir_node *axis_before(struct ir *ir, const struct axis *axis)
@@ -77,6 +80,19 @@ struct ir_node *axis_before(struct ir *ir, const struct axis *axis)
 struct ir_node *pad_slack(struct ir *ir, const struct axis *axis)
 {
     return ir_sub(ir, ir_index(ir, axis->before), axis_before(ir, axis));
+}
+
+struct ir_range within_border(struct ir *ir, const struct axis *axis)
+{
+    struct axis padded = axis_without_border(*axis);
+    struct ir_node *first = axis_has_border(axis) ? axis_before(ir, &padded) : ir_index(ir, 0);
+    return (struct ir_range){first, ir_add(ir, first, axis_size(ir, &padded))};
+}
+
+struct ir_node *stored_size(struct ir *ir, const struct axis *axis)
+{
+    struct axis padded = axis_without_border(*axis);
+    return axis_size(ir, &padded);
 }
 
 struct ir_node *map_sources(struct ir *ir, const struct axis_map *map)
@@ -117,6 +133,7 @@ void declare_sizes(struct ir *ir, const struct nest *nest)
     for (int i = 0; i < AXIS_COUNT; i++) {
         axis_out(ir, &nest->maps[i].axis);
         pad_slack(ir, &nest->maps[i].axis);
+        within_border(ir, &nest->maps[i].axis);
         id_weight(ir, nest, i);
     }
 }

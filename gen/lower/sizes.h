@@ -24,6 +24,10 @@ struct ir_node *global_length(struct ir *ir, const struct axis *axis);
 /* By how much the first pad is less than `axis->before`, which map_taps goes by. */
 struct ir_node *pad_slack(struct ir *ir, const struct axis *axis);
 
+/* The positions of an axis that x has, which are all but those of a border, and their number. */
+struct ir_range within_border(struct ir *ir, const struct axis *axis);
+struct ir_node *stored_size(struct ir *ir, const struct axis *axis);
+
 struct ir_node *map_sources(struct ir *ir, const struct axis_map *map);
 struct ir_node *map_outputs(struct ir *ir, const struct axis_map *map);
 

@@ -11,7 +11,8 @@ struct view {
     enum poolc_dtype dtype;
     struct ir_node *origin;
     struct ir_node *pitch[SIDE_COUNT];
-    int64_t spare; /* elements at each end of scratch, into which the vectors of edge strips may reach */
+    bool has_border; /* places count the positions of the nest's borders, which it does not hold */
+    int64_t spare;   /* elements at each end of scratch, into which the vectors of edge strips may reach */
 };
 
 /* The elements of one vector. Along a row, `at[SIDE_INNER]` is a constant and runs on into later positions of
@@ -20,6 +21,7 @@ struct place {
     struct ir_node *at[SIDE_COUNT];
     int count;
     bool along_row;
+    bool clear_of_border;     /* along a row: no element lies in a border */
     struct ir_node *repeated; /* how many of the first elements were stored before; NULL: unknown */
     struct ir_range present;  /* at an edge of an open size, the elements that are there; else NULLs */
 };

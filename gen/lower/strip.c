@@ -20,6 +20,8 @@ struct ir_range plain_sources(const struct stage *stage, const struct axis_map *
 {
     struct ir *ir = stage->ir;
     const struct axis *axis = &map->axis;
+    if (axis_has_border(axis))
+        return within_border(ir, axis);
     if (!map->transposed || axis->adaptive || axis_window_varies(axis) || !nest_divides(stage->nest))
         return range_up_to(ir, map_sources(ir, map));
     struct ir_node *before = axis_before(ir, axis);
@@ -99,6 +101,7 @@ void for_each_strip(const struct stage *stage, const struct box *box, strip_visi
             struct ir_node *number = begin_inner_strips(ir, (struct ir_range){first, end}, inner);
             strip.output_shift = ir_times(ir, ir_plus(ir, number, -i), length);
             strip.source_shift = ir_times(ir, ir_plus(ir, number, -i), map_advance(&map, length));
+            strip.interior = true;
             i = inner.end - 1;
         } else {
             ir_begin_if(ir, ir_binary(ir, IR_AND, ir_binary_int(ir, IR_LE, first, i),
@@ -191,7 +194,10 @@ struct place strip_output(const struct stage *stage, const struct strip *strip, 
 static struct place strip_source(const struct stage *stage, const struct strip *strip,
                                  const struct place *source, int vector)
 {
-    return vector_place(stage, *source, strip->sources, strip->source_shift, strip->read, vector);
+    struct place place =
+        vector_place(stage, *source, strip->sources, strip->source_shift, strip->read, vector);
+    place.clear_of_border = strip->interior;
+    return place;
 }
 
 /* Lanes have not met so far, so an edge strip drops those that are not present only now, once for all rows.

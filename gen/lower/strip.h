@@ -15,6 +15,7 @@ struct strip {
     struct axis_map map;
     struct range outputs, sources; /* of the model; the sources are valid ones */
     struct ir_node *output_shift, *source_shift;
+    bool interior; /* its sources are plain ones */
 
     /* An edge strip's model has no border. These are the positions that it may write and read; else NULLs. */
     struct ir_range written, read;
@@ -39,8 +40,8 @@ void for_each_open_strip(const struct stage *stage, const struct box *box, strip
 void for_each_edge_strip(const struct stage *stage, const struct box *box, strip_visitor *visit,
                          void *context);
 
-/* The sources that one piece of code can serve: they are valid and, for the gradient of a mean, have the same
- * divisor. */
+/* The sources that one piece of code can serve: they are valid, not in a border and, for the gradient of a
+ * mean, have the same divisor. */
 struct ir_range plain_sources(const struct stage *stage, const struct axis_map *map);
 
 /* At an edge, the identity for what is not present. */

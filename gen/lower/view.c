@@ -1,3 +1,4 @@
+#include "gen/lower/border.h"
 #include "gen/lower/element.h"
 
 void set_pitches(struct ir *ir, struct view *view, struct ir_node *const *lengths, struct ir_node *pixel)
@@ -117,7 +118,10 @@ static struct ir_node *load_lanes(const struct stage *stage, const struct view *
 
 struct ir_node *load_bits(const struct stage *stage, const struct view *view, const struct place *place)
 {
-    return load_lanes(stage, view, place, stage->schedule.lanes);
+    if (may_meet_border(stage, view, place))
+        return ir_named(view->buffer->name, load_with_border(stage, view, place));
+    struct place stored = place_in_tensor(stage, view, *place);
+    return load_lanes(stage, view, &stored, stage->schedule.lanes);
 }
 
 void store_bits(const struct stage *stage, const struct view *view, const struct place *place,

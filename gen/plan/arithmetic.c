@@ -7,13 +7,6 @@ enum {
     EXACT_TIES_TAPS = 1 << 10, /* f32 still tells a mean of this many from a tie */
 };
 
-bool problem_is_lowered(const struct problem *problem, struct poolc_error *error)
-{
-    if (problem->border)
-        error_refuse(error, "border", "has a value that the generator does not take");
-    return !problem->border;
-}
-
 static bool has_winners(const struct problem *problem)
 {
     return op_has_winner(problem->op) || problem->p == INFINITY;

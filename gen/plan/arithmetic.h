@@ -29,9 +29,6 @@ enum reduction_kind {
     REDUCE_UNPOOL,
 };
 
-/* Refuses a problem that has a key which is not lowered. */
-bool problem_is_lowered(const struct problem *problem, struct poolc_error *error);
-
 enum reduction_kind reduction_kind_of(const struct problem *problem);
 
 enum ir_scalar stored_scalar(enum poolc_dtype dtype);

@@ -33,9 +33,33 @@ static int64_t extent(const struct axis *axis)
     return (axis->kernel - 1) * axis->dilation + 1;
 }
 
+struct axis axis_with_border(struct axis axis)
+{
+    axis.filled_before = axis.before;
+    axis.filled_after = axis.after;
+    axis.size += axis.before + axis.after;
+    axis.before = axis.after = 0;
+    return axis;
+}
+
+struct axis axis_without_border(struct axis axis)
+{
+    axis.before += axis.filled_before;
+    axis.after += axis.filled_after;
+    axis.size -= axis.filled_before + axis.filled_after;
+    axis.filled_before = axis.filled_after = 0;
+    return axis;
+}
+
+bool axis_has_border(const struct axis *axis)
+{
+    return axis->filled_before || axis->filled_after;
+}
+
 bool axis_pad_varies(const struct axis *axis)
 {
-    if (!axis->open || (axis->rule != RULE_SAME_UPPER && axis->rule != RULE_SAME_LOWER))
+    if (!axis->open || axis_has_border(axis) ||
+        (axis->rule != RULE_SAME_UPPER && axis->rule != RULE_SAME_LOWER))
         return false;
     int64_t least_total = larger(extent(axis) - axis->stride, 0);
     return (least_total + (axis->rule == RULE_SAME_LOWER)) / 2 != axis->before;

@@ -37,6 +37,11 @@ bool axis_is_identity(const struct axis *axis);
 /* One window that is exactly the axis. */
 bool axis_is_whole(const struct axis *axis);
 
+/* An axis with a border is walked as a longer one without pads. Only loads know what lies beyond its ends. */
+struct axis axis_with_border(struct axis axis);
+struct axis axis_without_border(struct axis axis);
+bool axis_has_border(const struct axis *axis);
+
 /* What an open size decides besides the number of positions: the first pad, and the length of a window. */
 bool axis_pad_varies(const struct axis *axis);
 bool axis_window_varies(const struct axis *axis);

@@ -131,8 +131,9 @@ struct nest nest_of(const struct problem *problem)
     join_planes(&nest, &list);
     for (int i = 0; i < AXIS_COUNT; i++) {
         int listed = i - (AXIS_COUNT - list.count);
+        struct axis axis = listed < 0 ? identity_axis(1) : list.axes[listed];
         nest.maps[i] =
-            axis_map_of(listed < 0 ? identity_axis(1) : list.axes[listed], problem->pass != POOLC_FORWARD);
+            axis_map_of(problem->border ? axis_with_border(axis) : axis, problem->pass != POOLC_FORWARD);
     }
     choose_scalar(&nest);
     return nest;

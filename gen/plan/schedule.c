@@ -44,7 +44,8 @@ bool has_lone_windows(const struct nest *nest, const struct schedule *schedule)
     const struct axis *axis = &nest->maps[AXIS_W].axis;
     if (axis->open)
         return schedule->mode == LANES_TAPS && !has_open_planes(nest, schedule);
-    bool inside = axis->before == 0 && (axis->out - 1) * axis->stride + axis->kernel <= axis->size;
+    bool inside = axis->before == 0 && !axis_has_border(axis) &&
+                  (axis->out - 1) * axis->stride + axis->kernel <= axis->size;
     return schedule->mode == LANES_TAPS && (!inside || axis->adaptive || nest->inner > 1);
 }
 

@@ -111,9 +111,12 @@ static void plan_row(const struct nest *nest, const struct schedule *schedule, s
     int64_t outputs = staging->size[AXIS_W];
     int64_t taps = least_taps(map);
     struct row_plan *row = &staging->row;
-    *row = (struct row_plan){.ending = ending_of(map),
-                             .source_chunk = smaller(schedule->strip, used_sources(map)),
-                             .output_chunk = smaller(schedule->strip, map->outputs)};
+    *row =
+        (struct row_plan){.ending = ending_of(map),
+                          .source_chunk = smaller(schedule->strip, axis_has_border(&map->axis)
+                                                                       ? axis_without_border(map->axis).size
+                                                                       : used_sources(map)),
+                          .output_chunk = smaller(schedule->strip, map->outputs)};
     row->uneven = map->axis.adaptive || row->ending == ROW_SPREAD;
 
     int64_t core = round_up(larger((outputs - 1) * map->advance, 1), row->source_chunk);
@@ -164,8 +167,10 @@ static void lay_out(const struct nest *nest, const struct schedule *schedule, st
         members = larger(members, grouping_of(nest, axis, staging->size[axis]).members);
     }
 
-    /* Where a box has part of a row, a chunk may overhang either end of that. */
-    int64_t overhang = along_row && staging->size[AXIS_W] < nest->maps[AXIS_W].outputs ? staging->width : 0;
+    /* Where a box has part of a row, or that has a border, a chunk may overhang either end. */
+    const struct axis_map *map = &nest->maps[AXIS_W];
+    bool overhangs = staging->size[AXIS_W] < map->outputs || axis_has_border(&map->axis);
+    int64_t overhang = along_row && overhangs ? staging->width : 0;
     staging->pitch = along_row ? round_up(staging->span[AXIS_W] * group + overhang, schedule->lanes)
                                : staging->span[AXIS_W] * staging->width * !pools_only_rows(nest);
     bool has_column = !axis_is_identity(&nest->maps[AXIS_D].axis);

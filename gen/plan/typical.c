@@ -51,6 +51,7 @@ int64_t typical_length(const struct nest *nest, int side, bool pooled)
     typical_shape(nest->problem, 1, shape);
     for (int entry = 0; axis->open >> entry; entry++)
         size = saturating_product(size, axis->open >> entry & 1 ? shape[entry] : 1);
+    size += axis->filled_before + axis->filled_after;
     return pooled ? larger((size + axis->before + axis->after - extent(axis)) / axis->stride + 1, 1) : size;
 }
 
