@@ -171,6 +171,17 @@ static bool lessen(struct search *search, const char *name, size_t place)
     return false;
 }
 
+/* A window that lies mostly in the padding can lose a tap only together with the pad that holds it. */
+static bool trim_window(struct search *search, size_t pad_place)
+{
+    json_t *keys = json_deep_copy(search->best->spec.json);
+    json_t *kernel = number_at(keys, "kernel", pad_place / 2), *pad = number_at(keys, "pad", pad_place);
+    json_int_t dilation = MAX(1, json_integer_value(number_at(keys, "dilation", pad_place / 2)));
+    json_integer_set(kernel, json_integer_value(kernel) - 1);
+    json_integer_set(pad, json_integer_value(pad) - dilation);
+    return try_keys(search, keys);
+}
+
 /* Returns whether anything changed. The operation, pass, type and layout stay: others would be other code. */
 static bool shrink_keys(struct search *search)
 {
@@ -183,6 +194,9 @@ static bool shrink_keys(struct search *search)
             while (lessen(search, key->name, place))
                 changed = true;
     }
+    for (size_t place = 0; number_at(search->best->spec.json, "pad", place); place++)
+        while (trim_window(search, place))
+            changed = true;
     return changed;
 }
 
