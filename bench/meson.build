@@ -1,6 +1,6 @@
 executable('dispatch', 'dispatch.c', dependencies: [runtime_dep, files_dep])
 executable('libraries', 'libraries.c', dependencies: [files_dep, timing_dep, system_deps])
-executable('open_sizes', 'open_sizes.c', dependencies: [runtime_dep, files_dep, timing_dep])
+open_sizes_bench = executable('open_sizes', 'open_sizes.c', dependencies: [runtime_dep, files_dep, timing_dep])
 subdir('gpu')
 
 # The peers are modules that it loads. They have their own project, in peers/.

@@ -30,10 +30,16 @@ struct probe {
 static void work_out(struct probe *probe)
 {
     struct named_spec spec = *probe->runner->job->spec, fixed;
-    if (probe->runner->backend->sized->takes_any_batch)
+    int64_t input[MOST_AXES], batch = probe->input[0];
+    memcpy(input, probe->input, sizeof input);
+    if (probe->runner->backend->sized->takes_any_batch) {
         spec.batch = POOLC_OPEN;
-    if (spec_bind(&spec, probe->input, &fixed, &probe->refusal) == POOLC_OK)
-        tensor_shape(&fixed.problem, &(struct tensor){.pooled = true}, fixed.batch, probe->pooled);
+        if (!spec.problem.open && batch > 0)
+            input[0] = 1; /* a fixed kernel's batch has no limit but that on elements */
+    }
+    if (spec_bind(&spec, input, &fixed, &probe->refusal) == POOLC_OK &&
+        problem_check_batch(&fixed.problem, batch, &probe->refusal) == POOLC_OK)
+        tensor_shape(&fixed.problem, &(struct tensor){.pooled = true}, batch, probe->pooled);
 }
 
 static enum poolc_status judge_answer(const struct probe *probe, const char *what, bool accepted,

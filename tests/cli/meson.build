@@ -3,9 +3,14 @@ program_suite = {'c_args': ['-DHAVE_LLVM=@0@'.format(llvm.found().to_int())], 'd
 suites += {'name': 'cli/spec_file', 'sources': files('test_spec_file.c'), 'dependencies': [files_dep, verify_dep], 'depends': poolc_program}
 suites += {'name': 'cli/timing', 'sources': files('test_timing.c'), 'dependencies': timing_dep}
 suites += program_suite + {'name': 'cli/commands', 'sources': files('test_commands.c'), 'dependencies': files_dep}
-foreach name : ['outputs', 'interrupts', 'record', 'verdicts']
+foreach name : ['outputs', 'interrupts', 'record', 'verdicts', 'exec']
   suites += program_suite + {'name': 'cli/' + name, 'sources': files('test_@0@.c'.format(name)), 'dependencies': files_dep}
 endforeach
+suites += program_suite + {
+  'name': 'cli/open_sizes',
+  'sources': files('test_open_sizes.c'),
+  'depends': program_suite['depends'] + [open_sizes_bench],
+}
 suites += program_suite + {'name': 'cli/tune', 'sources': files('test_tune.c')}
 suites += {
   'name': 'cli/tune_search',

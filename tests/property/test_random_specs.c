@@ -1,5 +1,5 @@
-/* Random specs through both back ends, every vector width and every schedule, against the reference.
- * $POOLC_RANDOM_SPECS sets the size of the run and $POOLC_RANDOM_SEED its seed. */
+/* Random specs, fixed and open, through both back ends, every vector width and every schedule, against the
+ * reference. $POOLC_RANDOM_SPECS sets the size of the run and $POOLC_RANDOM_SEED its seed. */
 #include "problem/cpu.h"
 #include "tests/shell.h"
 
@@ -30,6 +30,13 @@ static const struct {
     {20, "x86-64", "clang-19", ""},
     {20, "x86-64-v3", "clang-19", ""},
     {30, "c99", "gcc", ""},
+    {50, "native", NULL, "--open"},
+    {20, "x86-64", NULL, "--open"},
+    {20, "x86-64-v3", NULL, "--open"},
+    {2, "native", NULL, "--open --schedule all"},
+    {12, "native", "gcc", "--open"},
+    {10, "x86-64-v3", "clang-19", "--open"},
+    {10, "c99", "gcc", "--open"},
 };
 
 START_TEST(kernels_agree_with_the_reference)
