@@ -11,12 +11,30 @@ static struct partial load_addend(const struct stage *stage, const struct place 
     return (struct partial){.value = load_number(stage, &stage->source, source)};
 }
 
+/* Where NaN is skipped, `companion` counts the taps. Where a true comparison is -1 in its lane, adding those
+ * up saves a step for each tap. Floats do the counting elsewhere, and where 32 bits may be too few. */
+static struct ir_node *one_tap(const struct stage *stage)
+{
+    bool adds_masks = !ir_target(stage->ir)->mask_registers && nest_taps(stage->nest) <= INT32_MAX;
+    return adds_masks ? ir_int(stage->ir, id_type(stage), -1) : ir_int(stage->ir, value_type(stage), 1);
+}
+
+/* A window without taps gives 0 / 0, which is NaN. */
+static struct ir_node *over_count(struct ir *ir, struct partial sum)
+{
+    struct ir_node *count = sum.companion;
+    if (!ir_is_float(count->type.scalar))
+        count = ir_convert(ir, sum.value->type.scalar,
+                           ir_convert(ir, IR_I32, ir_sub(ir, ir_int(ir, count->type, 0), count)));
+    return ir_binary(ir, IR_DIV, sum.value, count);
+}
+
 static void store_mean(const struct stage *stage, const struct place *output, struct partial sum,
                        double factor)
 {
     struct ir *ir = stage->ir;
     struct ir_node *mean =
-        sum.companion ? ir_binary_float(ir, IR_MUL, ir_binary(ir, IR_DIV, sum.value, sum.companion), factor)
+        sum.companion ? ir_binary_float(ir, IR_MUL, over_count(ir, sum), factor)
                       : ir_mul(ir, sum.value, over_divisor(stage, output, factor, value_type(stage)));
     store_number(stage, &stage->output, output, clamp_result(stage, ir_named("mean", mean)));
 }
@@ -55,16 +73,14 @@ const struct reduction average_reduction = {.load = load_addend,
                                             .store = store_average,
                                             .rescaled = &rescaled_average_reduction};
 
-/* Where NaN is skipped, `companion` counts the taps. A window without any gives 0 / 0, which is NaN. */
-
 static struct partial none_counted(const struct stage *stage)
 {
-    return (struct partial){zero_sum(stage).value, zero_sum(stage).value};
+    return (struct partial){zero_sum(stage).value, ir_int(stage->ir, one_tap(stage)->type, 0)};
 }
 
 static struct partial counted(const struct stage *stage, struct ir_node *x)
 {
-    struct partial tap = {x, ir_int(stage->ir, x->type, 1)};
+    struct partial tap = {x, one_tap(stage)};
     return keep_where(stage, ir_binary(stage->ir, IR_EQ, x, x), tap);
 }
 

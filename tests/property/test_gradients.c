@@ -17,7 +17,7 @@ static struct poolc_spec backward_spec(int seed, int64_t *batch)
     for (int number = 0;; number++) {
         struct poolc_spec spec = random_spec(seed, number, batch);
         spec.dtype = POOLC_F64;
-        if (spec.pass == POOLC_BACKWARD && spec.op == seed % 3)
+        if (spec.pass == POOLC_BACKWARD && spec.op == seed % (POOLC_MIN + 1))
             return spec;
     }
 }
