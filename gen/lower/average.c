@@ -3,6 +3,7 @@
 #include "gen/lower/element.h"
 #include "gen/lower/power.h"
 #include "gen/lower/reduction.h"
+#include "gen/lower/sizes.h"
 
 #include <math.h>
 
@@ -29,26 +30,36 @@ static struct ir_node *over_count(struct ir *ir, struct partial sum)
     return ir_binary(ir, IR_DIV, sum.value, count);
 }
 
+/* `factor` is a power of two. */
 static void store_mean(const struct stage *stage, const struct place *output, struct partial sum,
-                       double factor)
+                       struct ir_node *factor)
 {
     struct ir *ir = stage->ir;
     struct ir_node *mean =
-        sum.companion ? ir_binary_float(ir, IR_MUL, over_count(ir, sum), factor)
-                      : ir_mul(ir, sum.value, over_divisor(stage, output, factor, value_type(stage)));
+        sum.companion
+            ? ir_mul(ir, over_count(ir, sum), factor)
+            : ir_mul(ir, sum.value, ir_mul(ir, over_divisor(stage, output, 1, value_type(stage)), factor));
     store_number(stage, &stage->output, output, clamp_result(stage, ir_named("mean", mean)));
 }
 
-/* A power of two that, divided into each tap, keeps any window's sum from overflowing. */
-static double headroom(const struct stage *stage)
+/* A power of two that, divided into each tap, keeps any window's sum from overflowing. A needlessly large one
+ * would take the last bits of small taps, so it follows the windows where their length is open. */
+static struct ir_node *headroom(const struct stage *stage)
 {
-    return 2 * (double)power_of_two_above(smaller(nest_taps(stage->nest), MAX_ELEMENTS));
+    struct ir *ir = stage->ir;
+    struct ir_type type = value_type(stage);
+    if (!nest_windows_vary(stage->nest))
+        return ir_int(ir, type, 2 * power_of_two_above(smaller(nest_taps(stage->nest), MAX_ELEMENTS)));
+    struct ir_node *room = ir_times(ir, ir_convert(ir, type.scalar, most_window_taps(ir, stage->nest)), 4);
+    return ir_splat(ir, leading_power_of_two(ir, room), type.lanes);
 }
 
 static struct partial load_shrunk(const struct stage *stage, const struct place *source)
 {
+    struct ir *ir = stage->ir;
     struct ir_node *x = load_addend(stage, source).value;
-    return (struct partial){.value = ir_binary_float(stage->ir, IR_MUL, x, 1 / headroom(stage))};
+    return (struct partial){
+        .value = ir_mul(ir, x, ir_binary(ir, IR_DIV, ir_int(ir, x->type, 1), headroom(stage)))};
 }
 
 static void store_regrown(const struct stage *stage, const struct place *output, struct partial sum)
@@ -64,7 +75,7 @@ static void store_average(const struct stage *stage, const struct place *output,
     if (stage->probe)
         raise_probe(stage, output,
                     ir_binary_float(stage->ir, IR_EQ, magnitude_of(stage->ir, sum.value), INFINITY));
-    store_mean(stage, output, sum, 1);
+    store_mean(stage, output, sum, ir_int(stage->ir, value_type(stage), 1));
 }
 
 const struct reduction average_reduction = {.load = load_addend,

@@ -31,6 +31,12 @@ struct ir_node *magnitude_of(struct ir *ir, struct ir_node *x)
     return ir_bitcast(ir, x->type.scalar, ir_binary_int(ir, IR_AND, bits_of(ir, x), all_but_sign));
 }
 
+struct ir_node *leading_power_of_two(struct ir *ir, struct ir_node *x)
+{
+    int64_t all_but_fraction = -(INT64_C(1) << format_of(x->type).fraction_bits);
+    return ir_bitcast(ir, x->type.scalar, ir_binary_int(ir, IR_AND, bits_of(ir, x), all_but_fraction));
+}
+
 struct ir_node *rounding_offset(struct ir *ir, struct ir_type type)
 {
     return ir_float(ir, type, ldexp(1.5, format_of(type).fraction_bits));

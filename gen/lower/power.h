@@ -6,6 +6,9 @@
 
 struct ir_node *magnitude_of(struct ir *ir, struct ir_node *x);
 
+/* The largest power of two that is not above x, a positive normal number. */
+struct ir_node *leading_power_of_two(struct ir *ir, struct ir_node *x);
+
 /* Adding this to a float of at most 22 bits rounds it to an integer, which is then in the sum's low bits. */
 struct ir_node *rounding_offset(struct ir *ir, struct ir_type type);
 

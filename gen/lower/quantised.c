@@ -257,11 +257,12 @@ static struct ir_node *scale_whole(const struct stage *stage, const struct place
     return ir_binary_int(ir, IR_SHR, nudged, fraction);
 }
 
-/* The error of scale_whole is about taps * span^2 / 2^61. Beside a longer sum, floats cost nothing even in
- * software. */
+/* scale_whole errs by about taps * span^2 / 2^61, which a long sum of 16-bit values takes too far. Beside
+ * such a sum, floats cost nothing even in software. */
 static bool fixed_point_suffices(const struct nest *nest)
 {
-    return (double)nest_taps(nest) * span_of(nest->problem) * span_of(nest->problem) <= 0x1p51;
+    enum { FIXED_POINT_TAPS = 1 << 19 };
+    return dtype_size(nest->problem->dtype) == 1 || nest_taps(nest) <= FIXED_POINT_TAPS;
 }
 
 static struct ir_node *rounded_mean(const struct stage *stage, const struct place *output,
