@@ -27,6 +27,13 @@ static const struct {
     {ONE("max f32", "size=3 kernel=3 indices=i64"), FAILS, {{1, 2, 2}, {2}, {2}}},
     {ONE("max f32", "size=3 kernel=3 indices=i64"), FAILS, {{NAN, NAN, 2}, {NAN}, {0}}},
 
+    {ONE("min f32", "size=3 kernel=3 indices=i64"), PASSES, {{2, 1, 1}, {1}, {1}}},
+    {ONE("min f32", "size=3 kernel=3 indices=i64"), FAILS, {{2, 1, 1}, {1}, {2}}},
+    {ONE("lp f32", "size=2 kernel=2 p=inf"), PASSES, {{1, -2}, {2}}},
+    {ONE("lp f32", "size=2 kernel=2 p=inf"), FAILS, {{1, -2}, {2 + 2 * EPS}}},
+    {ONE("max f32", "size=2 kernel=2 nan=skip"), FAILS, {{NAN, 1}, {NAN}}},
+    {ONE("max f32", "size=2 kernel=2 nan=skip"), FAILS, {{NAN, NAN}, {-INFINITY}}},
+
     /* A broken promise frees every output; an infinity breaks none */
     {ONE("max f32", "size=4 kernel=2 nan=unspecified"), PASSES, {{NAN, 1, 2, 3}, {7, 7}}},
     {ONE("avg f32", "size=4 kernel=2 nan=unspecified"), PASSES, {{INFINITY, -INFINITY, 2, 3}, {7, 7}}},
@@ -113,6 +120,19 @@ START_TEST(the_first_wrong_element_in_memory_is_named)
 }
 END_TEST
 
+START_TEST(an_i64_is_judged_on_all_its_bits)
+{
+    struct operands operands = operands_for(ONE("max i64", "size=1 kernel=1"));
+    array_set_integer(&operands.arrays[0], 0, INT64_MAX);
+    array_set_integer(&operands.arrays[1], 0, INT64_MAX - 1);
+    struct poolc_error error;
+    ck_assert_int_eq(reference_judge(&operands, NULL, &error), POOLC_FAILED);
+    ck_assert_str_eq(error.message,
+                     "y[0, 0, 0]: got 9223372036854775806, expected 9223372036854775807; 1 wrong element");
+    operands_free(&operands);
+}
+END_TEST
+
 START_TEST(a_stored_result_may_differ_by_the_width_of_the_interval)
 {
     struct operands operands = operands_for(ONE("avg f32", "size=2 kernel=2"));
@@ -135,5 +155,6 @@ void add_tests(TCase *tests)
 {
     add_table_test(tests, intervals_end_where_they_should, examples);
     tcase_add_test(tests, the_first_wrong_element_in_memory_is_named);
+    tcase_add_test(tests, an_i64_is_judged_on_all_its_bits);
     tcase_add_test(tests, a_stored_result_may_differ_by_the_width_of_the_interval);
 }
