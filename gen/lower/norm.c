@@ -59,10 +59,10 @@ struct ir_node *times_sign(struct ir *ir, struct ir_node *value, struct ir_node 
                      ir_int(ir, value->type, 0));
 }
 
-/* Below p = 2, a slope need not be small where |x| / y underflows. */
+/* Below p = 3, a large dy can make a term matter though |x| / y underflows. For p = 2 that is never formed. */
 static bool has_multiplied_slope(double p)
 {
-    return p >= 2 && is_multiplied(p - 1);
+    return p == 2 || (p >= 3 && is_multiplied(p - 1));
 }
 
 /* What a backward pass keeps of a window, with its slow steps done: the root, or the reciprocal if the slope
