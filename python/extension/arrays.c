@@ -67,10 +67,19 @@ static bool holds(PyArrayObject *array, enum poolc_dtype dtype)
     return dtype == POOLC_BF16 && strcmp(PyArray_DESCR(array)->typeobj->tp_name, "ml_dtypes.bfloat16") == 0;
 }
 
-static bool check_type_and_shape(const struct operand *operand)
+/* Truth values are pooled as bytes, by a kernel that makes no other value of them. */
+static bool is_bool(const struct call *call, const struct operand *operand)
+{
+    const struct problem *problem = &call->kernel->problem;
+    return PyArray_TYPE(call->operands[0].array) == NPY_BOOL && problem->dtype == POOLC_U8 &&
+           op_has_winner(problem->op) && problem->clamp_low <= 1 &&
+           strcmp(operand->tensor->name, "indices") != 0;
+}
+
+static bool check_type_and_shape(const struct call *call, const struct operand *operand)
 {
     PyArrayObject *array = operand->array;
-    if (!holds(array, operand->tensor->dtype))
+    if (!holds(array, operand->tensor->dtype) && !(PyArray_TYPE(array) == NPY_BOOL && is_bool(call, operand)))
         return fail(PyExc_ValueError, "%s has the dtype %S, where the spec needs %s", operand->tensor->name,
                     PyArray_DESCR(array), dtype_name(operand->tensor->dtype));
 
@@ -125,7 +134,7 @@ static PyArray_Descr *native_type(PyArrayObject *array)
 
 static bool check_input(const struct call *call, struct operand *operand)
 {
-    if (!check_type_and_shape(operand))
+    if (!check_type_and_shape(call, operand))
         return false;
     if (lies_as_needed(call, operand))
         return true;
@@ -144,8 +153,9 @@ static bool make_output(const struct call *call, struct operand *operand)
     for (int i = 0; i < operand->axes; i++)
         shape[i] = operand->shape[i];
     enum poolc_dtype dtype = operand->tensor->dtype;
-    PyArray_Descr *type = dtype == POOLC_BF16 ? native_type(call->operands[0].array)
-                                              : PyArray_DescrFromType(numpy_types[dtype]);
+    PyArray_Descr *type = dtype == POOLC_BF16 || is_bool(call, operand)
+                              ? native_type(call->operands[0].array)
+                              : PyArray_DescrFromType(numpy_types[dtype]);
     operand->array = (PyArrayObject *)PyArray_Empty(operand->axes, shape, type, false);
     return operand->array != NULL;
 }
@@ -172,7 +182,7 @@ static bool check_apart(const struct call *call, const struct operand *output, c
 
 static bool take_output(const struct call *call, struct operand *operand, PyObject *object)
 {
-    if (!view_as_array(operand, object) || !check_type_and_shape(operand))
+    if (!view_as_array(operand, object) || !check_type_and_shape(call, operand))
         return false;
     if (!PyArray_ISWRITEABLE(operand->array))
         return fail(PyExc_ValueError, "out for %s is read-only", operand->tensor->name);
@@ -244,6 +254,8 @@ PyObject *run_arrays(PyObject *self, PyObject *const *arguments, Py_ssize_t coun
     enum { OUT, THREADS, INPUTS };
     struct call call = {.kernel = (struct kernel_object *)self};
     int inputs = call.kernel->signature.inputs;
+    if (call.kernel->problem.open)
+        return PyErr_Format(PyExc_ValueError, "an open kernel must first be bound to a shape");
     if (count != INPUTS + inputs)
         return PyErr_Format(PyExc_TypeError, "this kernel takes %s, not %zd",
                             inputs == 1 ? "1 array" : "2 arrays", count - INPUTS);

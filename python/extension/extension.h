@@ -10,8 +10,9 @@
 struct kernel_object {
     PyObject ob_base;
     const struct poolc_kernel *kernel;
-    struct problem problem;
+    struct problem problem; /* as it was bound, if it was */
     struct signature signature;
+    bool is_bound;
 };
 
 /* module.c */
@@ -28,7 +29,11 @@ struct poolc_runtime *runtime_of(PyTypeObject *type);
 /* Warns at most once, after a find. Fails if warnings are errors. */
 bool warn_of_unusable_cache(PyTypeObject *type);
 
+/* An open size becomes None. */
 PyObject *shape_tuple(const int64_t *shape, int axes);
+
+/* A pair: the name, type and shape of each input, and of each output. */
+PyObject *describe_tensors(const struct problem *problem);
 
 /* kernel.c */
 

@@ -1,7 +1,20 @@
-/* The Kernel type: finding a kernel, and running it on addresses. */
+/* The Kernel type: finding a kernel, binding it to a shape, and running it on addresses. */
 #include "python/extension/extension.h"
 
 enum { ON_CPU = -1 };
+
+static PyObject *new_kernel(PyTypeObject *type, const struct poolc_kernel *kernel,
+                            const struct problem *problem, bool is_bound)
+{
+    struct kernel_object *self = PyObject_New(struct kernel_object, type);
+    if (self) {
+        self->kernel = kernel;
+        self->problem = *problem;
+        self->signature = problem_signature(problem);
+        self->is_bound = is_bound;
+    }
+    return (PyObject *)self;
+}
 
 static PyObject *find_kernel(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords))
 {
@@ -22,16 +35,48 @@ static PyObject *find_kernel(PyTypeObject *type, PyObject *arguments, PyObject *
     PyEval_RestoreThread(thread);
     if (!kernel)
         return raise_error(&error);
-    if (!warn_of_unusable_cache(type))
-        return NULL;
+    return warn_of_unusable_cache(type) ? new_kernel(type, kernel, &problem, false) : NULL;
+}
 
-    struct kernel_object *self = PyObject_New(struct kernel_object, type);
-    if (self) {
-        self->kernel = kernel;
-        self->problem = problem;
-        self->signature = problem_signature(&problem);
-    }
-    return (PyObject *)self;
+static bool read_shape(PyObject *sequence, int axes, int64_t *shape)
+{
+    PyObject *tuple = PySequence_Tuple(sequence);
+    if (tuple && PyTuple_GET_SIZE(tuple) != axes)
+        PyErr_Format(PyExc_ValueError, "\"input\" is %S, where the spec has %d axes", tuple, axes);
+    for (int i = 0; tuple && i < axes && !PyErr_Occurred(); i++)
+        shape[i] = PyLong_AsLongLong(PyTuple_GET_ITEM(tuple, i));
+    Py_XDECREF(tuple);
+    return !PyErr_Occurred();
+}
+
+static PyObject *bind_shape(PyObject *object, PyObject *shape)
+{
+    const struct kernel_object *self = (struct kernel_object *)object;
+    int64_t input[POOLC_MAX_RANK + 2];
+    struct problem fixed;
+    struct poolc_error error;
+    if (!read_shape(shape, self->problem.rank + 2, input))
+        return NULL;
+    if (problem_bind(&self->problem, input, &fixed, &error) != POOLC_OK)
+        return raise_error(&error);
+    return new_kernel(Py_TYPE(object), self->kernel, &fixed, true);
+}
+
+static PyObject *tensors_of(PyObject *object, PyObject *Py_UNUSED(arguments))
+{
+    return describe_tensors(&((struct kernel_object *)object)->problem);
+}
+
+static enum poolc_status launch(const struct kernel_object *self, int64_t batch, void *const *tensors,
+                                const struct poolc_run_options *options, struct poolc_error *error)
+{
+    const void *const *inputs = (const void *const *)tensors;
+    void *const *outputs = tensors + self->signature.inputs;
+    if (!self->is_bound)
+        return poolc_run(self->kernel, batch, inputs, outputs, options, error);
+    int64_t input[POOLC_MAX_RANK + 2];
+    tensor_shape(&self->problem, &(struct tensor){.pooled = false}, batch, input);
+    return poolc_run_sized(self->kernel, input, inputs, outputs, options, error);
 }
 
 bool run_kernel(const struct kernel_object *self, int64_t batch, void *const *tensors, PyObject *threads,
@@ -47,8 +92,7 @@ bool run_kernel(const struct kernel_object *self, int64_t batch, void *const *te
         .struct_size = sizeof options, .threads = (int32_t)count, .stream = stream};
     struct poolc_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    enum poolc_status status = poolc_run(self->kernel, batch, (const void *const *)tensors,
-                                         tensors + self->signature.inputs, &options, &error);
+    enum poolc_status status = launch(self, batch, tensors, &options, &error);
     PyEval_RestoreThread(thread);
     if (status != POOLC_OK)
         raise_error(&error);
@@ -74,6 +118,8 @@ static PyObject *run_addresses(PyObject *object, PyObject *const *arguments, Py_
 }
 
 static PyMethodDef methods[] = {
+    {"bind", bind_shape, METH_O, NULL},
+    {"tensors", tensors_of, METH_NOARGS, NULL},
     {"run_addresses", (PyCFunction)(void (*)(void))run_addresses, METH_FASTCALL, NULL},
     {"run_arrays", (PyCFunction)(void (*)(void))run_arrays, METH_FASTCALL, NULL},
     {0},

@@ -27,9 +27,10 @@ bool read_spec(PyObject *text, struct poolc_spec *spec, struct problem *problem)
     struct poolc_error error;
     int64_t batch;
     json_t *object = json_parse_text("the spec", bytes, size, &error);
-    bool valid = object && spec_from_json(object, spec, &batch, &error) &&
-                 problem_from_spec(spec, problem, &error) == POOLC_OK &&
-                 problem_check_batch(problem, batch, &error) == POOLC_OK;
+    bool valid =
+        object && spec_from_json(object, spec, &batch, &error) &&
+        problem_from_spec(spec, problem, &error) == POOLC_OK &&
+        (batch == POOLC_OPEN || problem->open || problem_check_batch(problem, batch, &error) == POOLC_OK);
     json_decref(object);
     if (!valid)
         raise_error(&error);
@@ -65,7 +66,7 @@ PyObject *shape_tuple(const int64_t *shape, int axes)
 {
     PyObject *tuple = PyTuple_New(axes);
     for (int i = 0; tuple && i < axes; i++) {
-        PyObject *size = PyLong_FromLongLong(shape[i]);
+        PyObject *size = shape[i] == POOLC_OPEN ? Py_NewRef(Py_None) : PyLong_FromLongLong(shape[i]);
         if (size)
             PyTuple_SET_ITEM(tuple, i, size);
         else
@@ -90,6 +91,13 @@ static PyObject *describe_each(const struct problem *problem, const struct tenso
     return tuple;
 }
 
+PyObject *describe_tensors(const struct problem *problem)
+{
+    struct signature signature = problem_signature(problem);
+    return Py_BuildValue("NN", describe_each(problem, signature.tensors, signature.inputs),
+                         describe_each(problem, signature.tensors + signature.inputs, signature.outputs));
+}
+
 static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *text)
 {
     struct poolc_spec spec;
@@ -98,9 +106,7 @@ static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *text)
         return NULL;
     char key[POOLC_KEY_SIZE];
     problem_key(&problem, key);
-    struct signature signature = problem_signature(&problem);
-    return Py_BuildValue("sNN", key, describe_each(&problem, signature.tensors, signature.inputs),
-                         describe_each(&problem, signature.tensors + signature.inputs, signature.outputs));
+    return Py_BuildValue("sN", key, describe_tensors(&problem));
 }
 
 static PyObject *is_usable_name(PyObject *Py_UNUSED(module), PyObject *name)

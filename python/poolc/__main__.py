@@ -42,7 +42,7 @@ def _import_parser() -> argparse.ArgumentParser:
         type=_dimension,
         action="append",
         default=[],
-        help="the size of a symbolic dimension",
+        help="the size of a symbolic dimension; default: it stays open",
     )
     parser.add_argument(
         "--shape",

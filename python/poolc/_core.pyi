@@ -1,14 +1,19 @@
+from collections.abc import Sequence
 from typing import Any, TypeAlias, final
 
 from numpy.typing import NDArray
 
-_Tensors: TypeAlias = tuple[tuple[str, str, tuple[int, ...]], ...]
+_Tensors: TypeAlias = tuple[tuple[str, str, tuple[Any, ...]], ...]
 
 version: str
 
 @final
 class Kernel:
     def __new__(cls, spec_json: str, cuda_device: int = -1, /) -> Kernel: ...
+    def bind(self, input: Sequence[int], /) -> Kernel:
+        """This kernel for an x of one shape, with any batch. An open kernel runs only so."""
+    def tensors(self) -> tuple[_Tensors, _Tensors]:
+        """Its inputs and its outputs."""
     def run_arrays(self, out: object, threads: int, /, *inputs: object) -> Any:
         """Checks the arrays, and makes the outputs if `out` is None."""
 
@@ -20,7 +25,7 @@ def check_generator() -> None:
     """Loads the compiler, or raises RuntimeError."""
 
 def counters() -> dict[str, int]: ...
-def describe(spec_json: str, /) -> tuple[str, _Tensors, _Tensors]:
+def describe(spec_json: str, /) -> tuple[str, tuple[_Tensors, _Tensors]]:
     """Checks a spec without compiling it. Gives its shape key, its inputs and its outputs."""
 
 def is_usable_name(name: str, /) -> bool: ...

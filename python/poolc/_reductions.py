@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-NO_MIN = "it is a minimum, and poolc has no min pooling"
-
 
 def channel_axis(rank: int, axes: Iterable[int], keeps_axes: bool) -> int | None:
     """1 or -1 if a reduction leaves just the batch and that axis, and None if it is no pool.

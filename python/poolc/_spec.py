@@ -1,20 +1,29 @@
 """Specs as Python values. The extension reads and checks them; nothing here knows their rules."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 from . import _core
 
 Spec = Mapping[str, Any]
+OpenShape = list[Any]
+"""Sizes, with None for each open one."""
+
+MOST_SPATIAL_AXES = 3
 
 
 class TensorInfo(NamedTuple):
-    """An input or output of a kernel. The shape is in memory order and leaves out the batch."""
+    """An input or output of a kernel. The shape is in memory order and leaves out the batch.
+
+    A size that depends on an open one is None.
+    """
 
     name: str
     dtype: str
-    shape: tuple[int, ...]
+    shape: tuple[Any, ...]
 
 
 class Description(NamedTuple):
@@ -30,13 +39,16 @@ def _plain_value(value: Any) -> Any:
 
 
 def to_json(spec: Spec) -> str:
-    """None stands for a key's default, and NumPy's numbers for Python's."""
-    return json.dumps({key: value for key, value in spec.items() if value is not None}, default=_plain_value)
+    """None stands for a key's default, NumPy's numbers for Python's, and an infinite p for "inf"."""
+    given = {key: value for key, value in spec.items() if value is not None}
+    if isinstance(given.get("p"), Real) and given["p"] == math.inf:
+        given["p"] = "inf"
+    return json.dumps(given, default=_plain_value)
 
 
 def describe(spec: Spec) -> Description:
     """Raises ValueError if the spec is refused. Compiles nothing."""
-    key, inputs, outputs = _core.describe(to_json(spec))
+    key, (inputs, outputs) = _core.describe(to_json(spec))
     return Description(key, tuple(map(TensorInfo._make, inputs)), tuple(map(TensorInfo._make, outputs)))
 
 

@@ -56,11 +56,41 @@ def test_gradients_of_sums():
     assert_allclose(poolc.lp_pool_backward(poolc.lp_pool(X, kernel=2), X, kernel=2), X, rtol=1e-5)
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.float16, ml_dtypes.bfloat16, np.int8])
+@pytest.mark.parametrize(
+    "dtype", [np.float64, np.float16, ml_dtypes.bfloat16, np.int8, np.int16, np.int32, np.int64]
+)
 def test_dtypes(dtype):
     y = poolc.max_pool(X.astype(dtype), kernel=2)
     assert y.dtype == dtype
     assert_array_equal(y.astype(np.float32), MAX)
+
+
+def test_wide_integers_are_exact():
+    x = np.array([[[2**63 - 1, 2**63 - 2, -(2**63), 1 - 2**63]]])
+    assert poolc.min_pool(x, kernel=2).tolist() == [[[2**63 - 2, -(2**63)]]]
+    assert poolc.max_pool(x, kernel=2, clamp=(None, 2**63 - 3)).tolist() == [[[2**63 - 3, 1 - 2**63]]]
+    assert poolc.avg_pool(np.uint16([[[65535, 65533]]]), kernel=2).tolist() == [[[65534]]]
+
+
+def test_bool():
+    x = X > 0
+    assert_array_equal(poolc.min_pool(x, kernel=2, out=np.ones(MAX.shape, bool)), [[[[1, 0], [0, 0]]]])
+    y, taps = poolc.max_pool(x, kernel=2, indices=True, index_type="tap")
+    assert_array_equal(y, MAX > 0, strict=True)
+    assert taps.dtype == np.uint8
+    assert poolc.max_unpool(y, taps, input=x.shape, kernel=2).dtype == bool
+    for call in (
+        lambda: poolc.avg_pool(x, kernel=2),
+        lambda: poolc.max_pool(x, kernel=2, clamp=(2, 3)),
+        lambda: poolc.max_pool(np.full(x.shape, 7, np.uint8), kernel=2, out=y),
+    ):
+        with pytest.raises(ValueError, match="bool"):
+            call()
+
+
+@pytest.mark.parametrize("p", ["inf", np.inf])
+def test_the_largest_magnitude(p):
+    assert_array_equal(poolc.lp_pool(X, kernel=2, p=p), [[[[5, 8], [9, 4]]]])
 
 
 def test_bf16_as_bits():
@@ -82,8 +112,6 @@ def test_any_batch_shares_a_kernel():
     assert poolc.max_pool(np.repeat(X, 5, axis=0), kernel=(3, 3), stride=1).shape == (5, 1, 2, 2)
     assert poolc.max_pool(X[:0], kernel=[3, 3], stride=1).shape == (0, 1, 2, 2)
     assert poolc.counters() == before
-    poolc.max_pool(np.zeros((1, 1, 4, 5), np.float32), kernel=3, stride=1)
-    assert poolc.counters()["compiles"] == before["compiles"] + 1
 
 
 @pytest.mark.parametrize(
@@ -154,8 +182,8 @@ def test_wrong_kinds_of_argument():
         poolc.max_pool(X.tolist(), kernel=2)
     with pytest.raises(TypeError, match=r"a tuple \(y, indices\)"):
         poolc.max_pool(X, kernel=2, indices=True, out=MAX.copy())
-    with pytest.raises(ValueError, match='"dtype" has the value "int64"'):
-        poolc.max_pool(X.astype(np.int64), kernel=2)
+    with pytest.raises(ValueError, match='"dtype" has the value "uint64"'):
+        poolc.max_pool(np.ones(X.shape, np.uint64), kernel=2)
     with pytest.raises(ValueError, match='"input" is missing'):
         poolc.avg_pool_backward(MAX, kernel=2)
 
@@ -178,6 +206,24 @@ def test_kernel_of_a_spec():
     assert_array_equal(out, [MAX, WINNERS])
     with pytest.raises(TypeError, match="takes 1 array, not 2"):
         kernel(X, X)
+
+
+def test_kernel_of_an_open_spec():
+    spec = {"op": "max", "input": [None, 1, None, None], "kernel": 2}
+    kernel, back = poolc.Kernel(spec), poolc.Kernel(spec | {"pass": "unpool"})
+    assert kernel.outputs == (("y", "f32", (1, None, None)),)
+    assert_array_equal(pickle.loads(pickle.dumps(kernel))(X), MAX)
+    assert_array_equal(poolc.max_pool(X[..., :3], input=spec["input"], kernel=2), MAX[..., :1])
+    assert back(MAX, WINNERS, input=X.shape).sum() == MAX.sum()
+    for call, message in (
+        (lambda: kernel(X[..., :1]), '"kernel" spans 2'),
+        (lambda: kernel(X.reshape(1, 2, 2, 4)), '"input" has 2 along axis 1'),
+        (lambda: kernel(X[0]), "where the spec has 4 axes"),
+        (lambda: back(MAX, WINNERS), '"input" is missing'),
+        (lambda: back(MAX, WINNERS, input=(1, 1, 6, 4)), "y has the shape"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            call()
 
 
 def test_calls_leak_no_references():

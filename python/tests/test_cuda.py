@@ -134,5 +134,26 @@ with pytest.raises(ValueError, match="AMD GPU"):
 """
 
 
+UNSERVED = """
+import warnings, torch, poolc.torch
+from poolc.torch import _fallback, _plan
+
+_fallback.GPU_KERNELS_ARE_PROVEN = True
+torch.Tensor.device, torch.Tensor.is_cuda, torch.Tensor.is_cpu = torch.device("cuda", 0), True, False
+model = poolc.torch.replace(torch.nn.Sequential(torch.nn.MaxPool2d(2), torch.nn.AvgPool2d(2)))
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    for size in 8, 9, 10:
+        model(torch.ones(1, 2, size, size, requires_grad=True)).sum().backward()
+(warning,) = caught
+assert "NVRTC" in str(warning.message)
+assert _plan.plan_for.cache_info().misses == 1
+"""
+
+
+def test_a_gpu_without_kernels_is_left_to_pytorch_after_one_warning_and_one_plan(machine):
+    run(sys.executable, "-c", UNSERVED, env=machine(POOLC_NVRTC="/missing/libnvrtc.so"))
+
+
 def test_only_strict_layers_and_own_functions_launch_on_the_tensors_device_and_stream(machine):
     run(sys.executable, "-c", LAUNCH, env=machine())

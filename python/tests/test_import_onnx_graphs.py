@@ -28,7 +28,7 @@ def random_bytes(shape):
     return np.random.default_rng(0).integers(-128, 128, shape, np.int8)
 
 
-@pytest.mark.parametrize("operator", ["ReduceMean", "ReduceMax"])
+@pytest.mark.parametrize("operator", ["ReduceMean", "ReduceMax", "ReduceMin"])
 @pytest.mark.parametrize(
     ("shape", "axes"),
     [([2, 3, 4, 5], [-1, -2]), ([2, 3, 4, 5], [1, 2]), ([1, 3, 4, 5, 2], [1, 2, 3]), ([2, 7, 3], [1])],
@@ -64,14 +64,15 @@ def test_onnx_runtimes_own_pools_agree_with_it(seed):
     assert_array_equal(mean(a), y, strict=True)
 
 
-def test_a_pool_after_onnx_runtimes_own_operators():
+@pytest.mark.parametrize(("x", "pooled"), [("1,2,4,4", [1, 2, 8, 4]), ("n,2,h,4", [None, 2, None, 4])])
+def test_a_pool_after_onnx_runtimes_own_operators(x, pooled):
     nodes = """a = com.microsoft.QLinearAdd(x,s,z, x,s,z, t,w)
         b = com.microsoft.QLinearConcat<axis=2>(t,w, a,t,w, x,s,z)
         c = com.microsoft.QLinearSigmoid(b,t,w,s,z)
         d = com.microsoft.DequantizeLinear(c,s,z)
         y = GlobalMaxPool(d)"""
-    (spec,) = from_onnx(parse("int8[1,2,4,4]", nodes)).specs
-    assert (spec["input"], spec["dtype"]) == ([1, 2, 8, 4], "f32")
+    (spec,) = from_onnx(parse(f"int8[{x}]", nodes)).specs
+    assert (spec["input"], spec["dtype"]) == (pooled, "f32")
 
 
 def test_a_pool_after_an_unpool_to_a_computed_shape():
@@ -83,7 +84,6 @@ def test_a_pool_after_an_unpool_to_a_computed_shape():
 @pytest.mark.parametrize(
     ("nodes", "reason"),
     [
-        ("y = ReduceMin(x, axes)", "no min pooling"),
         ("a = other.Mystery(x) b = Relu(a) y = GlobalMaxPool(b)", '"a", the result of other.Mystery'),
         ("a = other.Mystery(x) y = ReduceMean(a, axes)", '"a", the result of other.Mystery'),
         ("a = NonZero(x) y = ReduceMean(x, a)", "its axes are unknown"),
@@ -115,6 +115,15 @@ def test_shapes_that_the_graph_computes():
     expected = poolc.importers.from_torch(ComputesShapes(), x)
     assert imported.skipped == []
     assert [spec["input"] for spec in imported.specs] == [spec["input"] for spec in expected.specs]
+
+    left_open = from_onnx(onnx.load_from_string(file.getvalue()))
+    assert (left_open.skipped, len(left_open.names)) == ([], 3)
+    for (_, name), fixed in zip(left_open.names, expected.specs, strict=True):
+        (spec,), given = (
+            (spec for spec in left_open.specs if spec["name"] == name),
+            torch.rand(fixed["input"]),
+        )
+        assert_allclose(poolc.Kernel(spec)(given), poolc.Kernel(fixed)(given), rtol=1e-6)
 
 
 def test_small_tensors_in_a_file_of_external_data(tmp_path):

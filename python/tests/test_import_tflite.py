@@ -69,7 +69,7 @@ def interpret(model, x, kernels=OpResolverType.BUILTIN_REF):
 
 def random_array(shape, dtype, seed):
     rng = np.random.default_rng(seed)
-    return (5 * rng.standard_normal(shape) if dtype == "float32" else rng.integers(0, 256, shape)).astype(
+    return (5 * rng.standard_normal(shape) if dtype == "float32" else rng.integers(0, 2**16, shape)).astype(
         dtype
     )
 
@@ -79,12 +79,12 @@ def random_pool(operator, dtype, seed):
     shape = [rng.randint(1, 2), rng.randint(4, 12), rng.randint(4, 12), rng.randint(1, 20)]
     options = {key: rng.randint(1, 4) for key in ("filterHeight", "filterWidth", "strideH", "strideW")}
     options |= {"padding": seed // 4 % 2, "fusedActivationFunction": seed % 4}
-    scale = rng.choice([0.01, 0.08, 0.4, 2.0]), rng.randint(0, 100)
+    scale = rng.choice([0.01, 0.08, 0.4, 2.0]), 0 if dtype == "int16" else rng.randint(0, 100)
     return make_model(operator, shape, dtype, options, (scale, scale)), random_array(shape, dtype, seed)
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("dtype", ["float32", "int8", "uint8"])
+@pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int16"])
 @pytest.mark.parametrize("operator", ["MAX_POOL_2D", "AVERAGE_POOL_2D"])
 def test_pools_agree_with_the_interpreter(operator, dtype, seed):
     model, x = random_pool(operator, dtype, seed)
@@ -93,16 +93,29 @@ def test_pools_agree_with_the_interpreter(operator, dtype, seed):
     assert_allclose(poolc.Kernel(spec)(x), interpret(model, x), rtol=0, atol=4e-6 * sums_floats, strict=True)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "int8", "uint8"])
+@pytest.mark.parametrize("seed", range(8))
+def test_l2_pools_agree_with_the_interpreter(seed):
+    """Only the order of the sum and the way to divide differ."""
+    model, x = random_pool("L2_POOL_2D", "float32", seed)
+    assert_allclose(poolc.Kernel(*from_tflite(model).specs)(x), interpret(model, x), rtol=4e-7, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int16"])
 @pytest.mark.parametrize("axes", [[1, 2], [-1, 2]])
 def test_reductions_agree_with_the_interpreter(axes, dtype):
     """With an odd number of taps and these scales, no mean comes near a half."""
     x = random_array([2, 5, 3, 7], dtype, 0)
-    mean = make_model("MEAN", x.shape, dtype, {}, ((0.5, 9), (0.25, 100)), axes)
+    zeros = (0, 0) if dtype == "int16" else (9, 100)
+    mean = make_model("MEAN", x.shape, dtype, {}, ((0.5, zeros[0]), (0.25, zeros[1])), axes)
     found = poolc.Kernel(*from_tflite(mean).specs)(x).reshape(2, -1)
-    assert_allclose(found, interpret(mean, x, OpResolverType.BUILTIN), rtol=0, atol=4e-6)
-    largest = make_model("REDUCE_MAX", x.shape, dtype, {"keepDims": True}, axes=axes)
-    assert_array_equal(poolc.Kernel(*from_tflite(largest).specs)(x), interpret(largest, x), strict=True)
+    expected = interpret(mean, x, OpResolverType.BUILTIN)
+    if dtype == "int16":  # The interpreter misses the nearest value.
+        assert_allclose(found, expected, rtol=0, atol=1)
+        expected = np.rint(2 * x.mean(tuple(axes))).clip(-(2**15), 2**15 - 1)
+    assert_allclose(found, expected, rtol=0, atol=4e-6)
+    for operator in "REDUCE_MAX", "REDUCE_MIN":
+        model = make_model(operator, x.shape, dtype, {"keepDims": True}, [(0.05, zeros[0])] * 2, axes)
+        assert_array_equal(poolc.Kernel(*from_tflite(model).specs)(x), interpret(model, x), strict=True)
 
 
 WINDOW = {"filterHeight": 2, "filterWidth": 2, "strideH": 2, "strideW": 2}
@@ -113,18 +126,19 @@ OPEN = make_model("MAX_POOL_2D", [1, 1, 1, 2], "float32", WINDOW, signature=[-1,
 @pytest.mark.parametrize(
     ("model", "reason"),
     [
-        (make_model("L2_POOL_2D", SHAPE, "float32", WINDOW), "mean of the squares"),
-        (make_model("MAX_POOL_2D", SHAPE, "int16", WINDOW), "INT16, which poolc lacks"),
+        (make_model("MAX_POOL_2D", SHAPE, "uint32", WINDOW), "UINT32, which poolc lacks"),
         (make_model("MAX_POOL_2D", SHAPE, "float32", WINDOW | {"fusedActivationFunction": 4}), "TANH"),
-        (make_model("REDUCE_MIN", SHAPE, "float32", {}, axes=[1, 2]), "no min pooling"),
-        (OPEN, "[-1, -1, -1, 2]; give"),
     ],
-    ids=range(5),
+    ids=range(2),
 )
 def test_what_no_spec_expresses_is_listed(model, reason):
     imported = from_tflite(model)
     assert imported.specs == []
     assert [(layer, reason in found) for layer, found in imported.skipped] == [("y", True)]
+
+
+def test_open_sizes_stay_open():
+    assert [spec["input"] for spec in from_tflite(OPEN).specs] == [[None, None, None, 2]]
 
 
 def test_a_file_that_is_cut_short_is_refused():

@@ -90,18 +90,19 @@ def test_random_nodes_agree_with_onnx_runtime(operator, seed):
         assert_array_equal(indices, expected[1] % np.prod(shape[2:]))
 
 
+@pytest.mark.parametrize("is_open", [False, True])
 @pytest.mark.parametrize("size", [6, 7])
-def test_unpool_agrees_with_onnx_runtime(size):
+def test_unpool_agrees_with_onnx_runtime(size, is_open):
     window = {"kernel_shape": [2, 2], "strides": [2, 2]}
     nodes = [
         make_node("MaxPool", ["x"], ["pooled", "indices"], **window),
         make_node("Shape", ["x"], ["shape"]),
         make_node("MaxUnpool", ["pooled", "indices"] + ["shape"] * (size % 2), ["y"], **window),
     ]
-    model = make_model(nodes, [2, 3, size, size])
+    model = make_model(nodes, ["n", 3, "h", "w"] if is_open else [2, 3, size, size])
     x = np.random.default_rng(0).standard_normal((2, 3, size, size), np.float32)
     pool, unpool = kernels_of(model)
-    assert_array_equal(unpool(*pool(x)), run_model(model, x)[0])
+    assert_array_equal(unpool(*pool(x), input=x.shape), run_model(model, x)[0])
 
 
 def quantized(operator, dtype, x_scale, y_scale, x_zero, y_zero, **attributes):
@@ -143,9 +144,13 @@ def one_node(operator="MaxPool", shape=(1, 2, 8, 8), outputs=("y",), dtype=Tenso
         (one_node(), "no kernel_shape"),
         (one_node(kernel_shape=[3, 3], strides=[2, 2], auto_pad="VALID", ceil_mode=1), "[3, 3] windows by"),
         (one_node(kernel_shape=[2, 2], outputs=("y", "i"), storage_order=1), "column-major"),
-        (one_node(kernel_shape=[2, 2], dtype=TensorProto.INT32), "INT32"),
+        (one_node(kernel_shape=[2, 2], dtype=TensorProto.UINT32), "UINT32"),
         (one_node(kernel_shape=[2] * 4, shape=[1, 1, 4, 4, 4, 4]), '"input"'),
-        (one_node(kernel_shape=[2, 2], shape=["N", 2, 8, 8]), "'N', 2, 8, 8]; give"),
+        (one_node(kernel_shape=[2, 2], shape=None), "no shape; give"),
+        (
+            one_node(kernel_shape=[3], strides=[2], auto_pad="VALID", ceil_mode=1, shape=[1, 1, "L"]),
+            "two meanings",
+        ),
         (one_node("MaxRoiPool", pooled_shape=[2, 2]), "ai.onnx.MaxRoiPool"),
     ],
 )
@@ -171,20 +176,18 @@ def test_a_pool_that_fits_no_quantized_spec_gets_the_float_one(model, reason):
     assert reason in spec["note"]
 
 
-def test_later_layers_get_true_sizes_in_old_opsets():
+@pytest.mark.parametrize(("batch", "width"), [(1, 5), (None, None)])
+def test_later_layers_get_true_sizes_in_old_opsets(batch, width):
     first = make_node(
         "MaxPool", ["x"], ["a"], kernel_shape=[2, 2], strides=[2, 2], pads=[1, 0, 1, 0], ceil_mode=1
     )
     model = make_model(
-        [first, make_node("GlobalAveragePool", ["a"], ["y"])], [1, 1, 5, 5], ["a", "y"], opset=12
+        [first, make_node("GlobalAveragePool", ["a"], ["y"])], [batch, 1, 5, width], ["a", "y"], opset=12
     )
     specs = from_onnx(model).specs
     assert specs[0]["ceil_mode"]
-    assert (
-        tuple(specs[1]["input"])
-        == run_model(model, np.zeros((1, 1, 5, 5), np.float32))[0].shape
-        == (1, 1, 3, 3)
-    )
+    assert run_model(model, np.zeros((1, 1, 5, 5), np.float32))[0].shape == (1, 1, 3, 3)
+    assert specs[1]["input"] == [batch, 1, 3, width and 3]
 
 
 def test_pools_in_branches_functions_and_means_are_found():
@@ -251,6 +254,8 @@ def test_from_a_model_file_to_c(tmp_path):
     ]
     assert specs[0]["input"] == [3, 2, 9, 9]
     assert poolc_import("model.onnx", "--shape", "x=3,2,9,9", cwd=tmp_path).stdout == text
+    left_open = json.loads(poolc_import("model.onnx", cwd=tmp_path).stdout)
+    assert [spec["input"] for spec in left_open] == [[None, 2, None, None]] * 10
     run(
         sys.executable, "-m", "poolc", "compile", "new/specs.json", "--emit", "c", "-o", "pools", cwd=tmp_path
     )
@@ -263,7 +268,7 @@ def test_from_a_model_file_to_c(tmp_path):
         ("missing.onnx", 2, "No such file"),
         ("text.onnx", 2, "text.onnx: not an ONNX model"),
         ("empty.onnx", 2, "empty.onnx: not an ONNX model"),
-        ("model.onnx", 1, "give the sizes of the inputs with --dim"),
+        ("model.onnx --shape x=1,2,1,1", 1, "has no pooling layer that can be written"),
         ("model.onnx --dim M=1", 2, "no symbolic dimension \"M\"; the model has ['N']"),
         ("model.onnx --dim N=0", 2, "'N=0' is not NAME=SIZE"),
         ("model.onnx --shape x=1,2", 2, "has 4 axes, not 2"),
@@ -323,13 +328,14 @@ def test_import_from_torch(prepare):
             {"input": [2, 4, 5, 3], "layout": "nhwc"},
         ),
         (lambda x: torch.mean(input=x, axis=(1, 2)), "avg", {"input": [2, 3, 4, 5], "layout": "nhwc"}),
+        (lambda x: x.amin((2, 3)), "min", {"input": [2, 3, 4, 5]}),
         (lambda x: x.flatten(2).mean(-1), "avg", {"input": [2, 3, 20]}),
     ],
 )
 def test_a_reduction_in_a_torch_model_is_a_global_pool(reduce, op, keys):
     class Model(nn.Module):
         def forward(self, x):
-            return reduce(x), x.mean(), x.mean(1), x[0].mean(-1, True), x.amin((2, 3))
+            return reduce(x), x.mean(), x.mean(1), x[0].mean(-1, True)
 
     x = torch.randn(2, 3, 4, 5)
     imported = from_torch(Model(), x)
@@ -337,7 +343,7 @@ def test_a_reduction_in_a_torch_model_is_a_global_pool(reduce, op, keys):
     assert (spec["op"], {key: spec[key] for key in ("input", "layout") if key in spec}) == (op, keys)
     in_memory = x.movedim(1, -1) if keys["input"][-1] == 3 else x.view(keys["input"])
     assert_allclose(poolc.Kernel(spec)(in_memory).reshape(2, -1), reduce(x).view(2, -1), atol=1e-6)
-    assert imported.skipped == [("amin", "it is a minimum, and poolc has no min pooling")]
+    assert imported.skipped == []
 
 
 def test_equal_layers_of_googlenet_are_merged():

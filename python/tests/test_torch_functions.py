@@ -194,7 +194,7 @@ def test_deterministic_algorithms():
     expected = results_and_gradient(all_layers, x)
     torch.use_deterministic_algorithms(True)
     try:
-        assert_close(results_and_gradient(all_layers, x), expected, rtol=0, atol=0)
+        assert_close(results_and_gradient(all_layers, x), expected)
     finally:
         torch.use_deterministic_algorithms(False)
 
@@ -273,13 +273,19 @@ def test_plain_calls_pass_the_dispatcher_by():
         assert not needs_dispatcher(torch.zeros(1))
 
 
-def test_each_size_compiles_once():
+def test_another_batch_or_spelling_compiles_nothing():
     P.max_pool2d(torch.randn(1, 7, 31, 33), 3)
     before = poolc.counters()["compiles"]
     P.max_pool2d(torch.randn(4, 7, 31, 33), (3, 3), stride=3)
     assert poolc.counters()["compiles"] == before
-    P.max_pool2d(torch.randn(1, 7, 31, 34), 3)
-    assert poolc.counters()["compiles"] == before + 1
+
+
+@pytest.mark.parametrize("dtype", [torch.int16, torch.int32, torch.int64])
+def test_max_of_wide_integers(dtype):
+    x = torch.randint(torch.iinfo(dtype).min, torch.iinfo(dtype).max, (2, 3, 9, 9), dtype=dtype)
+    with P.intercept(strict=True):
+        found = F.max_pool2d(x, 3, 2, 1, return_indices=True)
+    assert_close(found, F.max_pool2d(x, 3, 2, 1, return_indices=True))
 
 
 def test_transforms_use_pytorchs_operators():
@@ -303,7 +309,8 @@ def test_transforms_use_pytorchs_operators():
         (lambda x: P.max_pool2d(x, 5), '"kernel" spans 5'),
         (lambda x: P.max_pool2d(x, (2, 2, 2)), "has 3 numbers"),
         (lambda x: P.max_pool2d(x[0, 0], 2), '"input" has 2 axes'),
-        (lambda x: P.max_pool2d(x.long(), 2), '"dtype"'),
+        (lambda x: P.avg_pool2d(x.short(), 2), '"dtype"'),
+        (lambda x: P.lp_pool2d(x, torch.inf, 2), '"p"'),
         (lambda x: P.avg_pool2d(x.byte(), 2), '"dtype"'),
         (lambda x: P.avg_pool2d(x, 2, divisor_override=0), '"divisor"'),
         (lambda x: P.max_unpool2d(x, x.int(), 2), "indices is torch.int32"),

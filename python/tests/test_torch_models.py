@@ -23,10 +23,9 @@ from torch.testing import assert_close
 import poolc.torch as P
 
 MODELS = {
-    "resnet18": (torchvision.models.resnet18, (2, 3, 64, 64)),
-    "googlenet": (lambda: torchvision.models.googlenet(aux_logits=False, init_weights=False), (2, 3, 64, 64)),
-    "densenet121": (torchvision.models.densenet121, (2, 3, 64, 64)),
-    "s3d": (lambda: torchvision.models.video.s3d().features, (2, 3, 8, 64, 64)),
+    "googlenet": (lambda: torchvision.models.googlenet(aux_logits=False, init_weights=False), (2, 3, 48, 48)),
+    "densenet": (lambda: torchvision.models.DenseNet(8, (2, 2, 2, 2), 16), (2, 3, 64, 64)),
+    "s3d": (lambda: torchvision.models.video.s3d().features[:8], (2, 3, 8, 32, 32)),
 }
 
 

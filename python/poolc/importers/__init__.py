@@ -19,7 +19,10 @@ def from_onnx(
     dims: Mapping[str, int] | None = None,
     shapes: Mapping[str, Sequence[int]] | None = None,
 ) -> Imported:
-    """`dims` gives sizes to symbolic dimensions, and `shapes` whole shapes to inputs, by their names."""
+    """`dims` gives sizes to symbolic dimensions, and `shapes` whole shapes to inputs, by their names.
+
+    Sizes that are still unknown stay open.
+    """
     from ._onnx import import_model
 
     return import_model(model, dims or {}, shapes or {})
@@ -28,7 +31,10 @@ def from_onnx(
 def from_tflite(
     model: bytes | str | os.PathLike[str], *, shapes: Mapping[str, Sequence[int]] | None = None
 ) -> Imported:
-    """`shapes` gives whole shapes to inputs, by their names. The model is then run once, on zeros."""
+    """`shapes` gives whole shapes to inputs, by their names. The model is then run once, on zeros.
+
+    Without it, sizes that the model leaves open stay open.
+    """
     from ._tflite import import_model
 
     return import_model(model, shapes or {})

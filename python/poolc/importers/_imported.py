@@ -21,7 +21,7 @@ class Imported:
         """Each layer's name in the model, with the name of its spec."""
         self.skipped: list[tuple[str, str]] = []
         """Each layer that no spec expresses, with the reason."""
-        self._name_by_meaning: dict[tuple[str, int], str] = {}
+        self._name_by_meaning: dict[tuple[str, int | None], str] = {}
         self._taken: set[str] = set()
         self._last_number: dict[str, int] = {}
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 import onnx
 from onnx import NodeProto, TensorProto
 
-from .._reductions import NO_MIN, channel_axis
-from .._spec import channels_last_layout, describe, pads_for_windows
+from .._reductions import channel_axis
+from .._spec import OpenShape, channels_last_layout, describe, pads_for_windows
 from . import _onnx_graph
 from ._imported import Imported
 from ._onnx_graph import Scope, attributes_of, is_standard
@@ -29,6 +29,10 @@ _DTYPES: dict[int, str] = {
     TensorProto.BFLOAT16: "bf16",
     TensorProto.INT8: "i8",
     TensorProto.UINT8: "u8",
+    TensorProto.INT16: "i16",
+    TensorProto.UINT16: "u16",
+    TensorProto.INT32: "i32",
+    TensorProto.INT64: "i64",
 }
 _INDEX_NOTE = "indices count within a plane; ONNX's add (n*C + c) * the size of the plane"
 
@@ -43,7 +47,7 @@ def _dtype(scope: Scope, value: str) -> str:
 
 
 def _tensor_keys(scope: Scope, x: str, channels_last: bool) -> Keys:
-    keys: Keys = {"input": scope.shape(x), "dtype": _dtype(scope, x)}
+    keys: Keys = {"input": scope.open_shape(x), "dtype": _dtype(scope, x)}
     return keys | {"layout": channels_last_layout(len(keys["input"]) - 2)} if channels_last else keys
 
 
@@ -65,25 +69,48 @@ def _pool(scope: Scope, node: NodeProto, operator: str) -> Keys:
     return spec
 
 
-def _unpool_size(scope: Scope, node: NodeProto) -> list[int]:
-    if len(node.input) < 3 or not node.input[2]:
-        return scope.shape(node.output[0])
-    source = scope.producers.get(node.input[2])
-    if source is not None and source.op_type == "Shape" and not source.attribute:
-        return scope.shape(source.input[0])
+def _output_shape(node: NodeProto) -> str:
+    return node.input[2] if len(node.input) > 2 else ""
+
+
+def _measured_value(scope: Scope, shape: str) -> str | None:
+    source = scope.producers.get(shape)
+    return (
+        source.input[0] if source is not None and source.op_type == "Shape" and not source.attribute else None
+    )
+
+
+def _unpool_size(scope: Scope, node: NodeProto) -> OpenShape:
+    if not _output_shape(node):
+        return scope.open_shape(node.output[0])
+    if measured := _measured_value(scope, node.input[2]):
+        return scope.open_shape(measured)
     return [int(size) for size in scope.constant(node.input[2]).flat]
 
 
+def _open_unpool_window(scope: Scope, node: NodeProto) -> Keys:
+    """With open sizes, only the pool that is undone tells how many windows a given output has."""
+    if not _output_shape(node):
+        return window_keys(attributes_of(node))
+    pool = scope.producers.get(node.input[1])
+    if pool is None or pool.op_type != "MaxPool" or pool.input[0] != _measured_value(scope, node.input[2]):
+        raise ValueError(
+            "its output is not the input of its pool; give the sizes of the inputs with --dim or --shape"
+        )
+    return settled_window(scope.open_shape(pool.input[0]), attributes_of(pool))
+
+
 def _unpool(scope: Scope, node: NodeProto) -> Keys:
-    pooled, shape, window = (
-        scope.shape(node.input[0]),
-        _unpool_size(scope, node),
-        window_keys(attributes_of(node)),
-    )
-    before = [pair[0] for pair in window["pad"]] if "pad" in window else [0] * len(window["kernel"])
-    spec = {"op": "max", "pass": "unpool", "input": shape, "dtype": _dtype(scope, node.input[0]), **window}
-    spec["pad"] = pads_for_windows(pooled[2:], shape[2:], window["kernel"], window["stride"], before)
-    if [shape[0], *describe(spec).inputs[0].shape] != pooled:
+    pooled, shape = scope.open_shape(node.input[0]), _unpool_size(scope, node)
+    spec: Keys = {"op": "max", "pass": "unpool", "input": shape, "dtype": _dtype(scope, node.input[0])}
+    if None in shape[2:] + pooled[2:]:
+        spec |= _open_unpool_window(scope, node)
+    else:
+        spec |= window_keys(attributes_of(node))
+        before = [pair[0] for pair in spec["pad"]] if "pad" in spec else [0] * len(spec["kernel"])
+        spec["pad"] = pads_for_windows(pooled[2:], shape[2:], spec["kernel"], spec["stride"], before)
+    needed = [shape[0], *describe(spec).inputs[0].shape]
+    if len(needed) != len(pooled) or any(m and n and m != n for m, n in zip(needed, pooled, strict=True)):
         raise ValueError(f"pooling its output {shape} would not give its input {pooled}")
     return spec | {"note": f"{_INDEX_NOTE}; each must lie in its own window"}
 
@@ -101,12 +128,10 @@ def _reduction(scope: Scope, node: NodeProto) -> Keys | None:
     """Exporters write a global pool this way."""
     x, axes, keeps = node.input[0], _reduced_axes(scope, node), bool(attributes_of(node).get("keepdims", 1))
     if not scope.dims(x) and any(channel_axis(rank, axes, keeps) for rank in (3, 4, 5)):
-        scope.shape(x)  # Without a rank, there is no telling. This raises the reason.
+        scope.open_shape(x)  # Without a rank, there is no telling. This raises the reason.
     channels = channel_axis(len(scope.dims(x)), axes, keeps)
     if channels is None:
         return None
-    if node.op_type == "ReduceMin":
-        raise ValueError(NO_MIN)
     return {"op": _REDUCTIONS[node.op_type], **_tensor_keys(scope, x, channels == -1), "kernel": "global"}
 
 
@@ -139,15 +164,17 @@ def _fused(scope: Scope, spec: Keys, dequantize: NodeProto, quantize: NodeProto)
     if dtype != _dtype(scope, quantize.output[0]):
         raise ValueError("its input and output are quantised to different types")
     x, y = _quantization(scope, dequantize.input[1:]), _quantization(scope, quantize.input[1:])
-    if spec["op"] == "max" and (x != y or x[0] <= 0):
-        raise ValueError("an 8-bit max needs one positive scale and one zero point for input and output")
+    if spec["op"] in ("max", "min") and (x != y or x[0] <= 0):
+        raise ValueError(
+            f"a quantised {spec['op']} needs one positive scale and one zero point for input and output"
+        )
     fused = spec | {"dtype": dtype} | ({"quant": _quant(x, y)} if spec["op"] == "avg" else {})
     describe(fused)
     return fused
 
 
 def _quantized(scope: Scope, node: NodeProto, spec: Keys) -> Keys:
-    """The 8-bit spec of a pool between DequantizeLinear and QuantizeLinear. Any other keeps its spec."""
+    """The integer spec of a pool between DequantizeLinear and QuantizeLinear. Any other keeps its spec."""
     before, after = scope.producers.get(node.input[0]), scope.consumers.get(node.output[0], [None])
     if before is None or before.op_type != "DequantizeLinear" or "pass" in spec:
         return spec
@@ -177,12 +204,12 @@ def _spec(scope: Scope, node: NodeProto) -> Keys | None:
     return None
 
 
-def _gives_no_spec(scope: Scope, node: NodeProto) -> bool:
+def _lacks_facts(scope: Scope, node: NodeProto) -> bool:
     try:
-        _spec(scope, node)
+        spec = _spec(scope, node)
     except ValueError:
         return True
-    return False
+    return spec is not None and None in spec["input"]
 
 
 def import_model(
@@ -194,7 +221,7 @@ def import_model(
     _onnx_graph.set_dims(model, dims)
     _onnx_graph.set_input_shapes(model, shapes)
     imported = Imported()
-    for scope, node in nodes_with_shapes(model, _gives_no_spec):
+    for scope, node in nodes_with_shapes(model, _lacks_facts):
         layer = node.name or next(iter(node.output), node.op_type)
         try:
             if spec := _spec(scope, node):

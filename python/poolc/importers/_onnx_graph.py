@@ -3,7 +3,7 @@
 import math
 import os
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +12,8 @@ import onnx
 import onnx.inliner
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
+
+from .._spec import OpenShape
 
 # Shape inference reads the values of small constants alone, such as shapes and axes.
 _MOST_CONSTANT_BYTES = 1 << 16
@@ -81,20 +83,22 @@ class Scope:
         dims = self._types[name].tensor_type.shape.dim if name in self._types else []
         return [dim.dim_value if dim.dim_value > 0 else dim.dim_param or "?" for dim in dims]
 
-    def has_shape(self, name: str) -> bool:
-        known = name in self._types and self._types[name].tensor_type.HasField("shape")
-        return known and all(isinstance(dim, int) for dim in self.dims(name))
+    def has_rank(self, name: str) -> bool:
+        return name in self._types and self._types[name].tensor_type.HasField("shape")
 
-    def _is_settled(self, name: str) -> bool:
+    def has_shape(self, name: str) -> bool:
+        return self.has_rank(name) and all(isinstance(dim, int) for dim in self.dims(name))
+
+    def _is_settled(self, name: str, known: Callable[[str], bool]) -> bool:
         """An empty constant looks as if it had an open size."""
         node = self.producers.get(name)
-        return self.has_shape(name) or name in self._constants or (node is not None and not node.input)
+        return known(name) or name in self._constants or (node is not None and not node.input)
 
-    def why_no_shape(self, name: str) -> str:
-        """Goes back to where the shapes were lost."""
+    def _why_not(self, known: Callable[[str], bool], name: str) -> str:
+        """Goes back to where the ranks or the sizes were lost."""
         passed = {name}
         while (node := self.producers.get(name)) is not None:
-            unknown = [value for value in node.input if value and not self._is_settled(value)]
+            unknown = [value for value in node.input if value and not self._is_settled(value, known)]
             if not unknown or unknown[0] in passed:
                 operator = f"{node.domain or 'ai.onnx'}.{node.op_type}"
                 return f'shape inference finds no sizes for "{name}", the result of {operator}'
@@ -105,8 +109,13 @@ class Scope:
 
     def shape(self, name: str) -> list[int]:
         if not self.has_shape(name):
-            raise ValueError(self.why_no_shape(name))
+            raise ValueError(self._why_not(self.has_shape, name))
         return list(map(int, self.dims(name)))
+
+    def open_shape(self, name: str) -> OpenShape:
+        if not self.has_rank(name):
+            raise ValueError(self._why_not(self.has_rank, name))
+        return [dim if isinstance(dim, int) else None for dim in self.dims(name)]
 
     def declare(self, name: str, found: onnx.TypeProto) -> bool:
         """Writes a value's type into the graph. False if it was there already."""

@@ -9,7 +9,7 @@ import onnx
 from onnx import NodeProto, TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
-from .._spec import pads_for_windows
+from .._spec import OpenShape, pads_for_windows
 from ._onnx_graph import MOST_CONSTANT_ELEMENTS, Scope, attributes_of, forget_inner_shapes, infer, is_standard
 from ._onnx_windows import OPS, count_windows, window_keys
 
@@ -48,7 +48,7 @@ def has_channels_last(node: NodeProto) -> bool:
     return node.op_type == "NhwcMaxPool" or bool(attributes_of(node).get("channels_last"))
 
 
-def channels_first(shape: list[int]) -> list[int]:
+def channels_first(shape: OpenShape) -> OpenShape:
     return shape[:1] + shape[-1:] + shape[1:-1]
 
 
@@ -64,9 +64,9 @@ def _contrib_element_type(scope: Scope, node: NodeProto, first_input: str) -> in
 def _contrib_type(scope: Scope, node: NodeProto) -> onnx.TypeProto | None:
     name, places = _TWINS[node.op_type]
     schema, inputs = onnx.defs.get_schema(name, _TWIN_OPSET), node.input[places]
-    if not inputs or not all(map(scope.has_shape, inputs)):
+    if not inputs or not all(map(scope.has_rank, inputs)):
         return None
-    shapes = [scope.shape(value) for value in inputs]
+    shapes = [scope.open_shape(value) for value in inputs]
     if has_channels_last(node):
         shapes[0] = channels_first(shapes[0])
     types = {
@@ -78,8 +78,8 @@ def _contrib_type(scope: Scope, node: NodeProto) -> onnx.TypeProto | None:
         result = onnx.shape_inference.infer_node_outputs(schema, twin, types)["y"]
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
         return None
-    shape = [dim.dim_value for dim in result.tensor_type.shape.dim]
-    if not shape or min(shape) < 1:
+    shape = [dim.dim_value if dim.HasField("dim_value") else None for dim in result.tensor_type.shape.dim]
+    if not shape or any(size is not None and size < 1 for size in shape):
         return None
     if has_channels_last(node):
         shape = [shape[0], *shape[2:], shape[1]]
@@ -94,6 +94,11 @@ def _unpool_type(scope: Scope, node: NodeProto) -> onnx.TypeProto | None:
     return helper.make_tensor_type_proto(scope.element_type(node.input[0]), shape)
 
 
+def _says_more(found: onnx.TypeProto, scope: Scope, name: str) -> bool:
+    sizes = sum(dim.dim_value > 0 for dim in found.tensor_type.shape.dim)
+    return not scope.has_rank(name) or sizes > sum(size is not None for size in scope.open_shape(name))
+
+
 def _declare(scope: Scope, node: NodeProto, own: Scope) -> bool:
     """Gives a type to the result of a node that inference cannot see through."""
     result, found = node.output[0], None
@@ -103,7 +108,9 @@ def _declare(scope: Scope, node: NodeProto, own: Scope) -> bool:
         found = _contrib_type(scope, node)
     elif is_standard(node) and node.op_type == "MaxUnpool" and len(node.input) > 2:
         found = _unpool_type(scope, node)
-    return found is not None and own.declare(result, found) and scope.declare(result, found)
+    if found is None or not _says_more(found, scope, result):
+        return False
+    return own.declare(result, found) and scope.declare(result, found)
 
 
 def _evaluate(scope: Scope, node: NodeProto, opset: int) -> Any:
@@ -146,18 +153,22 @@ def _correct_windows(scope: Scope, node: NodeProto, own: NodeProto) -> bool:
     if node.op_type not in OPS or not is_standard(node) or not attributes_of(node).get("ceil_mode"):
         return False
     try:
-        shape, window = scope.shape(node.input[0]), window_keys(attributes_of(node))
+        shape, window = scope.open_shape(node.input[0]), window_keys(attributes_of(node))
         windows = count_windows(shape, window)
     except ValueError:
         return False
-    if scope.dims(node.output[0])[2:] == windows:
+    inferred = scope.dims(node.output[0])[2:]
+    if len(inferred) == len(windows) and all(m in (None, n) for m, n in zip(windows, inferred, strict=True)):
         return False
     dilation = window.get("dilation", [1] * len(windows))
     extent = [d * (k - 1) + 1 for d, k in zip(dilation, window["kernel"], strict=True)]
     before = (
         [pair[0] for pair in window["pad"]] if isinstance(window.get("pad"), list) else [0] * len(windows)
     )
-    pads = pads_for_windows(windows, shape[2:], extent, window["stride"], before)
+    # Along an open axis, any pad will do.
+    pads = pads_for_windows(
+        [m or 1 for m in windows], [n or 1 for n in shape[2:]], extent, window["stride"], before
+    )
     kept = [each for each in node.attribute if each.name not in ("pads", "auto_pad", "ceil_mode")]
     del own.attribute[:]
     own.attribute.extend([*kept, helper.make_attribute("pads", [pair[i] for i in (0, 1) for pair in pads])])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._spec import describe
+from .._spec import OpenShape, describe
 
 Keys = dict[str, Any]
 
@@ -28,16 +28,21 @@ def window_keys(attributes: Keys) -> Keys:
     return keys
 
 
-def count_windows(shape: list[int], window: Keys) -> list[int]:
+def count_windows(shape: OpenShape, window: Keys) -> OpenShape:
     """Along each spatial axis of an N, C, ... shape."""
     return list(describe({"op": "max", "input": shape, **window}).outputs[0].shape[1:])
 
 
-def settled_window(shape: list[int], attributes: Keys) -> Keys:
+def settled_window(shape: OpenShape, attributes: Keys) -> Keys:
     """ceil_mode has no agreed meaning beside VALID, so the two pass only where it changes nothing."""
     window = window_keys(attributes)
     if window.get("pad") == "valid" and window.pop("ceil_mode", False):
         down, up = count_windows(shape, window), count_windows(shape, window | {"pad": 0, "ceil_mode": True})
+        if any(count is None and stride > 1 for count, stride in zip(down, window["stride"], strict=False)):
+            raise ValueError(
+                "VALID with ceil_mode has two meanings at some sizes; "
+                "give the sizes of the inputs with --dim or --shape"
+            )
         if down != up:
             raise ValueError(
                 f"VALID with ceil_mode gives {down} windows by ONNX's text, and {up} in ONNX Runtime"

@@ -11,8 +11,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from .._reductions import NO_MIN, channel_axis
-from .._spec import channels_last_layout
+from .._reductions import channel_axis
+from .._spec import OpenShape, channels_last_layout
 from ._imported import Imported
 
 Keys = dict[str, Any]
@@ -24,7 +24,7 @@ def _names(enumeration: type) -> dict[int, str]:
 
 _OPERATORS, _TYPES = _names(schema.BuiltinOperator), _names(schema.TensorType)
 _ACTIVATIONS = _names(schema.ActivationFunctionType)
-_POOLS = {"MAX_POOL_2D": "max", "AVERAGE_POOL_2D": "avg"}
+_POOLS = {"MAX_POOL_2D": "max", "AVERAGE_POOL_2D": "avg", "L2_POOL_2D": "lp"}
 _REDUCTIONS = {"MEAN": "avg", "REDUCE_MAX": "max", "REDUCE_MIN": "min"}
 _DTYPES = {
     "FLOAT32": "f32",
@@ -33,8 +33,11 @@ _DTYPES = {
     "BFLOAT16": "bf16",
     "INT8": "i8",
     "UINT8": "u8",
+    "INT16": "i16",
+    "INT32": "i32",
+    "INT64": "i64",
 }
-_STORED_RANGES = {"i8": (-128, 127), "u8": (0, 255)}
+_STORED_RANGES = {"i8": (-128, 127), "u8": (0, 255), "i16": (-32768, 32767)}
 _BOUNDS = {"RELU": (0, None), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 
 
@@ -81,17 +84,13 @@ class _Graph:
     def __init__(self, data: bytes, model: Any, index: int, shapes: Mapping[int, list[int]]) -> None:
         self.data, self.model, self.graph, self.shapes = data, model, model.Subgraphs(index), shapes
 
-    def shape(self, index: int) -> list[int]:
-        """The file holds 1 for each open size. That will do for the batch alone."""
+    def shape(self, index: int) -> OpenShape:
         if index in self.shapes:
             return self.shapes[index]
         tensor = self.graph.Tensors(index)
         signature = [tensor.ShapeSignature(i) for i in range(tensor.ShapeSignatureLength())]
-        if -1 in signature[1:]:
-            raise ValueError(
-                f'"{_name(tensor)}" has the shape {signature}; give those of the inputs with --shape'
-            )
-        return [tensor.Shape(i) for i in range(tensor.ShapeLength())]
+        sizes = signature or [tensor.Shape(i) for i in range(tensor.ShapeLength())]
+        return [None if size == -1 else size for size in sizes]
 
     def axes(self, index: int) -> list[int]:
         tensor = self.graph.Tensors(index)
@@ -133,7 +132,9 @@ def _pool(graph: _Graph, operator: Any, op: str) -> Keys:
     spec["kernel"] = [options.FilterHeight(), options.FilterWidth()]
     spec["stride"] = [options.StrideH(), options.StrideW()]
     spec["pad"] = "same_upper" if options.Padding() == schema.Padding.SAME else "valid"
-    if op == "avg":
+    if op == "lp":
+        spec["mean"] = True
+    if op != "max":
         spec["include_pad"] = False
     if op == "avg" and spec["dtype"] in _STORED_RANGES:
         # LiteRT averages the stored values, and never looks at the input's scale.
@@ -149,8 +150,6 @@ def _reduction(graph: _Graph, operator: Any, op: str) -> Keys | None:
     channels = channel_axis(rank, graph.axes(operator.Inputs(1)), bool(options and options.KeepDims()))
     if channels is None:
         return None
-    if op == "min":
-        raise ValueError(NO_MIN)
     spec = {"op": op, **_tensor_keys(graph, operator), "kernel": "global"}
     if channels == -1:
         spec["layout"] = channels_last_layout(rank - 2)
@@ -166,8 +165,6 @@ def _spec(graph: _Graph, operator: Any) -> Keys | None:
         return _pool(graph, operator, _POOLS[name])
     if name in _REDUCTIONS:
         return _reduction(graph, operator, _REDUCTIONS[name])
-    if name == "L2_POOL_2D":
-        raise ValueError("it takes the root of the mean of the squares, and poolc's lp that of their sum")
     if "pool" in name.lower() or "REDUCE_WINDOW" in name:
         raise ValueError(f"poolc does not import the operator {name}")
     return None

@@ -33,6 +33,7 @@ _PLAIN_KEYS = reduce(
     DispatchKeySet(DispatchKey.ADInplaceOrView),
 ).raw_repr()
 
+is_deterministic = torch._C._get_deterministic_algorithms
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 

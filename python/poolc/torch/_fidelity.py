@@ -11,14 +11,14 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from ._calls import Call, Function
 from ._context import forward_is_transformed, is_exporting, may_be_checkpointed, needs_gradient
-from ._fallback import give_up, lacks_kernels
-from ._launch import NoKernel
+from ._fallback import give_up, lacks_kernels, serves_gpu
 from ._layer import Layer, Sizes, is_channels_last
+from ._plan import NoKernel
 from ._run import run
 from ._shortcut import remember, repeat
 
 _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
-_DTYPES = (*_FLOATS, torch.int8, torch.uint8)
+_DTYPES = (*_FLOATS, torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64)
 
 # For each tensor of indices that poolc returned: its windows, the size that was pooled and its version.
 _index_origins = WeakIdKeyDictionary()
@@ -152,7 +152,7 @@ def attempt(
     result = repeat(x, arguments)
     if result is not None or _is_for_pytorch(x):
         return result
-    if x.is_cuda and decline is not None:  # poolc's GPU kernels have not run on hardware.
+    if x.is_cuda and decline is not None and not serves_gpu(x.device.index):
         return None
     call = function.read(args, kwargs)
     reason = _obstacle(call)

@@ -11,7 +11,23 @@ from ._calls import FUNCTIONS
 from ._fidelity import stand_in
 
 
-class intercept(TorchFunctionMode):
+class Catcher(TorchFunctionMode):
+    """Within its `with` block, each call of a PyTorch function on this thread goes to `catch` instead."""
+
+    def catch(self, func: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        return self.catch(func, args, kwargs or {})
+
+
+class intercept(Catcher):
     """Within `with intercept():` this thread's pooling runs on poolc, be it a module or a function.
 
     A call whose results would change, or that poolc refuses, stays with PyTorch; with `strict` it raises
@@ -22,14 +38,7 @@ class intercept(TorchFunctionMode):
         super().__init__()
         self.strict = strict
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        keywords = kwargs or {}
+    def catch(self, func: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         function = FUNCTIONS.get(func)
         if function is not None:
             result = stand_in(function, args, keywords, f"{function.family}{function.rank}d", self.strict)

@@ -16,12 +16,18 @@ DTYPE_NAMES = {
     torch.bfloat16: "bf16",
     torch.int8: "i8",
     torch.uint8: "u8",
+    torch.int16: "i16",
+    torch.uint16: "u16",
+    torch.int32: "i32",
     torch.int64: "i64",
 }
 
 
 class Layer(NamedTuple):
-    """Each tuple has one entry per spatial axis, or none. The custom operators end with these arguments."""
+    """Each tuple has one entry per spatial axis, or none. With no kernel and no adaptive size, it is global.
+
+    The custom operators end with these arguments.
+    """
 
     op: str
     kernel: Sizes = ()
@@ -68,7 +74,9 @@ def dense_strides(shape: Sequence[int], channels_last: bool) -> Sizes:
     return tuple(strides)
 
 
-def spec_of(layer: Layer, shape: Sequence[int], channels_last: bool, dtype: torch.dtype) -> dict[str, Any]:
+def spec_of(
+    layer: Layer, shape: Sequence[int | None], channels_last: bool, dtype: torch.dtype
+) -> dict[str, Any]:
     """The forward spec on an x of this N, C, ... shape."""
     spec: dict[str, Any] = {
         "op": layer.op,
@@ -80,10 +88,10 @@ def spec_of(layer: Layer, shape: Sequence[int], channels_last: bool, dtype: torc
     if layer.adaptive:
         return spec | {"adaptive": layer.adaptive}
     window = {
-        "kernel": layer.kernel,
-        "stride": layer.stride,
+        "kernel": layer.kernel or "global",
+        "stride": layer.stride or None,
         "pad": layer.padding if any(layer.padding) else None,
-        "dilation": layer.dilation if set(layer.dilation) != {1} else None,
+        "dilation": layer.dilation if set(layer.dilation) - {1} else None,
         "ceil_mode": layer.ceil_mode or None,
         "include_pad": None if layer.include_pad else False,
         "divisor": layer.divisor,

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from torch import nn
 
 from ._calls import FUNCTIONS, Call
+from ._fallback import GPU_KERNELS_ARE_PROVEN, serves_gpu
 from ._fidelity import attempt
 from ._inductor import has_convolutions, inductor_is_faster
-from ._launch import NoKernel
 from ._modules import REPLACEMENTS
+from ._plan import NoKernel
 from ._replace import is_replaced, survey
 from ._watch import Sighting, watch
 
@@ -85,6 +86,9 @@ class _Reporter:
             reasons[-1] if reasons else "the module's code does not name the function; intercept catches it"
         )
 
+    def _leaves_gpu(self, index: int, modules: tuple[nn.Module, ...]) -> bool:
+        return self.strict.isdisjoint(map(id, modules)) and not serves_gpu(index)
+
     def _serves_compiled(self, module: nn.Module, call: Call) -> bool:
         if type(module) not in REPLACEMENTS or call.indices is not None:
             return False
@@ -98,8 +102,12 @@ class _Reporter:
         reason, compiled = None, False
         if isinstance(seen.call, str):
             reason = seen.call
-        elif func in FUNCTIONS and x.is_cuda and self.strict.isdisjoint(map(id, seen.modules)):
-            reason = "poolc's GPU kernels have not run on hardware"
+        elif func in FUNCTIONS and x.is_cuda and self._leaves_gpu(x.device.index, seen.modules):
+            reason = (
+                "poolc has no kernels for this GPU"
+                if GPU_KERNELS_ARE_PROVEN
+                else "poolc's GPU kernels have not run on hardware"
+            )
         elif func in FUNCTIONS:
             ours = partial(attempt, FUNCTIONS[func], args, kwargs)
             try:

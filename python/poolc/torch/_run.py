@@ -1,5 +1,6 @@
 """Carries out a call on poolc."""
 
+import math
 from typing import Any
 
 import torch
@@ -10,7 +11,6 @@ from ._context import needs_gradient
 from ._operators import call_operator, taps_fit
 
 _HALVES = (torch.float16, torch.bfloat16)
-_BYTES = (torch.int8, torch.uint8)
 
 
 def _autocast_widens(call: Call) -> bool:
@@ -29,8 +29,10 @@ def operand(call: Call) -> Tensor:
     x = call.input
     if x.dtype in _HALVES and _autocast_widens(call):
         x = x.float()
-    elif x.dtype in _BYTES and call.layer.op != "max":
-        raise ValueError(f'"dtype" is {x.dtype}, on which PyTorch defines only max pooling')
+    elif not x.dtype.is_floating_point and call.layer.op not in ("max", "min"):
+        raise ValueError(f'"dtype" is {x.dtype}, on which poolc.torch offers only max pooling')
+    if call.layer.p == math.inf:
+        raise ValueError('"p" is infinite; take the max pool of x.abs()')
     if x.dim() == call.rank + 2:
         return x
     if x.dim() == call.rank + 1:

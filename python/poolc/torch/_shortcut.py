@@ -7,12 +7,21 @@ import torch
 from torch import Tensor
 from torch._C import _is_any_autocast_enabled
 
+from .._choice import SHAPES_KEPT
 from .._freeze import freeze, freezes_exactly
 from ._calls import Call
-from ._context import eager_callback, forward_is_transformed, in_transform, needs_dispatcher, needs_gradient
-from ._launch import PLANS_KEPT, Plan, empty_strided_cpu, forward_plan
+from ._context import (
+    eager_callback,
+    forward_is_transformed,
+    in_transform,
+    is_deterministic,
+    needs_dispatcher,
+    needs_gradient,
+)
+from ._launch import empty_strided_cpu, forward_plan
 from ._layer import Layer, Sizes, is_channels_last
 from ._operators import pool_derivative, taps_fit, winners_derivative
+from ._plan import Plan
 
 
 class _Shortcut(NamedTuple):
@@ -29,7 +38,7 @@ def _pool(plan: Plan, x: Tensor, *more_addresses: int) -> Tensor:
     _, shape, strides, dtype = plan.outputs[0]
     y: Tensor = empty_strided_cpu(shape, strides, dtype)
     plan.kernel.run_addresses(
-        shape[0], torch.get_num_threads(), 0, x.data_ptr(), y.data_ptr(), *more_addresses
+        plan.batch, torch.get_num_threads(), 0, x.data_ptr(), y.data_ptr(), *more_addresses
     )
     return y
 
@@ -70,7 +79,7 @@ def repeat(x: Tensor, arguments: object) -> Tensor | None:
     if not _is_plain(x):
         return None
     recorded = needs_gradient(x)
-    shortcut = _shortcuts.get((freeze(arguments), x.shape, x.stride(), x.dtype, recorded))
+    shortcut = _shortcuts.get((freeze(arguments), x.shape, x.stride(), x.dtype, recorded, is_deterministic()))
     if shortcut is None or (recorded and forward_is_transformed()):
         return None
     return _record(x, shortcut) if recorded else _pool(shortcut.plan, x)
@@ -87,7 +96,7 @@ def remember(call: Call, arguments: object, result: object) -> None:
     index_type = ("tap" if taps_fit(layer) else "i64") if recorded and layer.op == "max" else None
     plan = forward_plan(x, index_type, layer)
     if plan.inputs[0].fits(x) and plan.outputs[0].fits(result):
-        if len(_shortcuts) >= PLANS_KEPT:
+        if len(_shortcuts) >= SHAPES_KEPT:
             _shortcuts.clear()
         shortcut = _Shortcut(plan, layer, x.shape[2:], is_channels_last(x.shape, x.stride()))
-        _shortcuts[freeze(arguments), x.shape, x.stride(), x.dtype, recorded] = shortcut
+        _shortcuts[freeze(arguments), x.shape, x.stride(), x.dtype, recorded, is_deterministic()] = shortcut

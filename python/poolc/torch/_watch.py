@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
-from .._reductions import NO_MIN, channel_axis
+from .._reductions import channel_axis
 from ._calls import FUNCTIONS, Call
 from ._fidelity import remember_indices
+from ._intercept import Catcher
 from ._layer import Layer, layer_from_arguments
 from ._replace import restored
 
@@ -49,8 +49,6 @@ def _read_reduction(
     channels = channel_axis(input.dim(), axes, more.get("keepdims", keepdim))
     if channels is None:
         return None
-    if op == "min":
-        return NO_MIN
     if more.get("dtype") not in (None, input.dtype):
         return f"it turns {input.dtype} into {more['dtype']}"
     rank = input.dim() - 2
@@ -67,7 +65,7 @@ def _read(func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any
     return _read_operator(getattr(func, "_qualified_op_name", ""), args)
 
 
-class _Watcher(TorchFunctionMode):
+class _Watcher(Catcher):
     def __init__(self, observe: Callable[[Sighting], None]) -> None:
         super().__init__()
         self.observe = observe
@@ -80,14 +78,7 @@ class _Watcher(TorchFunctionMode):
         hooks.enter_context(module.register_forward_pre_hook(lambda *_: self.running.append((path, module))))
         hooks.enter_context(module.register_forward_hook(leave, always_call=True))
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        keywords = kwargs or {}
+    def catch(self, func: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         result = func(*args, **keywords)
         call = _read(func, args, keywords)
         if isinstance(call, Call) and call.return_indices:
