@@ -45,21 +45,16 @@ def repository(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize(
-    ("source", "imports"), [("wheel", "torch, triton, poolc"), ("git", "poolc, triton, torch")]
-)
-def test_install(source, imports, repository, tmp_path, monkeypatch):
+def test_install(repository, tmp_path, monkeypatch):
+    """pip builds a wheel on the way."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("POOLC_CACHE", "off")
-    package = f"git+{repository.as_uri()}"
-    if source == "wheel":
-        run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", repository)
-        (package,) = tmp_path.glob("poolc-*.whl")
     run(sys.executable, "-m", "venv", "fresh")
-    run("fresh/bin/pip", "install", "--no-compile", package)
+    run("fresh/bin/pip", "install", "--no-compile", f"git+{repository.as_uri()}")
     shutil.rmtree(repository)
 
     run("fresh/bin/python", "-c", ALONE)
-    run("fresh/bin/python", "-c", BESIDE_OTHERS.format(imports), Path(torch.__file__).parents[1])
+    for imports in "torch, triton, poolc", "poolc, triton, torch":
+        run("fresh/bin/python", "-c", BESIDE_OTHERS.format(imports), Path(torch.__file__).parents[1])
     assert " 0 failed" in run("fresh/bin/poolc", "test", SOURCE / "specs/models/resnet50.json").stdout
     assert "pip install onnx" in run("fresh/bin/poolc", "import", "model.onnx", status=1).stderr
