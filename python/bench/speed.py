@@ -3,11 +3,9 @@
 import argparse
 import copy
 import json
-import math
+import random
 import re
 import statistics
-import time
-import timeit
 from collections.abc import Callable
 from fnmatch import fnmatch
 from functools import partial
@@ -20,12 +18,14 @@ import torch
 import torchvision
 from torch import Tensor, nn
 from torch._dynamo.backends.common import aot_autograd
+from turns import race, speed_up, summary, time_round
 
 import poolc
 import poolc.torch
 
 WORKLOADS = Path(__file__).parents[2] / "specs/workloads/inference.json"
 IMAGE = (1, 3, 224, 224)
+SIZES = 300
 MODELS = {
     "alexnet": IMAGE,
     "densenet121": IMAGE,
@@ -38,23 +38,6 @@ MODELS = {
     "shufflenet_v2_x1_0": IMAGE,
     "squeezenet1_1": IMAGE,
 }
-FEWEST_ROUNDS = 20
-SHORTEST_TURN = 1e-3
-
-
-def race(seconds: float, *contenders: Callable[[], object]) -> list[float]:
-    """The best time of each in microseconds, over at least three turns that follow an untimed call."""
-    timers = [timeit.Timer(contender) for contender in contenders]
-    for timer in timers:
-        timer.timeit(1)
-    best = [timer.timeit(1) for timer in timers]
-    end, turns = time.monotonic() + seconds, 1
-    while turns < 3 or time.monotonic() < end:
-        for i, timer in enumerate(timers):
-            calls = 1 + int(SHORTEST_TURN / best[i])
-            best[i] = min(best[i], timer.timeit(calls) / calls)
-        turns += 1
-    return [1e6 * each for each in best]
 
 
 def time_calls(options: argparse.Namespace) -> None:
@@ -119,24 +102,6 @@ def train(model: nn.Module, x: Tensor) -> object:
     return torch.autograd.grad(model(x).sum(), list(model.parameters()))
 
 
-def speed_up(seconds: float, theirs: Callable[[], object], ours: Callable[[], object]) -> str:
-    """The median ratio of the process's CPU time over rounds of one run each, and its 95% interval."""
-    timers = [timeit.Timer(contender, timer=time.process_time) for contender in (theirs, ours)]
-    for timer in timers:
-        timer.timeit(2)
-    ratios: list[float] = []
-    end = time.process_time() + seconds
-    while len(ratios) < FEWEST_ROUNDS or time.process_time() < end:
-        order = (0, 1) if len(ratios) % 2 else (1, 0)
-        taken = {i: timers[i].timeit(1) for i in order}
-        ratios.append(taken[0] / taken[1])
-    ratios.sort()
-    beyond = int(
-        len(ratios) / 2 - math.sqrt(len(ratios))
-    )  # The median's rank has a deviation of sqrt(n) / 2.
-    return f"{statistics.median(ratios):.2f} ({ratios[beyond]:.2f} to {ratios[-1 - beyond]:.2f})"
-
-
 def compiled_operators(model: nn.Module, x: Tensor) -> list[str]:
     """What torch.compile would hand to Inductor."""
     operators: list[str] = []
@@ -151,9 +116,14 @@ def compiled_operators(model: nn.Module, x: Tensor) -> list[str]:
     return operators
 
 
+def replaced_copy(model: nn.Module) -> nn.Module:
+    """It shares the weights, so that where they lie in memory favours neither."""
+    shared = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
+    return poolc.torch.replace(copy.deepcopy(model, shared))
+
+
 def compare(options: argparse.Namespace, mode: str, original: nn.Module, x: Tensor) -> str:
-    shared = {id(tensor): tensor for tensor in (*original.parameters(), *original.buffers())}
-    models: list[Any] = [original, poolc.torch.replace(copy.deepcopy(original, shared))]
+    models: list[Any] = [original, replaced_copy(original)]
     if mode == "compiled":
         if not options.always_compile and compiled_operators(original, x) == compiled_operators(models[1], x):
             return "same graph"
@@ -162,7 +132,7 @@ def compare(options: argparse.Namespace, mode: str, original: nn.Module, x: Tens
     if mode != "training":
         torch.testing.assert_close(infer(models[1], x), infer(models[0], x), rtol=1e-4, atol=1e-4)
     step = train if mode == "training" else infer
-    return speed_up(options.seconds, *(partial(step, model, x) for model in models))
+    return speed_up(options.seconds, options.precision, *(partial(step, model, x) for model in models))
 
 
 def time_models(options: argparse.Namespace) -> None:
@@ -181,17 +151,58 @@ def time_models(options: argparse.Namespace) -> None:
         print()
 
 
+def audio_network() -> nn.Module:
+    """Convolutions on a waveform, each followed by a max pool, and an average over the whole length."""
+    layers: list[nn.Module] = []
+    for inputs, outputs, kernel, stride in (1, 32, 80, 16), (32, 32, 3, 1), (32, 64, 3, 1), (64, 64, 3, 1):
+        layers += [
+            nn.Conv1d(inputs, outputs, kernel, stride),
+            nn.BatchNorm1d(outputs),
+            nn.ReLU(),
+            nn.MaxPool1d(4),
+        ]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(64, 35))
+
+
+def time_sizes(options: argparse.Namespace) -> None:
+    rng = random.Random(0)
+    images = [(1, 3, rng.randint(160, 320), rng.randint(160, 320)) for _ in range(SIZES)]
+    sounds = [(1, 1, rng.randint(16_000, 160_000)) for _ in range(SIZES)]
+    print("| model | pools | kernels | speed-up over all sizes | for a later size |\n| --- |" + " --: |" * 4)
+    for name, model, shapes in (
+        ("MobileNetV3", torchvision.models.mobilenet_v3_small().eval(), images),
+        ("audio network", audio_network().eval(), sounds),
+    ):
+        models, before, times = (model, replaced_copy(model)), poolc.counters()["kernels"], []
+        for number, shape in enumerate(shapes):
+            x = torch.randn(shape)
+            expected = infer(model, x)  # PyTorch's convolutions also prepare for each new size.
+            times.append(time_round(number, *(partial(infer, each, x) for each in models)))
+            if number % 10 == 0:
+                torch.testing.assert_close(infer(models[1], x), expected, rtol=1e-4, atol=1e-4)
+        pools = sum("Pool" in type(module).__name__ for module in model.modules())
+        total = sum(theirs for theirs, _ in times) / sum(ours for _, ours in times)
+        later = summary([theirs / ours for theirs, ours in times[SIZES // 10 :]])
+        print(f"| {name} | {pools} | {poolc.counters()['kernels'] - before} | {total:.2f} | {later} |")
+
+
 def main() -> None:
-    parts = {"calls": time_calls, "layers": time_layers, "models": time_models}
+    parts = {"calls": time_calls, "layers": time_layers, "models": time_models, "sizes": time_sizes}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--name", default="*", help="a pattern for the layers or models to time")
-    parser.add_argument("--seconds", type=float, default=0.3, help="for each comparison")
+    parser.add_argument(
+        "--seconds", type=float, help="for each comparison; default: 0.3, or for a model at most 6"
+    )
+    parser.add_argument(
+        "--precision", type=float, default=0.01, help="at which a model's ratio is known well enough"
+    )
     modes = ["eager", "compiled", "training"]
     parser.add_argument("--modes", nargs="+", choices=modes, default=modes[:2], help="for models")
     parser.add_argument("--always-compile", action="store_true", help="even if replace changes no operator")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
+    options.seconds = options.seconds or (6 if options.part == "models" else 0.3)
     torch.set_num_threads(options.threads)
     parts[options.part](options)
 
