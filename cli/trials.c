@@ -14,31 +14,35 @@ static bool suits_large_tensors(enum data_kind kind)
            kind == DATA_NANS;
 }
 
-static bool is_large(const struct named_spec *fixed)
+static bool suits(enum data_kind kind, const struct named_spec *fixed)
 {
-    return fixed->batch * fixed->problem.channels * problem_plane(&fixed->problem, false) > LARGE_TENSOR;
+    bool large =
+        fixed->batch * fixed->problem.channels * problem_plane(&fixed->problem, false) > LARGE_TENSOR;
+    return data_kind_applies(kind, &fixed->problem) && (!large || suits_large_tensors(kind));
 }
 
 static void list_kinds(struct trial *trial, const struct named_spec *fixed)
 {
     for (enum data_kind kind = DATA_PLAIN; kind < DATA_KIND_COUNT; kind++)
-        if (data_kind_applies(kind, &fixed->problem) && (!is_large(fixed) || suits_large_tensors(kind)))
+        if (suits(kind, fixed))
             trial->sets[trial->count++].kind = kind;
 }
 
 /* Every shape gets plain data, and NaNs, for which kernels have code of their own. Each other kind goes to
  * one shape, which the seed chooses, and not to the smallest if there is another. */
-static void deal_kinds(struct trial *trial)
+static enum poolc_status deal_kinds(struct trial *trial, struct poolc_error *error)
 {
+    struct named_spec smallest;
+    enum poolc_status status = spec_bind(trial->spec, trial->drawn.shapes[0], &smallest, error);
     int shapes = trial->drawn.count;
-    for (int shape = 0; shape < shapes; shape++) {
+    for (int shape = 0; status == POOLC_OK && shape < shapes; shape++) {
         for (enum data_kind kind = DATA_PLAIN; kind < DATA_KIND_COUNT; kind++) {
             int dealt_to = shapes == 1 ? 0 : 1 + (int)((kind + trial->seed) % (shapes - 1));
-            if (data_kind_applies(kind, &trial->spec->problem) &&
-                (kind == DATA_PLAIN || kind == DATA_NANS || shape == dealt_to))
+            if (suits(kind, &smallest) && (kind == DATA_PLAIN || kind == DATA_NANS || shape == dealt_to))
                 trial->sets[trial->count++] = (struct seeded_set){kind, shape};
         }
     }
+    return status;
 }
 
 enum poolc_status trial_open(struct trial *trial, const struct named_spec *spec, uint64_t seed,
@@ -52,9 +56,7 @@ enum poolc_status trial_open(struct trial *trial, const struct named_spec *spec,
         return POOLC_OK;
     }
     enum poolc_status status = shapes_draw(&spec->problem, spec->batch, seed, &trial->drawn, error);
-    if (status == POOLC_OK)
-        deal_kinds(trial);
-    return status;
+    return status == POOLC_OK ? deal_kinds(trial, error) : status;
 }
 
 void trial_close(struct trial *trial)

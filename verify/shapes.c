@@ -10,7 +10,13 @@
 enum { MOST_ENTRIES = POOLC_MAX_RANK + 2 };
 
 /* In the units of checking_work. */
-enum { USUAL_WORK = 6000, LARGE_WORK = 40000, MOST_WORK = 1 << 22, TAPS_PER_ELEMENT = 15 };
+enum {
+    USUAL_WORK = 6000,
+    LARGE_WORK = 40000,
+    MOST_INTERIOR_WORK = 1 << 19,
+    MOST_WORK = 1 << 22,
+    TAPS_PER_ELEMENT = 15
+};
 
 /* An entry of the input's shape. Its sizes are drawn as `least` and a number of steps. */
 struct entry {
@@ -28,6 +34,7 @@ struct drawing {
     int count;
     struct entry entries[MOST_ENTRIES];
     int64_t least_work;
+    int64_t kept[MOST_ENTRIES]; /* growth that is not cut back */
     struct shape_list *list;
 };
 
@@ -111,26 +118,31 @@ static bool cut_back(const struct drawing *drawing, int64_t *growth)
     double most = 0;
     for (int i = 0; i < drawing->count; i++) {
         const struct entry *entry = &drawing->entries[i];
-        double grown = (double)growth[i] / (double)(entry->step * (entry->has_lanes ? LANE_ALLOWANCE : 1));
+        double grown = (double)(growth[i] - drawing->kept[i]) /
+                       (double)(entry->step * (entry->has_lanes ? LANE_ALLOWANCE : 1));
         if (grown > most) {
             most = grown;
             chosen = i;
         }
     }
-    growth[chosen] = growth[chosen] * 3 / 4;
+    growth[chosen] = drawing->kept[chosen] + (growth[chosen] - drawing->kept[chosen]) * 3 / 4;
     return most > 0;
 }
 
-/* Adds the shape, cut back to the budget. A layer of many fixed channels gets more, or it would get no row
- * that is long enough for its vectors. */
-static void add_shape(struct drawing *drawing, int64_t *growth, int64_t budget)
+/* A layer of many fixed channels gets a larger budget, or it would get no row that is long enough for its
+ * vectors. */
+static int64_t scaled(const struct drawing *drawing, int64_t budget)
 {
     enum { CHANNELS_IN_BUDGET = 32 };
     const struct problem *problem = drawing->problem;
     if (!problem->open_channels)
         budget = MIN(budget * MAX(1, problem->channels / CHANNELS_IN_BUDGET), MOST_WORK);
-    budget = MAX(budget, 3 * drawing->least_work);
+    return MAX(budget, 3 * drawing->least_work);
+}
 
+/* Adds the shape, cut back to the budget, unless the list has it. */
+static void add_shape(struct drawing *drawing, int64_t *growth, int64_t budget)
+{
     struct shape_list *list = drawing->list;
     int64_t *shape = list->shapes[list->count], work;
     do
@@ -169,7 +181,23 @@ static void add_usual_shape(struct drawing *drawing)
                         ? draw_near_lanes(drawing, entry)
                         : draw_steps(drawing, entry, 0, entry->border + 9);
     }
-    add_shape(drawing, growth, USUAL_WORK);
+    add_shape(drawing, growth, scaled(drawing, USUAL_WORK));
+}
+
+/* Keeps a few windows wholly inside along every axis, unless even that is too slow to check. Returns the
+ * work. */
+static int64_t keep_interior(struct drawing *drawing)
+{
+    int64_t shape[MOST_ENTRIES] = {0};
+    for (int i = 0; i < drawing->count; i++) {
+        const struct entry *entry = &drawing->entries[i];
+        drawing->kept[i] = entry->axis >= 0 ? (entry->border + 2) * entry->step : 0;
+    }
+    int64_t work = grow(drawing, drawing->kept, shape);
+    if (work >= 0 && work <= MOST_INTERIOR_WORK)
+        return work;
+    memset(drawing->kept, 0, sizeof drawing->kept);
+    return 0;
 }
 
 static void add_large_shape(struct drawing *drawing)
@@ -180,7 +208,9 @@ static void add_large_shape(struct drawing *drawing)
         int64_t steps = entry->has_lanes ? 140 : entry->axis >= 0 ? 10 : 1;
         growth[i] = draw_steps(drawing, entry, entry->border + steps, entry->border + 2 * steps);
     }
-    add_shape(drawing, growth, LARGE_WORK);
+    int64_t interior_work = keep_interior(drawing);
+    add_shape(drawing, growth, MAX(scaled(drawing, LARGE_WORK), interior_work));
+    memset(drawing->kept, 0, sizeof drawing->kept);
 }
 
 /* A long axis outgrows a kernel's scratch, and is cut into several work units. */
@@ -191,7 +221,7 @@ static void add_long_shape(struct drawing *drawing, int long_entry)
         int64_t steps = i == long_entry ? (int64_t)256 << random_between(&drawing->random, 0, 6) : 1;
         growth[i] = draw_steps(drawing, &drawing->entries[i], steps - 1, 2 * steps);
     }
-    add_shape(drawing, growth, LARGE_WORK);
+    add_shape(drawing, growth, scaled(drawing, LARGE_WORK));
 }
 
 enum poolc_status shapes_draw(const struct problem *problem, int64_t batch, uint64_t seed,
@@ -213,7 +243,7 @@ enum poolc_status shapes_draw(const struct problem *problem, int64_t batch, uint
         return error_refuse(error, "input", "is open, but no size was found that the other keys allow");
     for (int i = 0; i < drawing.count; i++)
         growth[i] = draw_steps(&drawing, &drawing.entries[i], 0, 1);
-    add_shape(&drawing, growth, USUAL_WORK);
+    add_shape(&drawing, growth, scaled(&drawing, USUAL_WORK));
     for (int i = 0; i < USUAL_SHAPES; i++)
         add_usual_shape(&drawing);
     add_large_shape(&drawing);

@@ -54,6 +54,16 @@ START_TEST(a_wide_layer_still_gets_long_rows_and_many)
     ck_assert(has_interior && has_batch);
 }
 
+START_TEST(a_large_window_still_gets_an_interior)
+{
+    struct problem problem;
+    struct shape_list list = draw("max f32 nhwc channels=16 size=?,? kernel=21 stride=1 pad=10", 1, &problem);
+    bool has_interior = false;
+    for (int i = 0; i < list.count; i++)
+        has_interior = has_interior || (list.shapes[i][1] > 22 && list.shapes[i][2] > 22);
+    ck_assert(has_interior);
+}
+
 START_TEST(random_open_specs_get_valid_shapes_and_probes_of_both_sorts)
 {
     enum { SPECS = 300 };
@@ -85,5 +95,6 @@ void add_tests(TCase *tests)
     add_table_test(tests, the_smallest_valid_shape_comes_first, lengths);
     tcase_add_test(tests, a_problem_without_a_valid_shape_is_refused);
     tcase_add_test(tests, a_wide_layer_still_gets_long_rows_and_many);
+    tcase_add_test(tests, a_large_window_still_gets_an_interior);
     tcase_add_test(tests, random_open_specs_get_valid_shapes_and_probes_of_both_sorts);
 }
