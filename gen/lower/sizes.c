@@ -46,7 +46,7 @@ static struct ir_node *product_of(struct ir *ir, unsigned entries)
     for (int entry = 0; entries >> entry; entry++)
         if (entries >> entry & 1)
             product = ir_mul(ir, product, ir_parameter(ir, entry));
-    return ir_clamp(ir, product, 1, MAX_ELEMENTS);
+    return ir_clamp(ir, product, 1, ir_target(ir)->index_bits == 32 ? INT32_MAX : MAX_ELEMENTS);
 }
 
 struct ir_node *global_length(struct ir *ir, const struct axis *axis)

@@ -306,10 +306,16 @@ static void walk_twice(const struct stage *stage, const struct box *box)
     exact.reduction = safe_reduction_of(exact.nest);
     if (!exact.schedule.split || !stage->wary)
         exact.schedule = general_schedule(stage->schedule.mode == LANES_CHANNELS ? stage->schedule.lanes : 1);
+    /* A GPU thread's box is a whole tile, even where that overhangs an axis. */
+    struct box inside = *box;
+    for (int axis = 0; axis < AXIS_COUNT && ir_target(ir)->architecture == ARCH_CUDA; axis++)
+        if (side_is_open(exact.nest, axis))
+            inside.sides[axis].end =
+                ir_binary(ir, IR_MIN, box->sides[axis].end, side_length(ir, exact.nest, axis));
     if (stage->only_counted)
         ir_keep(ir);
     else
-        walk_schedule(&exact, box);
+        walk_schedule(&exact, &inside);
     ir_end(ir);
 }
 
