@@ -103,13 +103,13 @@ static void print_gpu_candidates(const struct problem *problem)
 /* `sized` is NULL if the sizes are not known. */
 static void print_launch(const struct named_spec *sized, const struct gpu_kernel *kernel)
 {
-    const struct cuda_geometry *geometry = &kernel->geometry;
-    struct cuda_grid grid = cuda_grid_for(geometry, sized ? MIN(sized->batch, geometry->most_samples) : 1);
-    printf("  %-10s ", "launch");
-    if (sized)
-        printf("%u ", grid.blocks);
-    printf("blocks of %u threads, %d bytes of shared memory, %d-bit indices\n", grid.threads,
-           geometry->shared_bytes, 8 * ir_scalar_size(kernel->variants[CUDA_WIDE]->index));
+    if (!sized)
+        return;
+    struct poolc_cuda_launch launch;
+    if (cuda_plan_launch(&sized->problem, &kernel->rules, NULL, 0, MAX(sized->batch, 1), &launch))
+        printf("  %-10s %u blocks of %u threads, %u bytes of shared memory, %d-bit indices\n", "launch",
+               launch.blocks, launch.threads, launch.shared_bytes,
+               8 * ir_scalar_size(kernel->variants[launch.variant]->index));
 }
 
 static enum exit_status explain_gpu(const struct named_spec *spec, const struct poolc_runtime *runtime,

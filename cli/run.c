@@ -131,8 +131,9 @@ static enum poolc_status compute_on_gpu(const struct job *job, struct poolc_runt
     const struct poolc_kernel *kernel = NULL;
     if (device_open(&device, runtime, error) == POOLC_OK)
         kernel = poolc_find_cuda(runtime, &spec, POOLC_CURRENT_DEVICE, error);
-    enum poolc_status status = kernel ? device_run(&device, kernel, job->operands.batch, tensors, 1, error)
-                                      : (enum poolc_status)error->status;
+    enum poolc_status status =
+        kernel ? device_run(&device, kernel, job->operands.problem, job->operands.batch, tensors, 1, error)
+               : (enum poolc_status)error->status;
     device_close(&device);
     return status;
 }

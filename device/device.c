@@ -68,22 +68,27 @@ static unsigned mirror_tensor(const struct device *device, char *tensor, size_t 
                   : device->calls.upload(mirror->device, mirror->host, mirror->bytes, device->stream);
 }
 
-enum poolc_status device_run(const struct device *device, const struct poolc_kernel *kernel, int64_t batch,
-                             void *const *tensors, size_t margin, struct poolc_error *error)
+enum poolc_status device_run(const struct device *device, const struct poolc_kernel *kernel,
+                             const struct problem *fixed, int64_t batch, void *const *tensors, size_t margin,
+                             struct poolc_error *error)
 {
-    int inputs = poolc_input_count(kernel), count = inputs + poolc_output_count(kernel);
+    struct signature signature = problem_signature(fixed);
+    int inputs = signature.inputs, count = inputs + signature.outputs;
+    int64_t input[POOLC_MAX_RANK + 2];
+    tensor_shape(fixed, &(struct tensor){.pooled = false}, batch, input);
     struct mirror mirrors[POOLC_MAX_TENSORS] = {0};
     void *twins[POOLC_MAX_TENSORS] = {0};
     unsigned result = 0;
     for (int i = 0; !result && i < count; i++) {
-        result = mirror_tensor(device, tensors[i], poolc_tensor_bytes(kernel, i, batch), margin, &mirrors[i]);
+        result = mirror_tensor(device, tensors[i], tensor_bytes(fixed, &signature.tensors[i], batch), margin,
+                               &mirrors[i]);
         twins[i] = (void *)(uintptr_t)(mirrors[i].device + ((char *)tensors[i] - mirrors[i].host));
     }
     enum poolc_status status = device_check(device, result, "cannot copy the tensors to the device", error);
 
     struct poolc_run_options options = {.struct_size = sizeof options, .stream = device->stream};
     if (status == POOLC_OK)
-        status = poolc_run(kernel, batch, (const void *const *)twins, twins + inputs, &options, error);
+        status = poolc_run_sized(kernel, input, (const void *const *)twins, twins + inputs, &options, error);
     for (int i = inputs; status == POOLC_OK && !result && i < count; i++)
         result = device->calls.download(mirrors[i].host, mirrors[i].device, mirrors[i].bytes, device->stream);
     unsigned outcome = device->calls.wait(device->stream);

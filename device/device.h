@@ -52,17 +52,19 @@ enum poolc_status device_check(const struct device *device, unsigned result, con
 struct poolc_kernel *device_compile(const struct device *device, const struct problem *problem,
                                     const char *schedule, struct poolc_error *error);
 
-/* Runs a kernel on copies of the host's tensors, and waits for the outputs. What is copied, both ways, is
- * each tensor widened to multiples of `margin` bytes, so with pages a stray store comes back too. */
-enum poolc_status device_run(const struct device *device, const struct poolc_kernel *kernel, int64_t batch,
-                             void *const *tensors, size_t margin, struct poolc_error *error);
+/* Runs a kernel, at the sizes of `fixed`, on copies of the host's tensors, and waits for the outputs. What is
+ * copied, both ways, is each tensor widened to multiples of `margin` bytes, so with pages a stray store comes
+ * back too. */
+enum poolc_status device_run(const struct device *device, const struct poolc_kernel *kernel,
+                             const struct problem *fixed, int64_t batch, void *const *tensors, size_t margin,
+                             struct poolc_error *error);
 
 /* Timing */
 
 /* A pass's tensors with plain data and true indices, one sample repeated. */
 struct device_buffers {
     const struct device *device;
-    int64_t batch;
+    int64_t input[POOLC_MAX_RANK + 2]; /* the shape of x */
     int inputs, count;
     void *tensors[POOLC_MAX_TENSORS];
     size_t total_bytes; /* without the gaps of slices */

@@ -27,7 +27,8 @@ enum poolc_status device_buffers_create(struct device_buffers *buffers, const st
 {
     struct timing_buffers sample;
     enum poolc_status status = timing_buffers_create(&sample, problem, 1, error);
-    *buffers = (struct device_buffers){.device = device, .batch = batch, .inputs = sample.inputs};
+    *buffers = (struct device_buffers){.device = device, .inputs = sample.inputs};
+    tensor_shape(problem, &(struct tensor){.pooled = false}, batch, buffers->input);
     buffers->total_bytes = sample.total_bytes * batch;
     struct signature signature = problem_signature(problem);
     unsigned result = 0;
@@ -145,8 +146,8 @@ static enum poolc_status queue_kernel(const void *context, struct poolc_error *e
     const struct kernel_call *call = context;
     const struct device_buffers *buffers = call->buffers;
     struct poolc_run_options options = {.struct_size = sizeof options, .stream = buffers->device->stream};
-    return poolc_run(call->kernel, buffers->batch, (const void *const *)buffers->tensors,
-                     buffers->tensors + buffers->inputs, &options, error);
+    return poolc_run_sized(call->kernel, buffers->input, (const void *const *)buffers->tensors,
+                           buffers->tensors + buffers->inputs, &options, error);
 }
 
 enum poolc_status device_time_kernel(const struct device_buffers *buffers, const struct poolc_kernel *kernel,

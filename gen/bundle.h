@@ -100,6 +100,14 @@ struct ir_kernel *bundle_lower_check(const struct bundle *bundle, const struct b
 struct c_printer;
 void bundle_print_checks(struct text *out, struct c_printer *printer, const struct bundle *bundle);
 
+/* Statements that run a function's check on `input`, into the variables `output` and `batch`. */
+void bundle_print_check_call(struct text *out, const struct bundle_function *function);
+
+/* NAME_output: its prototype if the function has one, and its definition. */
+void bundle_declare_output_function(struct text *out, const struct bundle_function *function);
+void bundle_print_output_function(struct text *out, const struct bundle_function *function,
+                                  const char *linkage);
+
 /* The most stack that a call takes: all of it if the bundle is measured, else that of its arrays. */
 int64_t bundle_stack(const struct bundle *bundle, const struct bundle_function *function);
 

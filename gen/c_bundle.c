@@ -29,12 +29,17 @@ static void print_signature(struct text *out, const struct bundle_function *func
     text_printf(out, ")");
 }
 
+void bundle_declare_output_function(struct text *out, const struct bundle_function *function)
+{
+    if (bundle_takes_shape(function))
+        text_printf(out, OUTPUT_SIGNATURE ";\n", function->name);
+}
+
 static void print_prototypes(struct text *out, const struct bundle_function *function)
 {
     print_signature(out, function);
     text_printf(out, ";\n");
-    if (bundle_takes_shape(function))
-        text_printf(out, OUTPUT_SIGNATURE ";\n", function->name);
+    bundle_declare_output_function(out, function);
 }
 
 static const char *cpu_list(struct bundle *bundle)
@@ -152,7 +157,7 @@ static void print_call(struct text *out, const struct bundle_function *function,
                 open ? "batch * " : "", (open ? 1 : function->batch) * kernel->units_per_sample);
 }
 
-static void print_check_call(struct text *out, const struct bundle_function *function)
+void bundle_print_check_call(struct text *out, const struct bundle_function *function)
 {
     text_printf(out,
                 "    void *shapes[3];\n"
@@ -163,10 +168,11 @@ static void print_check_call(struct text *out, const struct bundle_function *fun
                 function->check.symbol);
 }
 
-static void print_output_function(struct text *out, const struct bundle_function *function)
+void bundle_print_output_function(struct text *out, const struct bundle_function *function,
+                                  const char *linkage)
 {
-    text_printf(out, "\n" OUTPUT_SIGNATURE "\n{\n    int64_t batch;\n", function->name);
-    print_check_call(out, function);
+    text_printf(out, "\n%s" OUTPUT_SIGNATURE "\n{\n    int64_t batch;\n", linkage, function->name);
+    bundle_print_check_call(out, function);
     text_printf(out, "    return batch < 0;\n}\n");
 }
 
@@ -181,7 +187,7 @@ static void print_function(struct text *out, const struct bundle *bundle,
     text_printf(out, "\n{\n    void *tensors[%d];\n", count + open);
     if (open) {
         text_printf(out, "    int64_t output[%d], batch;\n", function->problem->rank + 2);
-        print_check_call(out, function);
+        bundle_print_check_call(out, function);
         text_printf(out, "    if (batch <= 0)\n        return batch < 0;\n\n");
     }
     for (int i = 0; i < count; i++)
@@ -199,7 +205,7 @@ static void print_function(struct text *out, const struct bundle *bundle,
     print_call(out, function, 0, bundle->variant_count > 1 ? 8 : 4);
     text_printf(out, "%s}\n", open ? "    return 0;\n" : "");
     if (open)
-        print_output_function(out, function);
+        bundle_print_output_function(out, function, "");
 }
 
 static void print_interface(struct text *out, struct bundle *bundle)

@@ -17,16 +17,16 @@ static enum poolc_status compile_for_cpu(const struct kernel_request *request, s
     return status;
 }
 
-static enum poolc_status pack_image(const struct cuda_geometry *geometry, const struct blob *cubin,
+static enum poolc_status pack_image(const struct poolc_cuda_rules *rules, const struct blob *cubin,
                                     struct kernel_image *image, struct poolc_error *error)
 {
-    image->entry = sizeof *geometry;
+    image->entry = sizeof *rules;
     image->size = image->entry + cubin->size + 1; /* PTX must end with a NUL */
-    image->units_per_sample = geometry->units_per_sample;
+    image->units_per_sample = rules->usual.units_per_sample;
     image->bytes = calloc(image->size, 1);
     if (!image->bytes)
         return error_no_memory(error);
-    memcpy(image->bytes, geometry, sizeof *geometry);
+    memcpy(image->bytes, rules, sizeof *rules);
     memcpy(image->bytes + image->entry, cubin->data, cubin->size);
     return POOLC_OK;
 }
@@ -50,7 +50,7 @@ static enum poolc_status compile_for_gpu(const struct generator_request *request
     if (status == POOLC_OK)
         status = nvrtc_compile(&code, &cubin, image->producer, error);
     if (status == POOLC_OK && cubin.data)
-        status = pack_image(&function.kernel.geometry, &cubin, image, error);
+        status = pack_image(&function.kernel.rules, &cubin, image, error);
     free(source.data);
     free(cubin.data);
     return status;

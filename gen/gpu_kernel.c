@@ -1,7 +1,10 @@
 #include "gen/gpu_kernel.h"
 
+#include "gen/gpu/launch.h"
+#include "gen/gpu/lengths.h"
 #include "gen/gpu/lower.h"
 #include "gen/gpu/planner.h"
+#include "problem/open.h"
 
 enum {
     NODE_BUDGET = 3000, /* bounds the time that NVRTC takes */
@@ -47,60 +50,128 @@ static int64_t loaded_bytes(const struct ir_block *block)
     return larger(own, nested);
 }
 
-static struct cuda_geometry geometry_of(const struct gpu_plan *plan, const struct ir_kernel *kernel)
+static void free_variants(struct gpu_kernel *kernel, int first)
 {
-    struct cuda_geometry geometry = {.units_per_sample = kernel->units_per_sample,
-                                     .units_per_block = gpu_units_per_block(&plan->schedule),
-                                     .threads = plan->schedule.threads,
-                                     .shared_bytes = (int32_t)shared_bytes(kernel),
-                                     .shrinks = warps_work_alone(&plan->schedule)};
-    geometry.most_samples = (int64_t)MOST_BLOCKS * geometry.units_per_block / geometry.units_per_sample;
-    if (kernel->index == IR_I32)
-        geometry.most_samples = NARROW_INDEX_LIMIT / sample_elements(plan->nest.problem);
-    return geometry;
+    for (int variant = first; variant < POOLC_CUDA_VARIANTS; variant++) {
+        ir_kernel_free(kernel->variants[variant]);
+        kernel->variants[variant] = NULL;
+    }
 }
 
-/* Returns why the plan does not fit, or NULL. If memory runs out, the kernel is left without variants. */
-static const char *try_plan(struct gpu_plan *plan, int64_t batch, struct gpu_kernel *kernel)
+void gpu_kernel_free(struct gpu_kernel *kernel)
 {
+    free_variants(kernel, 0);
+}
+
+/* The functions that follow return why a plan does not fit, or NULL. */
+static const char out_of_memory[] = "out of memory";
+
+static const char *build_variant(struct gpu_plan plan, int index_bits, enum poolc_cuda_variant variant,
+                                 struct gpu_kernel *kernel)
+{
+    struct target target = gpu_target(index_bits);
+    enum ir_outcome outcome = IR_BUILT;
+    plan.aligned = variant == POOLC_CUDA_WIDE;
+    if (index_bits == 32)
+        plan.nest = nest_within_narrow_indices(&plan.nest);
+    kernel->variants[variant] = ir_build(&target, NODE_BUDGET, gpu_lower_plan, &plan, &outcome);
+    if (outcome != IR_BUILT)
+        return outcome == IR_OVER_BUDGET ? "it unrolls too much" : out_of_memory;
+
+    struct poolc_cuda_geometry *geometry =
+        variant == POOLC_CUDA_HUGE ? &kernel->rules.huge : &kernel->rules.usual;
+    *geometry = gpu_geometry(&plan.nest, &plan.schedule);
+    geometry->shared_bytes = (int32_t)shared_bytes(kernel->variants[variant]);
+    return geometry->shared_bytes > MOST_SHARED_BYTES ? "it takes too much shared memory" : NULL;
+}
+
+/* Whether 32-bit indices serve the batch; or, if sizes are open, the least of them. */
+static bool is_small(const struct gpu_plan *plan, const struct poolc_cuda_rules *rules, int64_t batch)
+{
+    const struct problem *problem = plan->nest.problem;
+    if (!problem->open)
+        return farthest_index(&plan->nest, &plan->schedule.thread) < NARROW_INDEX_LIMIT &&
+               batch <= NARROW_INDEX_LIMIT / sample_elements(problem);
+    struct problem least = least_problem(problem);
+    int64_t input[POOLC_CUDA_ENTRIES];
+    tensor_shape(&least, &(struct tensor){.pooled = false}, 1, input);
+    for (int entry = 1; entry < rules->open_entries; entry++)
+        input[entry] = problem->open >> entry & 1 ? 1 : input[entry];
+    return poolc_cuda_usual_samples(&(struct poolc_cuda_call){.rules = rules, .input = input}) > 0;
+}
+
+static const char *limit_samples(const struct problem *problem, int64_t batch, struct gpu_kernel *kernel)
+{
+    struct poolc_cuda_geometry *geometry = &kernel->rules.usual;
+    geometry->most_samples = (int64_t)MOST_BLOCKS * geometry->units_per_block / geometry->units_per_sample;
+    if (kernel->variants[POOLC_CUDA_WIDE]->index == IR_I32)
+        geometry->most_samples = NARROW_INDEX_LIMIT / sample_elements(problem);
+    if (geometry->most_samples < batch)
+        return "it takes more blocks than a grid has";
+
+    /* Later launches of a large batch are then as well aligned as the first. */
+    if (geometry->most_samples > POOLC_CUDA_ALIGNMENT + batch)
+        geometry->most_samples -= geometry->most_samples % POOLC_CUDA_ALIGNMENT;
+    return NULL;
+}
+
+static const char *try_plan(const struct gpu_plan *plan, int64_t batch, struct gpu_kernel *kernel)
+{
+    const struct problem *problem = plan->nest.problem;
     const char *fault = gpu_schedule_fault(&plan->nest, &plan->schedule);
     if (fault)
         return fault;
-    bool small = farthest_index(&plan->nest, &plan->schedule.thread) < NARROW_INDEX_LIMIT &&
-                 batch <= NARROW_INDEX_LIMIT / sample_elements(plan->nest.problem);
-    struct target target = gpu_target(small ? 32 : 64);
-    for (int variant = 0; variant < CUDA_VARIANT_COUNT; variant++) {
-        enum ir_outcome outcome = IR_BUILT;
-        plan->aligned = variant == CUDA_WIDE;
-        kernel->variants[variant] = ir_build(&target, NODE_BUDGET, gpu_lower_plan, plan, &outcome);
-        if (outcome != IR_BUILT) {
-            gpu_kernel_free(kernel);
-            return outcome == IR_OVER_BUDGET ? "it unrolls too much" : NULL;
-        }
-    }
-    kernel->geometry = geometry_of(plan, kernel->variants[CUDA_WIDE]);
-    if (kernel->geometry.most_samples < batch) {
+    kernel->rules = gpu_rules(problem);
+    if (problem->open)
+        kernel->rules.limits = gpu_limits(&plan->nest, &plan->schedule);
+    int index_bits = is_small(plan, &kernel->rules, batch) ? 32 : 64;
+    for (int variant = 0; variant < POOLC_CUDA_HUGE && !fault; variant++)
+        fault = build_variant(*plan, index_bits, variant, kernel);
+    if (!fault && !problem->open)
+        fault = limit_samples(problem, batch, kernel);
+    if (fault) {
         gpu_kernel_free(kernel);
-        return "it takes more blocks than a grid has";
+        return fault;
     }
-
-    /* Later launches of a large batch are then as well aligned as the first. */
-    if (kernel->geometry.most_samples > CUDA_WIDE_ALIGNMENT + batch)
-        kernel->geometry.most_samples -= kernel->geometry.most_samples % CUDA_WIDE_ALIGNMENT;
     kernel->staggers_loads = !nest_has_terms(&plan->nest) && plan->nest.reduction != REDUCE_ARGMAX &&
-                             loaded_bytes(&kernel->variants[CUDA_WIDE]->body) > HELD_LOAD_BYTES;
+                             loaded_bytes(&kernel->variants[POOLC_CUDA_WIDE]->body) > HELD_LOAD_BYTES;
     gpu_schedule_format(&plan->schedule, kernel->report.text);
     kernel->report.reason = gpu_plan_reason(&plan->schedule);
     return NULL;
+}
+
+static const char *add_huge_variant(const struct nest *nest, struct gpu_kernel *kernel)
+{
+    struct target target = gpu_target(64);
+    struct gpu_plan plan = {.nest = nest_for_huge_sizes(nest, &target)};
+    struct gpu_choices choices;
+    gpu_plan_huge(&plan.nest, &choices);
+    const char *fault = NULL;
+    for (int i = 0; i < choices.count && (i == 0 || (fault && fault != out_of_memory)); i++) {
+        free_variants(kernel, POOLC_CUDA_HUGE);
+        plan.schedule = choices.schedules[i];
+        fault = build_variant(plan, 64, POOLC_CUDA_HUGE, kernel);
+    }
+    return fault;
+}
+
+/* The variant for huge samples is slow, so no picture of a likely size should be left to it for the sake of
+ * narrow sums. */
+static struct nest nest_for_gpu(const struct problem *problem)
+{
+    enum { LIKELY_TAPS = 1 << 22 };
+    struct nest nest = nest_of(problem);
+    if (!nest.usual.taps || (nest.usual.taps >= LIKELY_TAPS && !problem->open_channels))
+        return nest;
+    struct target target = gpu_target(64);
+    return nest_for_huge_sizes(&nest, &target);
 }
 
 enum poolc_status gpu_kernel_build(const struct gpu_request *request, struct gpu_kernel *kernel,
                                    struct poolc_error *error)
 {
     *kernel = (struct gpu_kernel){0};
-    if (request->problem->open)
-        return error_refuse(error, "input", "has an open size, which the GPU back end does not take");
-    struct gpu_plan plan = {.nest = nest_of(request->problem)};
+    struct gpu_plan plan = {.nest = nest_for_gpu(request->problem)};
     struct gpu_choices choices = {.count = 1};
     if (!request->schedule)
         gpu_plan_choices(&plan.nest, &choices);
@@ -109,35 +180,31 @@ enum poolc_status gpu_kernel_build(const struct gpu_request *request, struct gpu
                          request->schedule);
 
     const char *fault = NULL;
-    for (int i = 0; i < choices.count; i++) {
+    for (int i = 0; i < choices.count && (i == 0 || (fault && fault != out_of_memory)); i++) {
         plan.schedule = choices.schedules[i];
         fault = try_plan(&plan, larger(request->batch, 1), kernel);
-        if (!fault)
-            return kernel->variants[CUDA_WIDE] ? POOLC_OK : error_no_memory(error);
     }
+    if (!fault && request->problem->open)
+        fault = add_huge_variant(&plan.nest, kernel);
+    if (!fault)
+        return POOLC_OK;
+    if (fault == out_of_memory)
+        return error_no_memory(error);
     if (!request->schedule)
         return error_refuse(error, "input", "is too large for a GPU: %s", fault);
     return error_set(error, POOLC_BAD_ARGUMENT, NULL, "the schedule does not fit: %s", fault);
 }
 
-void gpu_kernel_free(struct gpu_kernel *kernel)
-{
-    for (int variant = 0; variant < CUDA_VARIANT_COUNT; variant++) {
-        ir_kernel_free(kernel->variants[variant]);
-        kernel->variants[variant] = NULL;
-    }
-}
-
 int gpu_kernel_candidates(const struct problem *problem, struct schedule_report *candidates, int capacity)
 {
-    struct gpu_plan plan = {.nest = nest_of(problem)};
+    struct gpu_plan plan = {.nest = nest_for_gpu(problem)};
     struct gpu_choices choices;
     gpu_plan_choices(&plan.nest, &choices);
     int count = 0;
     for (int i = 0; i < choices.count && count < capacity; i++) {
         struct gpu_kernel kernel = {0};
         plan.schedule = choices.schedules[i];
-        if (!try_plan(&plan, 1, &kernel) && kernel.variants[CUDA_WIDE])
+        if (!try_plan(&plan, 1, &kernel))
             candidates[count++] = kernel.report;
         gpu_kernel_free(&kernel);
     }

@@ -8,7 +8,7 @@
 struct gpu_request {
     const struct problem *problem;
     const char *schedule; /* in its text form; NULL lets the planner choose */
-    int64_t batch;        /* that one launch must take; 0: any, in as many launches as it needs */
+    int64_t batch;        /* that one launch of fixed sizes must take; else any, in as many as it needs */
 };
 
 /* Plans and lowers. Fails for want of memory, on a schedule that does not fit the problem, and on a tensor

@@ -24,7 +24,7 @@ static enum poolc_status print_for_gpu(struct text *out, struct bundle *bundle,
     struct gpu_request request = {function->problem, function->schedules[0], function->batch};
     struct gpu_kernel kernel;
     enum poolc_status status = gpu_kernel_build(&request, &kernel, error);
-    for (int v = 0; v < CUDA_VARIANT_COUNT && status == POOLC_OK; v++) {
+    for (int v = 0; v < cuda_variant_count(&kernel.rules) && status == POOLC_OK; v++) {
         text_printf(out, "\n; %s\n; %s\n", function->key, kernel.report.text);
         ir_print(out, cuda_symbol(&bundle->pool, function->name, v), kernel.variants[v]);
     }

@@ -1,46 +1,33 @@
 #include "problem/cuda_image.h"
-#include "problem/min_max.h"
 #include "problem/problem.h"
 
 #include <string.h>
+
+_Static_assert(POOLC_CUDA_TENSORS == +POOLC_MAX_TENSORS && POOLC_CUDA_ENTRIES == POOLC_MAX_RANK + 2,
+               "a launch has room for any problem");
+
+const char *const cuda_variant_names[POOLC_CUDA_VARIANTS] = {"poolc_wide", "poolc_narrow", "poolc_huge"};
+
+int cuda_variant_count(const struct poolc_cuda_rules *rules)
+{
+    return rules->open_entries ? POOLC_CUDA_VARIANTS : POOLC_CUDA_HUGE;
+}
 
 int64_t tensor_sample_pitch(const struct problem *problem, const struct tensor *tensor)
 {
     return problem_plane(problem, tensor->pooled) * tensor->buffer_channels;
 }
 
-struct cuda_grid cuda_grid_for(const struct cuda_geometry *geometry, int64_t samples)
+int64_t cuda_plan_launch(const struct problem *fixed, const struct poolc_cuda_rules *rules,
+                         void *const *tensors, int64_t first, int64_t batch, struct poolc_cuda_launch *launch)
 {
-    enum { TWO_WARPS = 64 };
-    int64_t units = samples * geometry->units_per_sample, units_per_block = geometry->units_per_block;
-    unsigned threads = geometry->threads;
-    while (geometry->shrinks && threads % TWO_WARPS == 0 &&
-           units < 2 * CUDA_MULTIPROCESSORS * units_per_block) {
-        threads /= 2;
-        units_per_block /= 2;
-    }
-    return (struct cuda_grid){(unsigned)((units - 1) / units_per_block + 1), threads};
-}
-
-int64_t cuda_plan_launch(const struct problem *problem, const struct cuda_geometry *geometry,
-                         void *const *tensors, int64_t first, int64_t batch, struct cuda_launch *launch)
-{
-    struct signature signature = problem_signature(problem);
-    int count = signature.inputs + signature.outputs;
-    int64_t samples = MIN(batch - first, geometry->most_samples);
-    launch->variant = CUDA_WIDE;
-    for (int i = 0; i < count; i++) {
-        const struct tensor *tensor = &signature.tensors[i];
-        launch->tensors[i] =
-            (char *)tensors[i] + first * tensor_sample_pitch(problem, tensor) * dtype_size(tensor->dtype);
-        launch->parameters[i] = &launch->tensors[i];
-        if ((uintptr_t)launch->tensors[i] % CUDA_WIDE_ALIGNMENT)
-            launch->variant = CUDA_NARROW;
-    }
-    launch->units = samples * geometry->units_per_sample;
-    launch->parameters[count] = &launch->units;
-    launch->grid = cuda_grid_for(geometry, samples);
-    return samples;
+    int64_t input[POOLC_CUDA_ENTRIES], output[POOLC_CUDA_ENTRIES];
+    tensor_shape(fixed, &(struct tensor){.pooled = false}, batch, input);
+    tensor_shape(fixed, &(struct tensor){.pooled = true}, batch, output);
+    struct poolc_cuda_call call = {.rules = rules, .input = input, .output = output};
+    for (int i = 0; tensors && i < rules->tensor_count; i++)
+        call.tensors[i] = tensors[i];
+    return poolc_cuda_plan(&call, first, launch);
 }
 
 bool is_cuda_arch(const char *target)

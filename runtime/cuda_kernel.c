@@ -10,9 +10,9 @@
 struct cuda_kernel {
     struct poolc_kernel base;
     const struct cuda_context *context;
-    struct cuda_geometry geometry;
+    struct poolc_cuda_rules rules;
     struct CUmod_st *module;
-    struct CUfunc_st *variants[CUDA_VARIANT_COUNT];
+    struct CUfunc_st *variants[POOLC_CUDA_VARIANTS];
 };
 
 /* Makes the context current, unless it is. `pushed` is for `leave`. */
@@ -38,18 +38,20 @@ static enum poolc_status launch_run(const struct poolc_kernel *base, const struc
                                     struct poolc_error *error)
 {
     const struct cuda_kernel *kernel = (const struct cuda_kernel *)base;
-    const struct cuda_geometry *geometry = &kernel->geometry;
     const struct cuda_driver *driver = kernel->context->driver;
     bool pushed;
     unsigned result = enter(kernel->context, &pushed);
-    for (int64_t done = 0, batch = run->input[0]; !result && done < batch;) {
-        struct cuda_launch launch;
-        done += cuda_plan_launch(run->problem, geometry, run->tensors, done, batch, &launch);
-        result =
-            driver->launch(kernel->variants[launch.variant], launch.grid.blocks, 1, 1, launch.grid.threads, 1,
-                           1, geometry->shared_bytes, run->options.stream, launch.parameters, NULL);
+    int64_t samples = 1;
+    for (int64_t done = 0, batch = run->input[0]; !result && samples && done < batch; done += samples) {
+        struct poolc_cuda_launch launch;
+        samples = cuda_plan_launch(run->problem, &kernel->rules, run->tensors, done, batch, &launch);
+        if (samples)
+            result = driver->launch(kernel->variants[launch.variant], launch.blocks, 1, 1, launch.threads, 1,
+                                    1, launch.shared_bytes, run->options.stream, launch.parameters, NULL);
     }
     leave(kernel->context, pushed);
+    if (!samples)
+        return error_refuse(error, "input", "is too large for a GPU: it takes more blocks than a grid has");
     return cuda_check(driver, result, "cannot launch the kernel", error);
 }
 
@@ -76,9 +78,8 @@ static enum poolc_status load_module(struct cuda_kernel *kernel, const void *cub
     if (!result)
         result = driver->load(&module, cubin);
     kernel->module = result ? NULL : module;
-    for (int i = 0; !result && i < CUDA_VARIANT_COUNT; i++)
-        result = driver->function(&kernel->variants[i], module,
-                                  i == CUDA_WIDE ? CUDA_WIDE_NAME : CUDA_NARROW_NAME);
+    for (int i = 0; !result && i < cuda_variant_count(&kernel->rules); i++)
+        result = driver->function(&kernel->variants[i], module, cuda_variant_names[i]);
     leave(kernel->context, pushed);
     return cuda_check(driver, result, "cannot load the kernel", error);
 }
@@ -92,7 +93,7 @@ struct poolc_kernel *cuda_kernel_load(struct cuda_context *context, const struct
     if (kernel) {
         kernel_init(&kernel->base, &cuda_kind, problem);
         kernel->context = context;
-        memcpy(&kernel->geometry, image->bytes, sizeof kernel->geometry);
+        memcpy(&kernel->rules, image->bytes, sizeof kernel->rules);
         status = load_module(kernel, image->bytes + image->entry, error);
     }
     free(image->bytes);

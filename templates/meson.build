@@ -8,6 +8,8 @@ template_names = [
   'cuda_launchers.cu',
   'cuda_names.txt',
   'cuda_prelude.cu',
+  'cuda_sized_driver.h',
+  'cuda_sized_launchers.cu',
   'header.h',
   'neon_names.txt',
   'source.c',
@@ -16,9 +18,10 @@ template_names = [
 
 template_files = []
 definitions = ''
-foreach name : template_names
-  template_files += files(name + '.in')
-  text = import('fs').read(name + '.in').replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n"\n"')
+foreach name : template_names + ['cuda_launch.h']
+  path = name in template_names ? name + '.in' : '../problem' / name
+  template_files += files(path)
+  text = import('fs').read(path).replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n"\n"')
   definitions += '\nconst char template_' + name.underscorify() + '[] =\n"' + text + '";\n'
 endforeach
 templates_source = configure_file(

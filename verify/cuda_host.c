@@ -1,5 +1,7 @@
 #include "verify/cuda_host.h"
 
+#include "problem/cuda_launch.h"
+
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +59,11 @@ static void wait_as(struct cuda_host *host, enum state state)
     swapcontext(&self->context, &host->scheduler);
 }
 
+/* As in templates/cuda_prelude.cu.in. */
+struct open_sizes {
+    int64_t at[POOLC_CUDA_ENTRIES];
+};
+
 #ifdef __clang__
 __attribute__((no_sanitize("function")))
 #endif
@@ -67,7 +74,15 @@ call_kernel(const struct cuda_host_launch *launch)
     for (int i = 0; i < launch->tensor_count; i++)
         tensors[i] = *(void **)launch->parameters[i];
     int64_t units = *(int64_t *)launch->parameters[launch->tensor_count];
-    if (launch->tensor_count == 2)
+    const struct open_sizes *sizes =
+        launch->takes_sizes ? launch->parameters[launch->tensor_count + 1] : NULL;
+    if (sizes && launch->tensor_count == 2)
+        ((void (*)(void *, void *, int64_t, struct open_sizes))launch->kernel)(tensors[0], tensors[1], units,
+                                                                               *sizes);
+    else if (sizes)
+        ((void (*)(void *, void *, void *, int64_t, struct open_sizes))launch->kernel)(
+            tensors[0], tensors[1], tensors[2], units, *sizes);
+    else if (launch->tensor_count == 2)
         ((void (*)(void *, void *, int64_t))launch->kernel)(tensors[0], tensors[1], units);
     else
         ((void (*)(void *, void *, void *, int64_t))launch->kernel)(tensors[0], tensors[1], tensors[2],

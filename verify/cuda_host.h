@@ -25,6 +25,7 @@ struct cuda_host_launch {
     void *const
         *parameters; /* as for cuLaunchKernel: the addresses of the tensors' pointers and of the units */
     const char *ends[POOLC_MAX_TENSORS]; /* of the tensors, if known: no vector may lie across one */
+    bool takes_sizes;                    /* as one more parameter */
     bool backwards;                      /* the order of blocks and of threads */
 };
 

@@ -49,7 +49,7 @@ static unsigned move_outputs(const struct device_buffers *buffers, const struct 
     const struct device *device = buffers->device;
     unsigned result = 0;
     for (int i = buffers->inputs; !result && i < buffers->count; i++) {
-        size_t bytes = poolc_tensor_bytes(kernel, i, buffers->batch);
+        size_t bytes = poolc_tensor_bytes(kernel, i, buffers->input[0]);
         uintptr_t tensor = (uintptr_t)buffers->tensors[i];
         result = to_host ? device->calls.download(host, tensor, bytes, device->stream)
                          : device->calls.upload(tensor, host, bytes, device->stream);
@@ -67,7 +67,7 @@ static enum poolc_status compute(const struct bench *bench, const struct device_
     unsigned result = move_outputs(buffers, kernel, host, false);
     if (!result && launcher)
         result = launch(bench, launcher, buffers);
-    else if (!result && poolc_run(kernel, buffers->batch, (const void *const *)buffers->tensors,
+    else if (!result && poolc_run(kernel, buffers->input[0], (const void *const *)buffers->tensors,
                                   buffers->tensors + buffers->inputs, &options, error) != POOLC_OK)
         return POOLC_FAILED;
     if (!result)

@@ -13,7 +13,7 @@ struct cuda {
 struct call {
     const struct device *device;
     const struct poolc_kernel *kernel;
-    int64_t batch;
+    const struct operands *operands;
 };
 
 static enum poolc_status open_device(struct runner *runner, struct poolc_error *error)
@@ -40,13 +40,14 @@ static enum poolc_status run_round(void *context, void *const *tensors, int roun
 {
     const struct call *call = context;
     (void)round;
-    return device_run(call->device, call->kernel, call->batch, tensors, sysconf(_SC_PAGESIZE), error);
+    return device_run(call->device, call->kernel, call->operands->problem, call->operands->batch, tensors,
+                      sysconf(_SC_PAGESIZE), error);
 }
 
 enum poolc_status run_on_gpu(const struct device *device, const struct poolc_kernel *kernel,
                              struct operands *operands, struct poolc_error *error)
 {
-    return guarded_run(operands, run_round, &(struct call){device, kernel, operands->batch}, error);
+    return guarded_run(operands, run_round, &(struct call){device, kernel, operands}, error);
 }
 
 static enum outcome run(struct runner *runner, struct operands *operands, struct poolc_error *error)

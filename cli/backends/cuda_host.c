@@ -9,11 +9,13 @@
 
 struct simulation {
     struct batch batch;
-    struct cuda_geometry geometries[BATCH_JOBS];
+    struct poolc_cuda_rules rules[BATCH_JOBS];
     int place; /* of the loaded job */
-    void *variants[CUDA_VARIANT_COUNT];
+    void *variants[POOLC_CUDA_VARIANTS];
     struct cuda_host *host;
     const struct operands *operands;
+    int runs; /* of the loaded job */
+    bool as_if_huge;
 };
 
 static enum poolc_status print(const struct runner *runner, const struct batch *batch, struct blob *source,
@@ -29,7 +31,7 @@ static enum poolc_status print(const struct runner *runner, const struct batch *
         struct gpu_request request = {.problem = &job->spec->problem,
                                       .schedule = job->schedule[0] ? job->schedule : NULL};
         status = gpu_kernel_build(&request, &functions[i].kernel, error);
-        simulation->geometries[i] = functions[i].kernel.geometry;
+        simulation->rules[i] = functions[i].kernel.rules;
     }
     struct text text = {0};
     if (status == POOLC_OK) {
@@ -67,8 +69,9 @@ static enum poolc_status load(struct runner *runner, struct poolc_error *error)
     struct simulation *simulation = runner->state;
     const struct batch *batch = &simulation->batch;
     enum poolc_status status = batch_load(&simulation->batch, &recipe, runner, &simulation->place, error);
+    simulation->runs = 0;
     struct text_pool pool = {0};
-    for (int variant = 0; status == POOLC_OK && variant < CUDA_VARIANT_COUNT; variant++)
+    for (int variant = 0; status == POOLC_OK && variant < POOLC_CUDA_VARIANTS; variant++)
         simulation->variants[variant] =
             dlsym(batch->library, cuda_symbol(&pool, batch->names[simulation->place], variant));
     pool_free(&pool);
@@ -80,22 +83,27 @@ static enum poolc_status run_round(void *context, void *const *tensors, int roun
 {
     const struct simulation *simulation = context;
     const struct operands *operands = simulation->operands;
-    struct cuda_geometry geometry = simulation->geometries[simulation->place];
-    if (round == 1 && geometry.most_samples > operands->batch / 2)
-        geometry.most_samples = (operands->batch + 1) / 2;
+    struct poolc_cuda_rules rules = simulation->rules[simulation->place];
+    if (simulation->as_if_huge)
+        rules.limits.most_elements = 0;
 
     enum poolc_status status = POOLC_OK;
-    for (int64_t done = 0; status == POOLC_OK && done < operands->batch;) {
-        struct cuda_launch planned;
-        done += cuda_plan_launch(operands->problem, &geometry, tensors, done, operands->batch, &planned);
+    for (int64_t done = 0, half = (operands->batch + 1) / 2; status == POOLC_OK && done < operands->batch;) {
+        struct poolc_cuda_launch planned;
+        int64_t end = round == 1 && done < half ? half : operands->batch;
+        int64_t samples = cuda_plan_launch(operands->problem, &rules, tensors, done, end, &planned);
+        if (!samples)
+            return error_refuse(error, "input", "is too large for a GPU");
+        done += samples;
         struct cuda_host_launch launch = {.library = simulation->batch.library,
                                           .kernel = simulation->variants[planned.variant],
-                                          .blocks = planned.grid.blocks,
-                                          .threads = planned.grid.threads,
-                                          .shared_bytes = geometry.shared_bytes,
+                                          .blocks = planned.blocks,
+                                          .threads = planned.threads,
+                                          .shared_bytes = planned.shared_bytes,
                                           .tensor_count = operands->count,
                                           .parameters = planned.parameters,
-                                          .backwards = round == 1};
+                                          .backwards = round == 1,
+                                          .takes_sizes = rules.open_entries};
         for (int i = 0; i < operands->count; i++)
             launch.ends[i] =
                 (char *)tensors[i] +
@@ -105,10 +113,12 @@ static enum poolc_status run_round(void *context, void *const *tensors, int roun
     return status;
 }
 
+/* No sample that runs here is huge. So that variant gets its turn at every third run of an open kernel. */
 static enum outcome run(struct runner *runner, struct operands *operands, struct poolc_error *error)
 {
     struct simulation *simulation = runner->state;
     simulation->operands = operands;
+    simulation->as_if_huge = ++simulation->runs % 3 == 0;
     return run_outliving_crashes(operands, run_round, simulation, error);
 }
 

@@ -11,8 +11,8 @@
 enum cuda_format { CUDA_SOURCE, CUDA_PTX, CUDA_CUBIN };
 
 struct gpu_kernel {
-    struct ir_kernel *variants[CUDA_VARIANT_COUNT];
-    struct cuda_geometry geometry;
+    struct ir_kernel *variants[POOLC_CUDA_VARIANTS];
+    struct poolc_cuda_rules rules;
     bool staggers_loads; /* its loads would fill too many registers, so ptxas should not issue all first */
     struct schedule_report report;
 };
@@ -24,9 +24,9 @@ struct cuda_function {
 };
 
 /* The name of a variant's entry, in a module or in C++. */
-const char *cuda_symbol(struct text_pool *pool, const char *name, enum cuda_variant variant);
+const char *cuda_symbol(struct text_pool *pool, const char *name, enum poolc_cuda_variant variant);
 
-/* Appends device code that stands alone, and holds both variants of each function. */
+/* Appends device code that stands alone, and holds all variants of each function. */
 void cuda_print_kernels(const struct cuda_function *functions, int count, struct text *out);
 
 /* The same in steps, so that each function's IR can be freed once it is printed. The printer starts zeroed,

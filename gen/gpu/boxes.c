@@ -21,7 +21,7 @@ bool leaves_gpu_idle(const struct nest *nest, const struct gpu_schedule *schedul
     struct traffic traffic = nest_traffic(nest);
     int64_t taps = saturating_product(traffic.written / dtype_size(nest->problem->dtype), nest_taps(nest));
     bool large = traffic.read >= LARGE_SAMPLE_BYTES - traffic.written || taps >= LARGE_SAMPLE_TAPS;
-    return large && most_blocks(nest, schedule) < CUDA_MULTIPROCESSORS;
+    return large && most_blocks(nest, schedule) < POOLC_CUDA_MULTIPROCESSORS;
 }
 
 static struct gpu_schedule halved(const struct nest *nest, struct gpu_schedule schedule, int side)
@@ -98,9 +98,36 @@ void fit_box(const struct nest *nest, struct gpu_schedule *schedule, int64_t goa
     for (int side; (side = side_to_cut(nest, schedule)) != NO_SIDE && should_cut(nest, schedule, side, goal);)
         *schedule = halved(nest, *schedule, side);
 
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (side_is_open(nest, side) && !schedule->box[side])
+            schedule->box[side] =
+                (int)round_up(smaller(gpu_boxes(nest, schedule).size[side], MOST_SHARED_BYTES / 2),
+                              thread_grain(nest, &schedule->thread, side));
+
     int64_t busy = busy_threads(nest, schedule);
     int64_t threads = round_up(divide_up(busy, divide_up(busy, MANY_THREADS)), WARP_SIZE);
     if (schedule->method == GPU_WINDOWS) /* it may form teams */
         threads = power_of_two_above(threads);
     schedule->threads = (int)larger(threads, 2 * WARP_SIZE);
+}
+
+/* Networks have many channels where their planes are small, so a block then takes several. Along the axes, a
+ * cut repeats windows, and is made only to save shared memory. */
+void fit_open_windows(const struct nest *nest, struct gpu_schedule *schedule)
+{
+    enum { PLANES_FOR_GPU = 128, MOST_PLANES = 16 };
+    int64_t bytes = nest->inner >= PLANES_FOR_GPU ? LINE_BYTES / 2 : SECTOR_BYTES;
+    schedule->threads = MANY_THREADS;
+    schedule->box[SIDE_INNER] = (int)(bytes / dtype_size(nest->problem->dtype));
+    schedule->box[SIDE_OUTER] =
+        (int)power_of_two_below(clamped(nest->outer / PLANES_FOR_GPU, 1, MOST_PLANES));
+    while (gpu_shared_bytes(nest, schedule) > USUAL_BOX_BYTES) {
+        struct units boxes = gpu_boxes(nest, schedule);
+        int longest = SIDE_OUTER;
+        for (int axis = 0; axis < AXIS_COUNT && boxes.size[SIDE_OUTER] == 1; axis++)
+            longest = boxes.size[axis] > boxes.size[longest] ? axis : longest;
+        if (boxes.size[longest] == 1)
+            return;
+        schedule->box[longest] = (int)divide_up(boxes.size[longest], 2);
+    }
 }

@@ -1,12 +1,19 @@
 #include "gen/gpu/lower.h"
 
 #include "gen/gpu/half_max.h"
+#include "gen/gpu/launch.h"
 #include "gen/lower/lower.h"
 #include "gen/lower/walk.h"
 
 /* The largest number of elements that divides both a run of the tensor and the distance to the next. */
 static int64_t run_factor(const struct problem *problem, const struct tensor *tensor)
 {
+    if (problem->open) {
+        int64_t shape[POOLC_MAX_RANK + 2], factor = 1;
+        for (int entry = tensor_shape(problem, tensor, 1, shape) - 1; entry > 0; entry--)
+            factor *= shape[entry] == POOLC_OPEN ? 1 : shape[entry];
+        return factor;
+    }
     bool gaps_at_each_pixel =
         problem->layout == POOLC_CHANNELS_LAST && tensor->buffer_channels > problem->channels;
     return common_divisor(problem->channels, tensor->buffer_channels) *
@@ -29,8 +36,6 @@ static void lower_direct(struct stage *stage, const struct gpu_schedule *schedul
 {
     struct ir *ir = stage->ir;
     struct region sample = whole_sample(stage);
-    ir_kernel_of(ir)->units_per_sample = threads_in_box(stage->nest, &stage->schedule, sample.size);
-
     struct ir_node *unit =
         ir_named("unit", ir_add(ir, ir_unit_bound(ir, IR_FIRST), ir_thread(ir, schedule->threads)));
     ir_begin_if(ir, ir_binary(ir, IR_LT, unit, ir_unit_bound(ir, IR_LAST)));
@@ -46,19 +51,13 @@ static void lower_direct(struct stage *stage, const struct gpu_schedule *schedul
     ir_end(ir);
 }
 
-int gpu_units_per_block(const struct gpu_schedule *schedule)
-{
-    if (schedule->method == GPU_TEAM)
-        return schedule->threads / schedule->team;
-    return schedule->method == GPU_DIRECT ? schedule->threads : 1;
-}
-
 void gpu_lower_plan(struct ir *ir, const void *context)
 {
     const struct gpu_plan *plan = context;
     struct stage stage = declare_stage(ir, &plan->nest);
     stage.schedule = plan->schedule.thread;
     align_tensors(ir, plan);
+    ir_kernel_of(ir)->units_per_sample = gpu_geometry(&plan->nest, &plan->schedule).units_per_sample;
     if (is_half_max(&plan->nest))
         stage.reduction = &half_max_reduction;
 

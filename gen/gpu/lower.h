@@ -14,12 +14,10 @@ struct gpu_plan {
 /* A build function for ir_build, whose context is a struct gpu_plan. */
 void gpu_lower_plan(struct ir *ir, const void *context);
 
-/* A work unit is a thread's tile, a team's window or a block's box. */
-int gpu_units_per_block(const struct gpu_schedule *schedule);
-
 /* For the methods */
 
-/* A box, and the most that it can measure. */
+/* A box, and the most that it can measure. Along a side of ANY_SIZE, that is known only at run time. */
+enum { ANY_SIZE = 0 };
 struct region {
     struct box box;
     int64_t size[SIDE_COUNT];
@@ -37,6 +35,9 @@ struct tile_order {
 struct ir_node *locate_tile(const struct stage *stage, const struct region *region, struct tile_order order,
                             struct ir_node *number, struct box *tile);
 
+/* The number of tiles in a region. */
+struct ir_node *count_tiles(const struct stage *stage, const struct region *region);
+
 /* Whether that tile lies in the region's box, and no lower number has it. */
 struct ir_node *tile_is_wanted(const struct stage *stage, const struct region *region, struct ir_node *number,
                                const struct box *tile);
@@ -45,7 +46,7 @@ struct ir_node *tile_is_wanted(const struct stage *stage, const struct region *r
 void share_region(const struct stage *stage, const struct region *region, struct tile_order order,
                   int threads);
 
-/* The same with a team for each tile, of which there must be enough. */
+/* The same with a team for each tile. */
 void share_among_teams(const struct stage *stage, const struct region *region,
                        const struct gpu_schedule *schedule);
 

@@ -1,6 +1,8 @@
 gen_sources += files(
   'boxes.c',
   'half_max.c',
+  'launch.c',
+  'lengths.c',
   'lower.c',
   'planner.c',
   'schedule.c',

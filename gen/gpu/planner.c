@@ -4,16 +4,18 @@
 #include "gen/gpu/planner.h"
 
 #include "gen/gpu/boxes.h"
+#include "gen/gpu/lengths.h"
 #include "gen/plan/integer.h"
+#include "problem/cuda_launch.h"
 
 #include <string.h>
 
 enum {
-    USUAL_THREADS = 128,
+    USUAL_THREADS = POOLC_CUDA_USUAL_THREADS,
+    LOADS_PER_MEMBER = POOLC_CUDA_LOADS_PER_MEMBER,
     MOST_TEAM_THREADS = 512,
 
     LONG_WINDOW = 32,      /* taps, from which threads share one */
-    LOADS_PER_MEMBER = 6,  /* of a team: enough in flight, and worth the combining */
     HEAVY_OVERLAP = 36,    /* windows over each source, from which axes are reduced one at a time */
     UNROLLED_TAPS = 16,    /* along one of several axes */
     UNROLLED_WINDOW = 128, /* in all */
@@ -30,20 +32,22 @@ enum {
     STRIP_VECTORS = 8,      /* the most in a thread's strip of a row */
     SEPARABLE_TILE = 5,     /* outputs, in each stage of GPU_ROWS */
     MANY_LINES = 16,        /* of channels */
+    OPEN_TILE_OUTPUTS = 4,  /* that make up for the divisions which find a tile among open sizes */
     REGISTER_BYTES = 4,
     FEWEST_REGISTERS = 4, /* that a tile is tried with */
 };
 
 struct search {
-    const struct nest *nest;
-    int width; /* elements in the widest access */
+    const struct nest *real, *nest; /* the second has typical lengths in place of open ones */
+    int width;                      /* elements in the widest access */
+    int registers;                  /* the most that a thread's results may take */
     struct gpu_choices *choices;
 };
 
 static void offer(struct search *search, struct gpu_schedule schedule)
 {
     struct gpu_choices *choices = search->choices;
-    if (choices->count == MAX_GPU_CHOICES - 1 || gpu_schedule_fault(search->nest, &schedule))
+    if (choices->count == MAX_GPU_CHOICES - 1 || gpu_schedule_fault(search->real, &schedule))
         return;
     char text[SCHEDULE_TEXT_SIZE], other[SCHEDULE_TEXT_SIZE];
     gpu_schedule_format(&schedule, text);
@@ -66,8 +70,16 @@ static int width_at(const struct search *search, int64_t elements)
 static int channel_lanes(const struct search *search)
 {
     const struct nest *nest = search->nest;
+    if (side_is_open(nest, SIDE_INNER))
+        return 1;
     int64_t pitches = common_divisor(nest->problem->x_channels, nest->problem->y_channels);
     return width_at(search, nest->inner_has_gaps ? common_divisor(nest->inner, pitches) : nest->inner);
+}
+
+/* The length of a row of sources in memory. */
+static int64_t stored_sources(const struct axis_map *map)
+{
+    return map->sources - map->axis.filled_before - map->axis.filled_after;
 }
 
 /* How many windows hold each element of x, on average. */
@@ -94,7 +106,9 @@ static void unroll_taps(const struct nest *nest, struct schedule *thread)
         int64_t period = smaller(map->period, map->outputs);
         bool few = (map->most_taps <= UNROLLED_TAPS || map->most_taps == nest_taps(nest)) &&
                    map->most_taps <= UNROLLED_WINDOW / taps;
-        if (!few || period > SHORT_PERIOD || outputs * period > LEAST_TILE_OUTPUTS)
+        bool shifts = map->transposed ? axis_pad_varies(&map->axis) || (map->axis.open && map->axis.adaptive)
+                                      : axis_window_varies(&map->axis);
+        if (!few || shifts || period > SHORT_PERIOD || outputs * period > LEAST_TILE_OUTPUTS)
             continue;
         thread->tile[axis] = (int)period;
         taps *= map->most_taps;
@@ -124,7 +138,11 @@ static struct schedule with_tile(const struct nest *nest, struct schedule thread
         struct schedule larger_tile = thread;
         larger_tile.tile[axis] = (int)smaller(2 * thread.tile[axis], map->outputs);
         bool repeats_much = TILE_PER_OVERLAP * map_overlap(map) > map_advance(map, thread.tile[axis]);
-        if (repeats_much && is_affordable(nest, &larger_tile, registers))
+        bool too_small =
+            nest->problem->open && thread.lanes == 1 &&
+            larger(thread.tile[AXIS_D], 1) * larger(thread.tile[AXIS_H], 1) * larger(thread.tile[AXIS_W], 1) <
+                OPEN_TILE_OUTPUTS;
+        if ((repeats_much || too_small) && is_affordable(nest, &larger_tile, registers))
             thread = larger_tile;
     }
     return thread;
@@ -151,7 +169,7 @@ static int64_t aligned_strip(const struct search *search)
     int64_t inner = search->nest->inner;
     int64_t strip = map->period;
     while (strip * inner % width_at(search, map->outputs * inner) ||
-           map_advance(map, strip) * inner % width_at(search, map->sources * inner))
+           map_advance(map, strip) * inner % width_at(search, stored_sources(map) * inner))
         strip *= 2;
     return strip;
 }
@@ -172,7 +190,8 @@ static int64_t even_strip(const struct search *search)
 static bool rows_suit_lanes(const struct nest *nest)
 {
     const struct axis_map *map = &nest->maps[AXIS_W];
-    return !nest->inner_has_gaps && nest->inner < WARP_SIZE && map->most_taps <= 2 * UNROLLED_TAPS &&
+    return !map->axis.open && !side_is_open(nest, SIDE_INNER) && !nest->inner_has_gaps &&
+           nest->inner < WARP_SIZE && map->most_taps <= 2 * UNROLLED_TAPS &&
            smaller(map->period, map->outputs) <= 2 * ROW_ELEMENTS;
 }
 
@@ -181,8 +200,8 @@ static bool rows_are_aligned(const struct search *search)
 {
     const struct axis_map *map = &search->nest->maps[AXIS_W];
     int64_t inner = search->nest->inner;
-    int64_t shorter = smaller(map->sources, map->outputs);
-    return width_at(search, larger(map->sources, map->outputs) * inner) == search->width &&
+    int64_t shorter = smaller(stored_sources(map), map->outputs);
+    return width_at(search, larger(stored_sources(map), map->outputs) * inner) == search->width &&
            (shorter == 1 || 2 * width_at(search, shorter * inner) >= search->width) &&
            larger(aligned_strip(search), map_advance(map, aligned_strip(search))) * inner <=
                STRIP_VECTORS * search->width;
@@ -206,7 +225,7 @@ static bool is_mostly_border(const struct search *search)
 static int patch_width(const struct search *search, const struct schedule *thread)
 {
     const struct nest *nest = search->nest;
-    if (thread->mode != LANES_CHANNELS || overlap(nest) < MUCH_OVERLAP)
+    if (thread->mode != LANES_CHANNELS || side_is_open(nest, SIDE_INNER) || overlap(nest) < MUCH_OVERLAP)
         return 0;
     int line = LINE_BYTES / dtype_size(nest->problem->dtype) / thread->lanes;
     for (int across = line; 2 * across >= line; across--)
@@ -217,7 +236,7 @@ static int patch_width(const struct search *search, const struct schedule *threa
 
 static void offer_direct(struct search *search, struct schedule thread)
 {
-    for (int registers = RESULT_REGISTERS; registers >= FEWEST_REGISTERS; registers /= 2) {
+    for (int registers = search->registers; registers >= FEWEST_REGISTERS; registers /= 2) {
         struct gpu_schedule schedule = {.thread = with_tile(search->nest, thread, registers)};
         schedule.across = patch_width(search, &schedule.thread);
         schedule.threads = schedule.across ? MANY_THREADS : USUAL_THREADS;
@@ -243,6 +262,8 @@ static void offer_team(struct search *search, struct schedule thread)
                                 .thread = thread};
     if (loads / LOADS_PER_MEMBER >= 2 * full.team && leaves_gpu_idle(nest, &full))
         across = (int)smaller(across, line * SECTOR_BYTES / LINE_BYTES);
+    if (nest_windows_vary(nest))
+        offer(search, (struct gpu_schedule){GPU_TEAM, MOST_TEAM_THREADS, across, .thread = thread});
     int64_t team = power_of_two_below(clamped(loads / LOADS_PER_MEMBER, 2, MOST_TEAM_THREADS / across));
     /* Two warps would need shared memory and a barrier, for little gain over one. */
     if (team * across == 2 * WARP_SIZE)
@@ -250,6 +271,8 @@ static void offer_team(struct search *search, struct schedule thread)
     const int64_t teams[] = {team, team / 2, team / 4, 2 * team};
     for (size_t i = 0; i < sizeof teams / sizeof *teams; i++) {
         int group = (int)teams[i] * across;
+        if (group == 0)
+            continue;
         offer(search, (struct gpu_schedule){.method = GPU_TEAM,
                                             .threads = group > WARP_SIZE ? group : USUAL_THREADS,
                                             .across = across,
@@ -296,8 +319,14 @@ static struct schedule separable(const struct nest *nest, struct schedule thread
 static void offer_in_place(struct search *search, struct schedule thread)
 {
     const struct nest *nest = search->nest;
+    if (nest_needs_forward(nest) && nest_windows_vary(nest)) {
+        struct gpu_schedule schedule = {.method = GPU_WINDOWS, .thread = thread};
+        fit_open_windows(nest, &schedule);
+        offer(search, schedule);
+        return;
+    }
     if (nest_needs_forward(nest))
-        offer_boxes(search, GPU_WINDOWS, with_tile(nest, thread, RESULT_REGISTERS / 2));
+        offer_boxes(search, GPU_WINDOWS, with_tile(nest, thread, search->registers / 2));
     if (overlap(nest) >= HEAVY_OVERLAP && nest->maps[AXIS_W].most_taps < nest_taps(nest))
         offer_boxes(search, GPU_ROWS, separable(nest, thread));
     if (!nest_needs_forward(nest))
@@ -307,6 +336,8 @@ static void offer_in_place(struct search *search, struct schedule thread)
 static void offer_copies(struct search *search)
 {
     const struct nest *nest = search->nest;
+    if (nest->maps[AXIS_W].axis.open || side_is_open(nest, SIDE_INNER) || nest_windows_vary(nest))
+        return;
     if (rows_suit_lanes(nest) && nest->maps[AXIS_W].advance <= UNROLLED_TAPS)
         offer_boxes(search, GPU_COPY,
                     with_tile(nest, row_schedule(search, even_strip(search)), RESULT_REGISTERS));
@@ -330,16 +361,19 @@ static void prefer_more_threads(struct search *search)
     }
 }
 
-void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices)
+static void list_choices(const struct nest *real, int width, int registers, struct gpu_choices *choices)
 {
-    struct search search = {nest, WIDEST_ACCESS / dtype_size(nest->problem->dtype), choices};
+    struct nest typical = nest_at_typical_sizes(real);
+    const struct nest *nest = &typical;
+    struct search search = {real, nest, width, registers, choices};
     choices->count = 0;
     bool wide_channels = channel_lanes(&search) == search.width || nest->inner >= WARP_SIZE;
-    bool wide_rows = rows_suit_lanes(nest) && rows_are_aligned(&search);
+    bool wide_rows = width > 1 && rows_suit_lanes(nest) && rows_are_aligned(&search);
     bool long_windows = nest_taps(nest) >= LONG_WINDOW && overlap(nest) <= MUCH_OVERLAP;
     bool wide_windows = width_at(&search, nest->maps[AXIS_W].most_taps) == search.width;
 
-    if (long_windows && (wide_channels || wide_windows || nest_taps(nest) > UNROLLED_WINDOW))
+    if (nest_windows_vary(nest) ||
+        (long_windows && (wide_channels || wide_windows || nest_taps(nest) > UNROLLED_WINDOW)))
         offer_teams(&search);
     if (wide_channels)
         offer_in_place(&search, general_schedule(channel_lanes(&search)));
@@ -351,11 +385,21 @@ void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices)
     if (long_windows)
         offer_teams(&search);
     offer_in_place(&search, general_schedule(channel_lanes(&search)));
-    if (nest_needs_forward(nest))
+    if (nest_needs_forward(nest) && !nest_windows_vary(nest))
         offer_boxes(&search, GPU_WINDOWS, general_schedule(channel_lanes(&search)));
     prefer_more_threads(&search);
     choices->schedules[choices->count++] =
         (struct gpu_schedule){.threads = USUAL_THREADS, .thread = general_schedule(1)};
+}
+
+void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices)
+{
+    list_choices(nest, WIDEST_ACCESS / dtype_size(nest->problem->dtype), RESULT_REGISTERS, choices);
+}
+
+void gpu_plan_huge(const struct nest *nest, struct gpu_choices *choices)
+{
+    list_choices(nest, 1, FEWEST_REGISTERS, choices);
 }
 
 /* The windows of a box begin anywhere, so there are no tiles, and lanes are the channels that the box has. */
@@ -363,6 +407,12 @@ struct gpu_schedule gpu_plan_forward(const struct nest *forward, const struct sc
                                      const int64_t windows[SIDE_COUNT], int threads)
 {
     struct schedule thread = general_schedule(backward->mode == LANES_CHANNELS ? backward->lanes : 1);
+    if (nest_windows_vary(forward)) {
+        int64_t across = smaller(power_of_two_above(divide_up(windows[SIDE_INNER], thread.lanes)), WARP_SIZE);
+        struct gpu_schedule team = {GPU_TEAM, threads, (int)across, .thread = thread};
+        if (!gpu_schedule_fault(forward, &team))
+            return team;
+    }
     int64_t teams = power_of_two_above(threads_in_box(forward, &thread, windows));
     if (nest_taps(forward) > UNROLLED_WINDOW && teams <= WARP_SIZE) {
         struct gpu_schedule team = {GPU_TEAM, threads, (int)teams, threads / (int)teams, .thread = thread};

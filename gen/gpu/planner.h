@@ -15,6 +15,10 @@ struct gpu_choices {
  * all else. */
 void gpu_plan_choices(const struct nest *nest, struct gpu_choices *choices);
 
+/* The same for huge samples of open sizes, in single elements. Their code is rarely run, so it should be
+ * short. */
+void gpu_plan_huge(const struct nest *nest, struct gpu_choices *choices);
+
 /* The schedule with which the threads of a GPU_WINDOWS block run the forward pass over its windows: in teams
  * if those are few and long. */
 struct gpu_schedule gpu_plan_forward(const struct nest *forward, const struct schedule *backward,

@@ -18,6 +18,16 @@ struct target gpu_target(int index_bits)
                            .f16_conversion = true};
 }
 
+bool has_elastic_teams(const struct gpu_schedule *schedule)
+{
+    return schedule->method == GPU_TEAM && schedule->team == 0;
+}
+
+bool counts_windows(const struct nest *nest, int side)
+{
+    return side < AXIS_COUNT && nest_needs_forward(nest) && axis_window_varies(&nest->maps[side].axis);
+}
+
 static int64_t side_length(const struct nest *nest, int side)
 {
     if (side < AXIS_COUNT)
@@ -39,7 +49,9 @@ struct units gpu_boxes(const struct nest *nest, const struct gpu_schedule *sched
 {
     struct units boxes = {0};
     for (int side = 0; side < SIDE_COUNT; side++) {
-        int64_t length = boxes.length[side] = side_length(nest, side);
+        int64_t length = boxes.length[side] = schedule->method == GPU_WINDOWS && counts_windows(nest, side)
+                                                  ? nest->maps[side].sources
+                                                  : side_length(nest, side);
         boxes.size[side] = schedule->box[side] ? smaller(schedule->box[side], length) : length;
     }
     return boxes;
@@ -49,14 +61,14 @@ int64_t threads_in_box(const struct nest *nest, const struct schedule *thread, c
 {
     int64_t threads = 1;
     for (int side = 0; side < SIDE_COUNT; side++)
-        threads *= divide_up(size[side], thread_grain(nest, thread, side));
+        threads = saturating_product(threads, divide_up(size[side], thread_grain(nest, thread, side)));
     return threads;
 }
 
 bool warps_work_alone(const struct gpu_schedule *schedule)
 {
     return schedule->method == GPU_DIRECT ||
-           (schedule->method == GPU_TEAM && schedule->team * schedule->across <= WARP_SIZE);
+           (schedule->method == GPU_TEAM && schedule->team && schedule->team * schedule->across <= WARP_SIZE);
 }
 
 int64_t most_blocks(const struct nest *nest, const struct gpu_schedule *schedule)
@@ -65,6 +77,8 @@ int64_t most_blocks(const struct nest *nest, const struct gpu_schedule *schedule
     if (schedule->method == GPU_DIRECT || schedule->method == GPU_TEAM) {
         int threads = warps_work_alone(schedule) ? WARP_SIZE : schedule->threads;
         int team = schedule->method == GPU_TEAM ? schedule->team : 1;
+        if (has_elastic_teams(schedule))
+            team = threads / schedule->across;
         return divide_up(threads_in_box(nest, &schedule->thread, boxes.size), threads / team);
     }
     int64_t blocks = 1;
@@ -76,7 +90,10 @@ int64_t most_blocks(const struct nest *nest, const struct gpu_schedule *schedule
 void box_sources(const struct nest *nest, const struct units *boxes, int64_t lengths[SIDE_COUNT])
 {
     for (int side = 0; side < SIDE_COUNT; side++)
-        lengths[side] = side < AXIS_COUNT ? unit_sources(nest, boxes, side) : boxes->size[side];
+        if (counts_windows(nest, side)) /* the first outputs may also lie in the window before */
+            lengths[side] = boxes->size[side] + (units_along(boxes, side) > 1);
+        else
+            lengths[side] = side < AXIS_COUNT ? unit_sources(nest, boxes, side) : boxes->size[side];
 }
 
 bool holds_outputs(const struct nest *nest, const struct tensor *tensor)
@@ -141,8 +158,10 @@ static const char *team_fault(const struct nest *nest, const struct gpu_schedule
     int64_t group = (int64_t)schedule->team * schedule->across;
     if (nest->maps[AXIS_W].transposed)
         return "only a forward pass has teams";
-    if (!is_power_of_two(schedule->team) || !is_power_of_two(schedule->across) ||
-        schedule->across > WARP_SIZE)
+    if (has_elastic_teams(schedule) && (!nest_windows_vary(nest) || !is_power_of_two(schedule->threads)))
+        return "only windows of open length leave the members to the launch, in a block of 2^n threads";
+    if (!is_power_of_two((int)larger(schedule->team, 1)) || schedule->team < 0 ||
+        !is_power_of_two(schedule->across) || schedule->across > WARP_SIZE)
         return "a team and its spacing are powers of two, the spacing within a warp";
     if (group > WARP_SIZE && group != schedule->threads)
         return "teams beyond a warp must fill the block";
@@ -150,7 +169,7 @@ static const char *team_fault(const struct nest *nest, const struct gpu_schedule
         if (thread->tile[axis] != LOOPED)
             return "a team has no tile";
     if (thread->mode == LANES_TAPS)
-        return thread->strip > 1 || has_lone_windows(nest, thread) ||
+        return thread->strip > 1 || has_elastic_teams(schedule) || has_lone_windows(nest, thread) ||
                        nest->maps[AXIS_W].most_taps % thread->lanes
                    ? "a team takes one window, in whole vectors"
                    : NULL;
@@ -188,13 +207,23 @@ static bool divisors_vary_along_row(const struct nest *nest)
 static const char *box_fault(const struct nest *nest, const struct gpu_schedule *schedule)
 {
     struct units boxes = gpu_boxes(nest, schedule);
-    for (int side = 0; side < SIDE_COUNT; side++)
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (side_is_open(nest, side) && !counts_windows(nest, side) &&
+            (!schedule->box[side] || schedule->box[side] > MOST_SHARED_BYTES))
+            return "a box needs a length along each open side";
         if (units_along(&boxes, side) > 1 && boxes.size[side] % thread_grain(nest, &schedule->thread, side))
             return "a box is no multiple of a thread's tile";
+    }
+    if (nest_windows_vary(nest) && (schedule->method != GPU_WINDOWS || !is_power_of_two(schedule->threads)))
+        return "windows of open length fit no box but that of their own results, in a block of 2^n threads";
+    if (nest_windows_vary(nest) && schedule->thread.mode != LANES_CHANNELS)
+        return "windows of open length are not read along a row";
     if ((schedule->method == GPU_WINDOWS) != nest_needs_forward(nest))
         return "shared windows are for a backward pass that must find them, and for no other";
     if (schedule->method == GPU_COPY && (nest->inner_has_gaps || !is_contiguous(&boxes)))
         return "only one run of memory can be copied";
+    if (schedule->method == GPU_COPY && nest->problem->border)
+        return "a border is filled from outside the run that is copied";
     if (schedule->method == GPU_ROWS && (nest_has_terms(nest) || nest_needs_companions(nest)))
         return "this reduction cannot be split by axis";
     if (schedule->method == GPU_ROWS && schedule->thread.mode == LANES_ROW && divisors_vary_along_row(nest))
@@ -204,6 +233,10 @@ static const char *box_fault(const struct nest *nest, const struct gpu_schedule 
 
 static const char *method_fault(const struct nest *nest, const struct gpu_schedule *schedule)
 {
+    bool along_row = schedule->thread.mode != LANES_CHANNELS;
+    if (along_row ? nest->maps[AXIS_W].axis.open
+                  : side_is_open(nest, SIDE_INNER) && schedule->thread.strip > 1)
+        return "no vector along an open side is aligned";
     if (schedule->method == GPU_TEAM)
         return team_fault(nest, schedule);
     if (schedule->thread.mode == LANES_TAPS)
@@ -211,6 +244,8 @@ static const char *method_fault(const struct nest *nest, const struct gpu_schedu
     if (schedule->method != GPU_DIRECT)
         return box_fault(nest, schedule);
     int64_t strips = divide_up(nest->inner, thread_grain(nest, &schedule->thread, SIDE_INNER));
+    if (schedule->across && side_is_open(nest, SIDE_INNER))
+        return "open channels are no multiple of `across`";
     return schedule->across && strips % schedule->across ? "the channels are no multiple of `across`" : NULL;
 }
 

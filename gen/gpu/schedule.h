@@ -22,11 +22,19 @@ enum gpu_method {
 struct gpu_schedule {
     enum gpu_method method;
     int threads;
-    int across;          /* neighbouring threads that take neighbouring strips of channels; 0: all */
-    int team;            /* GPU_TEAM: the threads that share a window, `across` apart */
+    int across; /* neighbouring threads that take neighbouring strips of channels; 0: all */
+    int team;   /* GPU_TEAM: the threads that share a window, `across` apart; 0: the launch chooses */
     int box[SIDE_COUNT]; /* with shared memory: the outputs of a block; 0: the whole side */
     struct schedule thread;
 };
+
+/* Whether the size of a team follows the open length of its window, up to all the block's threads. */
+bool has_elastic_teams(const struct gpu_schedule *schedule);
+
+/* The outputs along an axis of open global or adaptive windows cannot be cut into boxes of a fixed length.
+ * There GPU_WINDOWS counts its box in windows, and a block takes the outputs from the start of its first
+ * window to that of the next block's. */
+bool counts_windows(const struct nest *nest, int side);
 
 /* The facts of every GPU, with indices of 32 or 64 bits. */
 struct target gpu_target(int index_bits);
@@ -44,7 +52,7 @@ int64_t threads_in_box(const struct nest *nest, const struct schedule *thread,
 /* Whether a block's warps share nothing, so that a launch may take any number of them. */
 bool warps_work_alone(const struct gpu_schedule *schedule);
 
-/* The most blocks that a launch can make of one sample. */
+/* The most blocks that a launch can make of one sample of fixed or typical sizes. */
 int64_t most_blocks(const struct nest *nest, const struct gpu_schedule *schedule);
 
 /* The most positions that a box reads along each side. */

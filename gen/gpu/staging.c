@@ -5,6 +5,7 @@
 #include "gen/lower/element.h"
 #include "gen/lower/lower.h"
 #include "gen/lower/position.h"
+#include "gen/lower/ranges.h"
 
 enum { COPIES_IN_FLIGHT = 8 };
 
@@ -21,14 +22,14 @@ static struct ir_range staged_range(struct ir *ir, const struct axis_map *map, s
 {
     const struct axis *axis = &map->axis;
     if (length == map->outputs)
-        return (struct ir_range){ir_index(ir, 0), ir_index(ir, map->sources)};
+        return (struct ir_range){ir_index(ir, 0), map_sources(ir, map)};
     if (map->transposed || axis->adaptive)
         return sources_reached(ir, map, outputs);
-    struct ir_node *first = ir_plus(ir, ir_times(ir, outputs.first, axis->stride), -axis->before);
+    struct ir_node *first = ir_sub(ir, ir_times(ir, outputs.first, axis->stride), axis_before(ir, axis));
     struct ir_node *end =
         ir_plus(ir, first, (length - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1);
     return (struct ir_range){ir_binary_int(ir, IR_MAX, first, 0),
-                             ir_binary_int(ir, IR_MIN, end, map->sources)};
+                             ir_binary(ir, IR_MIN, end, map_sources(ir, map))};
 }
 
 /* Makes `view` a dense array in shared memory that holds a region. */
@@ -192,7 +193,7 @@ static void lower_rows(const struct block *block)
 
 /* GPU_WINDOWS */
 
-static void lower_windows(const struct block *block)
+static void gather_from_windows(const struct block *block)
 {
     struct stage *stage = block->stage;
     stage->per_window.dtype = staged_dtype(stage->nest);
@@ -212,23 +213,82 @@ static void lower_windows(const struct block *block)
     share_region(stage, &block->outputs, (struct tile_order){0}, block->threads);
 }
 
+/* Adaptive windows that are more than their axis is long overlap without bound, so a box may reach more of
+ * them than it has room for. They then have two taps at most, and each output works out its own. */
+static void lower_windows(const struct block *block)
+{
+    struct stage own = *block->stage;
+    struct ir *ir = own.ir;
+    struct ir_node *overflows = ir_binary_int(ir, IR_LT, ir_index(ir, 0), 0);
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        struct ir_range windows = block->sources.box.sides[axis];
+        if (counts_windows(own.nest, axis) && units_along(&block->boxes, axis) > 1)
+            overflows = ir_binary(
+                ir, IR_OR, overflows,
+                ir_binary(ir, IR_LT, ir_plus(ir, windows.first, block->sources.size[axis]), windows.end));
+    }
+    ir_begin_if(ir, ir_binary_int(ir, IR_XOR, overflows, -1));
+    gather_from_windows(block);
+    ir_end(ir);
+    if (ir_is_false(overflows))
+        return;
+
+    struct nest forward = nest_forward(own.nest);
+    own.schedule = general_schedule(1);
+    struct stage on_demand = forward_on_demand(&own, &forward);
+    own.forward = &on_demand;
+    ir_begin_rare(ir, overflows);
+    share_region(&own, &block->outputs, (struct tile_order){0}, block->threads);
+    ir_end(ir);
+}
+
+/* Boxes */
+
+/* Where an open global or adaptive window begins. */
+static struct ir_node *start_of_window(struct ir *ir, const struct axis *axis, struct ir_node *window)
+{
+    return ir_binary_int(ir, IR_DIV, ir_mul(ir, window, axis_size(ir, axis)), axis->out);
+}
+
+static void locate_block(struct block *block)
+{
+    struct stage *stage = block->stage;
+    struct ir *ir = stage->ir;
+    struct cuts cuts = cut_sample(stage, &block->boxes);
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        if (!counts_windows(stage->nest, axis))
+            continue;
+        cuts.length[axis] = ir_index(ir, block->boxes.length[axis]);
+        cuts.size[axis] = ir_index(ir, block->boxes.size[axis]);
+        cuts.count[axis] = ir_index(ir, units_along(&block->boxes, axis));
+    }
+    select_sample(stage, locate_unit(ir, &cuts, ir_unit_bound(ir, IR_FIRST), &block->outputs.box));
+    block->sources.box = block->outputs.box;
+    box_sources(stage->nest, &block->boxes, block->sources.size);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        block->outputs.size[side] = counts_windows(stage->nest, side) ? ANY_SIZE : block->boxes.size[side];
+
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        const struct axis_map *map = &stage->nest->maps[axis];
+        struct ir_range *outputs = &block->outputs.box.sides[axis],
+                        *sources = &block->sources.box.sides[axis];
+        if (!counts_windows(stage->nest, axis)) {
+            *sources = staged_range(ir, map, *outputs, block->boxes.size[axis]);
+        } else if (units_along(&block->boxes, axis) == 1) {
+            *outputs = range_up_to(ir, map_outputs(ir, map));
+        } else {
+            *outputs = (struct ir_range){start_of_window(ir, &map->axis, outputs->first),
+                                         start_of_window(ir, &map->axis, outputs->end)};
+            *sources = sources_reached(ir, map, *outputs);
+        }
+    }
+}
+
 void lower_staged(struct stage *stage, const struct gpu_schedule *schedule)
 {
-    struct ir *ir = stage->ir;
     struct block block = {
         .stage = stage, .threads = schedule->threads, .boxes = gpu_boxes(stage->nest, schedule)};
-    struct cuts cuts = cut_sample(stage, &block.boxes);
-    select_sample(stage, locate_unit(ir, &cuts, ir_unit_bound(ir, IR_FIRST), &block.outputs.box));
-    block.sources.box = block.outputs.box;
-    box_sources(stage->nest, &block.boxes, block.sources.size);
-    ir_kernel_of(ir)->units_per_sample = most_blocks(stage->nest, schedule);
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        block.outputs.size[side] = block.boxes.size[side];
-        if (side < AXIS_COUNT)
-            block.sources.box.sides[side] = staged_range(
-                ir, &stage->nest->maps[side], block.outputs.box.sides[side], block.boxes.size[side]);
-    }
-
+    locate_block(&block);
     if (schedule->method == GPU_COPY)
         lower_copy(&block);
     else if (schedule->method == GPU_ROWS)

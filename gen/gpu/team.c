@@ -4,37 +4,64 @@
 #include "gen/lower/accumulation.h"
 #include "gen/lower/lower.h"
 #include "gen/lower/position.h"
+#include "gen/lower/ranges.h"
 #include "gen/lower/strip.h"
 
 enum { LOADS_IN_FLIGHT = 8 };
+
+/* The threads that share a window are `across` apart, so that many teams make a *group* of neighbouring
+ * threads. */
+struct teams {
+    const struct gpu_schedule *schedule;
+    struct ir_node *members, *group;
+    struct ir_node *team, *member; /* this thread's numbers in the block and in its team */
+};
+
+static struct teams form_teams(struct ir *ir, const struct gpu_schedule *schedule)
+{
+    struct teams teams = {.schedule = schedule, .members = ir_index(ir, schedule->team)};
+    if (has_elastic_teams(schedule))
+        teams.members = ir_named(
+            "members", ir_binary_int(ir, IR_MIN, ir_parameter(ir, 0), schedule->threads / schedule->across));
+    teams.group = ir_times(ir, teams.members, schedule->across);
+    struct ir_node *thread = ir_thread(ir, schedule->threads);
+    teams.member = ir_named(
+        "member", ir_binary_int(ir, IR_DIV, ir_binary(ir, IR_REM, thread, teams.group), schedule->across));
+    struct ir_node *first = ir_times(ir, ir_binary(ir, IR_DIV, thread, teams.group), schedule->across);
+    teams.team = ir_add(ir, first, ir_binary_int(ir, IR_REM, thread, schedule->across));
+    return teams;
+}
 
 /* A window as a grid of loads, which at a border has fewer than `most` along an axis. */
 struct window {
     const struct stage *stage;
     struct place output;
     struct ir_taps taps[AXIS_COUNT];
-    int64_t most[AXIS_COUNT], step[AXIS_COUNT];
-    int64_t loads;
+    struct ir_node *most[AXIS_COUNT], *loads;
+    int64_t step[AXIS_COUNT];
 };
 
 static struct window window_of(const struct stage *stage, const struct box *tile)
 {
+    struct ir *ir = stage->ir;
     bool along_taps = stage->schedule.mode == LANES_TAPS;
-    struct window window = {
-        .stage = stage, .output = {.count = stage->schedule.lanes, .along_row = along_taps}, .loads = 1};
+    struct window window = {.stage = stage,
+                            .output = {.count = stage->schedule.lanes, .along_row = along_taps},
+                            .loads = ir_index(ir, 1)};
     for (int side = 0; side < SIDE_COUNT; side++)
         window.output.at[side] = tile->sides[side].first;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         const struct axis_map *map = &stage->nest->maps[axis];
-        window.taps[axis] = valid_taps(stage->ir, map, window.output.at[axis]);
-        window.most[axis] = map_most_valid_taps(map);
+        window.taps[axis] = valid_taps(ir, map, window.output.at[axis]);
+        window.most[axis] =
+            axis_window_varies(&map->axis) ? window.taps[axis].count : ir_index(ir, map_most_valid_taps(map));
         window.step[axis] = map->step;
         if (along_taps && axis == AXIS_W) {
             window.step[axis] = stage->schedule.lanes;
-            window.most[axis] /= stage->schedule.lanes;
-            window.taps[axis].count = ir_index(stage->ir, window.most[axis]);
+            window.taps[axis].count = window.most[axis] =
+                ir_binary_int(ir, IR_DIV, window.most[axis], stage->schedule.lanes);
         }
-        window.loads *= window.most[axis];
+        window.loads = ir_mul(ir, window.loads, window.most[axis]);
     }
     return window;
 }
@@ -45,34 +72,56 @@ static struct partial load_number_of(const struct window *window, struct ir_node
     const struct stage *stage = window->stage;
     struct ir *ir = stage->ir;
     struct place source = window->output;
-    struct ir_node *valid = ir_binary_int(ir, IR_LT, number, window->loads);
-    number = ir_binary_int(ir, IR_MIN, number, window->loads - 1);
+    struct ir_node *valid = ir_binary(ir, IR_LT, number, window->loads);
+    number = ir_binary(ir, IR_MIN, number, ir_plus(ir, window->loads, -1));
+    int outermost = 0;
+    while (outermost < AXIS_W && window->most[outermost] == ir_index(ir, 1))
+        outermost++;
     for (int axis = AXIS_W; axis >= 0; axis--) {
         struct ir_taps taps = window->taps[axis];
-        struct ir_node *tap = ir_binary_int(ir, IR_REM, number, window->most[axis]);
-        number = ir_binary_int(ir, IR_DIV, number, window->most[axis]);
-        valid = ir_binary(ir, IR_AND, valid, ir_binary(ir, IR_LT, tap, taps.count));
-        tap = ir_binary(ir, IR_MIN, tap, ir_plus(ir, taps.count, -1));
+        struct ir_node *tap = axis == outermost ? number : ir_binary(ir, IR_REM, number, window->most[axis]);
+        number = ir_binary(ir, IR_DIV, number, window->most[axis]);
+        if (taps.count != window->most[axis]) {
+            valid = ir_binary(ir, IR_AND, valid, ir_binary(ir, IR_LT, tap, taps.count));
+            tap = ir_binary(ir, IR_MIN, tap, ir_plus(ir, taps.count, -1));
+        }
         source.at[axis] = ir_add(ir, taps.first, ir_times(ir, tap, window->step[axis]));
     }
     struct partial taps = stage->reduction->load(stage, &source);
     return stage->reduction->idempotent ? taps : keep_where(stage, valid, taps);
 }
 
-static struct partial reduce_share(const struct window *window, struct ir_node *member, int team)
+/* The loads that a member makes in each round. Adaptive windows are often short. */
+static int loads_per_round(const struct window *window, const struct teams *teams)
+{
+    if (window->loads->op != IR_CONSTANT)
+        return problem_is_adaptive(window->stage->nest->problem) || window->stage->schedule.lanes > 4
+                   ? LOADS_IN_FLIGHT / 2
+                   : LOADS_IN_FLIGHT;
+    int64_t turns = divide_up(window->loads->low, teams->members->high);
+    return (int)divide_up(turns, divide_up(turns, LOADS_IN_FLIGHT));
+}
+
+static struct partial reduce_share(const struct window *window, const struct teams *teams)
 {
     const struct stage *stage = window->stage;
     struct ir *ir = stage->ir;
-    int64_t turns = divide_up(window->loads, team);
-    int64_t rounds = divide_up(turns, LOADS_IN_FLIGHT);
-    int count = (int)divide_up(turns, rounds);
+    int count = loads_per_round(window, teams);
+    struct ir_node *each_round = ir_times(ir, teams->members, count);
+    struct ir_node *rounds =
+        ir_binary(ir, IR_DIV, ir_add(ir, window->loads, ir_plus(ir, each_round, -1)), each_round);
+    int64_t most_loads = window->loads->op == IR_CONSTANT
+                             ? window->loads->low
+                             : smaller(nest_taps(stage->nest),
+                                       ir_target(ir)->index_bits == 32 ? NARROW_INDEX_LIMIT : MAX_ELEMENTS);
 
     struct accumulation loop;
-    struct ir_node *round = accumulation_begin(&loop, stage, 1, "round", ir_index(ir, rounds), rounds);
-    struct ir_node *first = ir_add(ir, ir_times(ir, round, count * team), member);
+    struct ir_node *round =
+        accumulation_begin(&loop, stage, 1, "round", rounds, divide_up(most_loads, each_round->high));
+    struct ir_node *first = ir_add(ir, ir_mul(ir, round, each_round), teams->member);
     struct partial loaded[LOADS_IN_FLIGHT];
     for (int i = 0; i < count; i++)
-        loaded[i] = load_number_of(window, ir_plus(ir, first, i * team));
+        loaded[i] = load_number_of(window, ir_add(ir, first, ir_times(ir, teams->members, i)));
     struct partial share = combine_all(stage, loaded, count, false);
     accumulation_end(&loop, &share);
     return share;
@@ -90,15 +139,29 @@ static struct partial combine_lanes(const struct stage *stage, struct partial pa
     return partial;
 }
 
-static struct partial combine_in_warp(const struct stage *stage, const struct gpu_schedule *schedule,
+static struct partial combine_with_partner(const struct stage *stage, struct partial own, int distance)
+{
+    struct partial other = {.value = ir_exchange(stage->ir, own.value, distance)};
+    if (own.companion)
+        other.companion = ir_exchange(stage->ir, own.companion, distance);
+    return stage->reduction->combine(stage, own, other, false);
+}
+
+static struct partial combine_in_warp(const struct stage *stage, const struct teams *teams,
                                       struct partial own)
 {
-    int group = (int)smaller(schedule->team * schedule->across, WARP_SIZE);
-    for (int distance = schedule->across; distance < group; distance *= 2) {
-        struct partial other = {.value = ir_exchange(stage->ir, own.value, distance)};
-        if (own.companion)
-            other.companion = ir_exchange(stage->ir, own.companion, distance);
-        own = stage->reduction->combine(stage, own, other, false);
+    struct ir *ir = stage->ir;
+    for (int distance = teams->schedule->across; distance < smaller(teams->group->high, WARP_SIZE);
+         distance *= 2) {
+        if (!has_elastic_teams(teams->schedule)) {
+            own = combine_with_partner(stage, own, distance);
+            continue;
+        }
+        struct slot so_far = slot_declare(stage, "so_far", own);
+        ir_begin_if(ir, ir_binary(ir, IR_LT, ir_index(ir, distance), teams->group));
+        slot_set(stage, so_far, combine_with_partner(stage, own, distance));
+        ir_end(ir);
+        own = slot_get(stage, so_far);
     }
     return own;
 }
@@ -132,59 +195,79 @@ static struct meeting meet(const struct stage *stage, const struct gpu_schedule 
     return meeting;
 }
 
+static struct partial load_entry(const struct stage *stage, const struct meeting *meeting,
+                                 struct ir_node *entry)
+{
+    struct ir *ir = stage->ir;
+    int lanes = stage->schedule.lanes;
+    struct partial partial = {.value =
+                                  ir_load(ir, meeting->values, ir_times(ir, entry, lanes), lanes, lanes)};
+    if (meeting->companions)
+        partial.companion = ir_load(ir, meeting->companions, ir_times(ir, entry, lanes), lanes, lanes);
+    return partial;
+}
+
 static struct partial combine_warps(const struct stage *stage, const struct gpu_schedule *schedule,
                                     const struct meeting *meeting)
 {
     struct ir *ir = stage->ir;
-    int lanes = stage->schedule.lanes;
     struct partial partials[MOST_BLOCK_THREADS / WARP_SIZE] = {0};
-    for (int warp = 0; warp < meeting->warps; warp++) {
-        struct ir_node *entry = ir_plus(ir, ir_thread(ir, schedule->threads), warp * schedule->across);
-        partials[warp].value = ir_load(ir, meeting->values, ir_times(ir, entry, lanes), lanes, lanes);
-        if (meeting->companions)
-            partials[warp].companion =
-                ir_load(ir, meeting->companions, ir_times(ir, entry, lanes), lanes, lanes);
-    }
+    for (int warp = 0; warp < meeting->warps; warp++)
+        partials[warp] = load_entry(stage, meeting,
+                                    ir_plus(ir, ir_thread(ir, schedule->threads), warp * schedule->across));
     return combine_all(stage, partials, meeting->warps, false);
 }
 
-struct team_place {
-    struct ir_node *team, *member; /* their numbers in the block and in the team */
-};
-
-static struct team_place place_in_team(struct ir *ir, const struct gpu_schedule *schedule)
+/* Leaves each elastic team's result with its first member. The last barrier frees the meeting for another
+ * turn. */
+static struct partial meet_if_apart(const struct stage *stage, const struct teams *teams, struct partial own)
 {
-    int group = schedule->team * schedule->across;
+    struct ir *ir = stage->ir;
+    const struct gpu_schedule *schedule = teams->schedule;
+    struct slot result = slot_declare(stage, "result", own);
+    ir_begin_if(ir, ir_binary(ir, IR_LT, ir_index(ir, WARP_SIZE), teams->group));
+    struct meeting meeting = meet(stage, schedule, own);
     struct ir_node *thread = ir_thread(ir, schedule->threads);
-    struct ir_node *member = ir_named(
-        "member", ir_binary_int(ir, IR_DIV, ir_binary_int(ir, IR_REM, thread, group), schedule->across));
-    struct ir_node *first = ir_times(ir, ir_binary_int(ir, IR_DIV, thread, group), schedule->across);
-    return (struct team_place){ir_add(ir, first, ir_binary_int(ir, IR_REM, thread, schedule->across)),
-                               member};
+    struct ir_node *first =
+        ir_add(ir, ir_times(ir, ir_binary_int(ir, IR_DIV, thread, WARP_SIZE), schedule->across),
+               ir_binary_int(ir, IR_REM, thread, schedule->across));
+    ir_begin_if(ir, ir_binary_int(ir, IR_LE, teams->member, 0));
+    struct ir_node *warp =
+        ir_begin_loop(ir, "warp", ir_index(ir, 1), ir_binary_int(ir, IR_DIV, teams->group, WARP_SIZE));
+    struct partial later =
+        load_entry(stage, &meeting, ir_add(ir, first, ir_times(ir, warp, schedule->across)));
+    slot_set(stage, result, stage->reduction->combine(stage, slot_get(stage, result), later, false));
+    end_loops(ir, 2);
+    ir_barrier(ir);
+    ir_end(ir);
+    return slot_get(stage, result);
 }
 
 /* Every thread of the block must come here. */
-static void reduce_as_team(struct stage stage, const struct gpu_schedule *schedule, const struct box *tile,
+static void reduce_as_team(struct stage stage, const struct teams *teams, const struct box *tile,
                            struct ir_node *wanted)
 {
     struct ir *ir = stage.ir;
     /* A second try would need the whole block to agree on it, because of the barrier. */
     if (nest_may_leave_range(stage.nest))
         stage.reduction = stage.reduction->rescaled;
-    struct ir_node *member = place_in_team(ir, schedule).member;
+    const struct gpu_schedule *schedule = teams->schedule;
     struct window window = window_of(&stage, tile);
     ir_comment(ir, "This member's share of the window");
-    struct partial result = reduce_share(&window, member, schedule->team);
+    struct partial result = reduce_share(&window, teams);
     ir_comment(ir, "Combine the shares of the team");
     if (stage.schedule.mode == LANES_TAPS) {
         result = combine_lanes(&stage, result);
         stage.schedule.lanes = window.output.count = 1;
     }
-    result = combine_in_warp(&stage, schedule, result);
-    struct meeting meeting =
-        warps_work_alone(schedule) ? (struct meeting){0} : meet(&stage, schedule, result);
+    result = combine_in_warp(&stage, teams, result);
+    struct meeting meeting = {0};
+    if (has_elastic_teams(schedule))
+        result = meet_if_apart(&stage, teams, result);
+    else if (!warps_work_alone(schedule))
+        meeting = meet(&stage, schedule, result);
 
-    ir_begin_if(ir, ir_binary(ir, IR_AND, ir_binary_int(ir, IR_LE, member, 0), wanted));
+    ir_begin_if(ir, ir_binary(ir, IR_AND, ir_binary_int(ir, IR_LE, teams->member, 0), wanted));
     stage.reduction->store(&stage, &window.output,
                            meeting.warps ? combine_warps(&stage, schedule, &meeting) : result);
     ir_end(ir);
@@ -195,23 +278,26 @@ void lower_team(struct stage *stage, const struct gpu_schedule *schedule)
 {
     struct ir *ir = stage->ir;
     struct region sample = whole_sample(stage);
-    ir_kernel_of(ir)->units_per_sample = threads_in_box(stage->nest, &stage->schedule, sample.size);
-
-    struct ir_node *team = place_in_team(ir, schedule).team;
-    struct ir_node *unit = ir_named("unit", ir_add(ir, ir_unit_bound(ir, IR_FIRST), team));
+    struct teams teams = form_teams(ir, schedule);
+    struct ir_node *unit = ir_named("unit", ir_add(ir, ir_unit_bound(ir, IR_FIRST), teams.team));
     struct ir_node *last = ir_unit_bound(ir, IR_LAST);
     struct box tile;
     struct ir_node *nearest = ir_binary(ir, IR_MIN, unit, ir_plus(ir, last, -1));
     select_sample(stage,
                   ir_named("sample", locate_tile(stage, &sample, (struct tile_order){0}, nearest, &tile)));
-    reduce_as_team(*stage, schedule, &tile, ir_binary(ir, IR_LT, unit, last));
+    reduce_as_team(*stage, &teams, &tile, ir_binary(ir, IR_LT, unit, last));
 }
 
 void share_among_teams(const struct stage *stage, const struct region *region,
                        const struct gpu_schedule *schedule)
 {
     struct ir *ir = stage->ir;
-    struct ir_node *team = place_in_team(ir, schedule).team;
+    struct teams teams = form_teams(ir, schedule);
+    struct ir_node *in_block = ir_binary(ir, IR_DIV, ir_index(ir, schedule->threads), teams.members);
+    struct ir_node *turns =
+        ir_binary(ir, IR_DIV, ir_add(ir, count_tiles(stage, region), ir_plus(ir, in_block, -1)), in_block);
+    struct ir_node *turn = ir_begin_loop(ir, "turn", ir_index(ir, 0), turns);
+    struct ir_node *team = ir_add(ir, ir_mul(ir, turn, in_block), teams.team);
     struct box tile;
     locate_tile(stage, region, (struct tile_order){0}, team, &tile);
     struct ir_node *wanted = tile_is_wanted(stage, region, team, &tile);
@@ -221,5 +307,6 @@ void share_among_teams(const struct stage *stage, const struct region *region,
         range->end = ir_binary(ir, IR_MIN, range->end, region->box.sides[side].end);
         range->first = ir_plus(ir, range->end, -grain);
     }
-    reduce_as_team(*stage, schedule, &tile, wanted);
+    reduce_as_team(*stage, &teams, &tile, wanted);
+    ir_end(ir);
 }

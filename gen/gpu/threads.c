@@ -1,6 +1,7 @@
 /* Deals the tiles of a box to threads. */
 #include "gen/gpu/lower.h"
 
+#include "gen/lower/ranges.h"
 #include "gen/lower/walk.h"
 
 struct region whole_sample(const struct stage *stage)
@@ -8,17 +9,34 @@ struct region whole_sample(const struct stage *stage)
     struct units sample = gpu_boxes(stage->nest, &(struct gpu_schedule){0});
     struct region region;
     for (int side = 0; side < SIDE_COUNT; side++) {
-        region.size[side] = sample.length[side];
-        region.box.sides[side] =
-            (struct ir_range){ir_index(stage->ir, 0), ir_index(stage->ir, sample.length[side])};
+        region.size[side] = side_is_open(stage->nest, side) ? ANY_SIZE : sample.length[side];
+        region.box.sides[side] = range_up_to(stage->ir, side_length(stage->ir, stage->nest, side));
     }
     return region;
 }
 
-static struct ir_node *take_digit(struct ir *ir, struct ir_node **number, int64_t base)
+static struct ir_node *tiles_along(const struct stage *stage, const struct region *region, int side)
 {
-    struct ir_node *digit = ir_binary_int(ir, IR_REM, *number, base);
-    *number = ir_binary_int(ir, IR_DIV, *number, base);
+    struct ir *ir = stage->ir;
+    struct ir_range range = region->box.sides[side];
+    struct ir_node *length = region->size[side] == ANY_SIZE
+                                 ? ir_binary_int(ir, IR_MAX, ir_sub(ir, range.end, range.first), 1)
+                                 : ir_index(ir, region->size[side]);
+    return ir_divide_up(ir, length, thread_grain(stage->nest, &stage->schedule, side));
+}
+
+struct ir_node *count_tiles(const struct stage *stage, const struct region *region)
+{
+    struct ir_node *count = ir_index(stage->ir, 1);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        count = ir_mul(stage->ir, count, tiles_along(stage, region, side));
+    return count;
+}
+
+static struct ir_node *take_digit(struct ir *ir, struct ir_node **number, struct ir_node *base)
+{
+    struct ir_node *digit = ir_binary(ir, IR_REM, *number, base);
+    *number = ir_binary(ir, IR_DIV, *number, base);
     return digit;
 }
 
@@ -36,12 +54,13 @@ struct ir_node *locate_tile(const struct stage *stage, const struct region *regi
 
     struct ir *ir = stage->ir;
     int across = order.across ? order.across : 1;
-    struct ir_node *in_patch = take_digit(ir, &number, across);
+    struct ir_node *in_patch = take_digit(ir, &number, ir_index(ir, across));
     for (int i = 0; i < SIDE_COUNT; i++) {
         int side = sides[i];
         int64_t grain = thread_grain(stage->nest, &stage->schedule, side);
-        int64_t count = divide_up(region->size[side], grain);
-        struct ir_node *place = take_digit(ir, &number, side == SIDE_INNER ? count / across : count);
+        struct ir_node *count = tiles_along(stage, region, side);
+        struct ir_node *place =
+            take_digit(ir, &number, ir_binary_int(ir, IR_DIV, count, side == SIDE_INNER ? across : 1));
         if (side == SIDE_INNER)
             place = ir_add(ir, ir_times(ir, place, across), in_patch);
         place = ir_add(ir, ir_binary_int(ir, IR_DIV, region->box.sides[side].first, grain), place);
@@ -55,8 +74,7 @@ struct ir_node *tile_is_wanted(const struct stage *stage, const struct region *r
                                const struct box *tile)
 {
     struct ir *ir = stage->ir;
-    struct ir_node *wanted =
-        ir_binary_int(ir, IR_LT, number, threads_in_box(stage->nest, &stage->schedule, region->size));
+    struct ir_node *wanted = ir_binary(ir, IR_LT, number, count_tiles(stage, region));
     for (int side = 0; side < SIDE_COUNT; side++)
         wanted = ir_binary(ir, IR_AND, wanted,
                            ir_binary(ir, IR_LT, tile->sides[side].first, region->box.sides[side].end));
@@ -67,9 +85,8 @@ void share_region(const struct stage *stage, const struct region *region, struct
                   int threads)
 {
     struct ir *ir = stage->ir;
-    int64_t tiles = threads_in_box(stage->nest, &stage->schedule, region->size);
     struct ir_node *turn =
-        ir_begin_loop(ir, "turn", ir_index(ir, 0), ir_index(ir, divide_up(tiles, threads)));
+        ir_begin_loop(ir, "turn", ir_index(ir, 0), ir_divide_up(ir, count_tiles(stage, region), threads));
     struct ir_node *number = ir_add(ir, ir_times(ir, turn, threads), ir_thread(ir, threads));
     struct box tile;
     locate_tile(stage, region, order, number, &tile);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define METHODS "\"$SOURCE/tests/cuda/methods.json\""
+#define OPEN_METHODS "\"$SOURCE/tests/cuda/open_methods.json\""
 
 START_TEST(regression_cases_and_every_method_pass)
 {
@@ -11,9 +12,15 @@ START_TEST(regression_cases_and_every_method_pass)
                     " passed, 0 failed");
 }
 
+START_TEST(every_method_passes_with_open_sizes)
+{
+    assert_contains(shell("poolc test " OPEN_METHODS " --backend cuda-host"), " passed, 0 failed");
+}
+
 START_TEST(the_methods_are_those_that_their_specs_are_named_for)
 {
-    assert_prints("poolc explain " METHODS " --arch sm_90 | awk -F '[ _=]+' '/^[a-z]/ { name = $1 } "
+    assert_prints("poolc explain " METHODS " " OPEN_METHODS
+                  " --arch sm_90 | awk -F '[ _=]+' '/^[a-z]/ { name = $1 } "
                   "/^  schedule/ && $3 != name || /64-bit/ { print name }' | uniq",
                   "wide\n");
     assert_prints("poolc compile " METHODS " --name 'windows_teams*' --emit cuda -o k && "
@@ -66,6 +73,7 @@ START_TEST(a_missing_compiler_is_named)
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, regression_cases_and_every_method_pass);
+    tcase_add_test(tests, every_method_passes_with_open_sizes);
     tcase_add_test(tests, the_methods_are_those_that_their_specs_are_named_for);
     tcase_add_test(tests, random_specs_pass);
     tcase_add_test(tests, every_candidate_schedule_passes);

@@ -134,8 +134,8 @@ START_TEST(indices_are_32_bits_only_where_that_is_enough)
 {
     struct gpu_kernel kernel;
     ck_assert_msg(build(sizes[_i].key, NULL, sizes[_i].batch, &kernel) == POOLC_OK, "%s", error.message);
-    ck_assert_int_eq(kernel.variants[CUDA_NARROW]->index, sizes[_i].index);
-    ck_assert_int_ge(kernel.geometry.most_samples, sizes[_i].batch ? sizes[_i].batch : 1);
+    ck_assert_int_eq(kernel.variants[POOLC_CUDA_NARROW]->index, sizes[_i].index);
+    ck_assert_int_ge(kernel.rules.usual.most_samples, sizes[_i].batch ? sizes[_i].batch : 1);
     gpu_kernel_free(&kernel);
 }
 

@@ -67,6 +67,7 @@ struct node {
     const void *from;
     size_t bytes;
     struct cuda_host_launch launch;
+    int64_t sizes[POOLC_MAX_RANK + 2];
     uint64_t values[POOLC_MAX_TENSORS + 1];
 };
 
@@ -380,8 +381,9 @@ static void execute(struct node *node)
         memcpy(node->to, node->from, node->bytes);
         return;
     }
-    void *parameters[] = {&node->values[0], &node->values[1], &node->values[2], &node->values[3]};
+    void *parameters[] = {&node->values[0], &node->values[1], &node->values[2], &node->values[3], NULL};
     struct cuda_host_launch launch = node->launch;
+    parameters[launch.tensor_count + 1] = node->sizes;
     launch.parameters = parameters;
     host = host ? host : cuda_host_create();
     if (cuda_host_run(host, &launch, NULL) != POOLC_OK)
@@ -429,6 +431,10 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                                    .tensor_count = *(const int *)dlsym(library, name)}};
     for (int i = 0; i <= node.launch.tensor_count; i++)
         memcpy(&node.values[i], kernelParams[i], sizeof *node.values);
+    snprintf(name, sizeof name, "%s_sizes", f->name);
+    node.launch.takes_sizes = *(const bool *)dlsym(library, name);
+    if (node.launch.takes_sizes)
+        memcpy(node.sizes, kernelParams[node.launch.tensor_count + 1], sizeof node.sizes);
     return queue(hStream, node);
 }
 

@@ -52,13 +52,15 @@ nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs)
 }
 
 /* A real cubin says how many parameters each kernel has. */
-static void declare_tensor_counts(int file, const char *source)
+static void declare_parameters(int file, const char *source)
 {
     for (const char *at = source; (at = strstr(at, "__global__")) && (at = strstr(at, "poolc_"));) {
         int count = 0;
         for (const char *letter = at; *letter != ')'; letter++)
             count += *letter == '*';
         dprintf(file, "extern \"C\" const int %.*s_tensors = %d;\n", (int)strcspn(at, "("), at, count);
+        dprintf(file, "extern \"C\" const bool %.*s_sizes = %d;\n", (int)strcspn(at, "("), at,
+                memmem(at, strcspn(at, ")"), "open_sizes ", strlen("open_sizes ")) != NULL);
     }
 }
 
@@ -69,7 +71,7 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *
     *prog = malloc(sizeof **prog);
     **prog = (struct _nvrtcProgram){memfd_create("source", 0), memfd_create("library", 0)};
     dprintf((*prog)->source, "%s%s", template_cuda_host_h, src);
-    declare_tensor_counts((*prog)->source, src);
+    declare_parameters((*prog)->source, src);
     return NVRTC_SUCCESS;
 }
 
