@@ -3,7 +3,7 @@
  *   relay list FILE...                                 prints the specs without their names, to compile
  *   relay run COMMAND SPEC.json IN.npy... OUT.npy...   has the shell COMMAND run driver.c on one of them
  *
- * With $ONLY_8_BIT set, both pass over other types. */
+ * With $ONLY_INTEGERS set, both pass over other types. */
 #include "files/file.h"
 #include "files/npy.h"
 #include "files/spec_file.h"
@@ -49,7 +49,7 @@ static int64_t lay_out(const struct named_spec *spec, struct exchange *header)
 static bool is_wanted(const struct named_spec *spec)
 {
     return !spec->refusal && lay_out(spec, &(struct exchange){0}) <= EXCHANGE_BYTES &&
-           (!getenv("ONLY_8_BIT") || dtype_size(spec->problem.dtype) == 1);
+           (!getenv("ONLY_INTEGERS") || !dtype_is_float(spec->problem.dtype));
 }
 
 static void list(char **paths)
