@@ -68,7 +68,7 @@ struct ir_kernel *lower_schedule(const struct kernel_request *request, struct pl
     struct ir_kernel *kernel = lower_within_budget(request, plan, fault);
     const struct schedule *schedule = &plan->schedule;
     if (!kernel || kernel->node_count > TWOFOLD_NODES || !(schedule->prefetch || schedule->stream) ||
-        schedule->scatter)
+        schedule->scatter || plan->nest.problem->open)
         return kernel;
     ir_kernel_free(kernel);
     plan->twofold = true;

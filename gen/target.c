@@ -10,7 +10,7 @@
 #define SSE X86_64, CACHES(32, 256), .vector_bytes = 16, .vector_registers = 16
 #define AVX2                                                                                                 \
     X86_64, CACHES(32, 512), .vector_bytes = 32, .vector_registers = 16, .f16_conversion = true,             \
-        .features = "+avx2,+f16c", .prefetch_beyond_kib = 4096, .has_subvectors = true
+        .features = "+avx2,+f16c", .prefetch_beyond_kib = 4096, .has_subvectors = true, .masked_words = true
 #define AVX512                                                                                               \
     X86_64, .vector_bytes = 64, .vector_registers = 32, .f16_conversion = true, .masked_memory = true,       \
         .mask_registers = true, .streaming_stores = true, .cheap_permutes = true

@@ -14,6 +14,7 @@ struct target {
     int vector_registers;
     int index_bits;
     bool masked_memory;    /* loads and stores can leave lanes out at no cost */
+    bool masked_words;     /* they can for lanes of 32 or 64 bits, though such a store may be slow */
     bool cheap_permutes;   /* any shuffle of two vectors of 32-bit lanes is about one instruction */
     bool byte_permutes;    /* the same for 8-bit lanes */
     bool has_subvectors;   /* shuffles are cheap only within each 128 bits, or of whole such subvectors */

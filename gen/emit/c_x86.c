@@ -43,10 +43,14 @@ static const char *predicate(const struct c_operation *operation)
 }
 
 /* $W an intrinsic's prefix; $X its suffix, and $Y one that tells signs apart; $R its register type; $P a
- * predicate; $K the bits of a mask register; $k, $l and $m a bit for each element moved, lane and byte. */
+ * predicate; $K the bits of a mask register; $k, $l and $m a bit for each element moved, lane and byte.
+ * $F, $G and $Z are the element, the register and the suffix of floats as wide, and $J a register of
+ * integers. */
 static const char *placeholder(struct c_printer *printer, const struct c_operation *operation, char letter)
 {
     struct ir_type subject = c_subject(operation);
+    struct ir_type as_floats = {.scalar = ir_scalar_size(subject.scalar) == 8 ? IR_F64 : IR_F32,
+                                .lanes = subject.lanes};
     switch (letter) {
     case 'W':
         return prefix(c_padded_bytes(printer, subject));
@@ -55,6 +59,16 @@ static const char *placeholder(struct c_printer *printer, const struct c_operati
         return suffix(printer, subject.scalar, letter == 'Y');
     case 'R':
         return register_type(printer, subject);
+    case 'F':
+        return c_scalar_type(as_floats.scalar);
+    case 'G':
+        return register_type(printer, as_floats);
+    case 'Z':
+        return suffix(printer, as_floats.scalar, false);
+    case 'J':
+        return register_type(printer,
+                             (struct ir_type){.scalar = c_integer(ir_scalar_size(subject.scalar), true),
+                                              .lanes = subject.lanes});
     case 'P':
         return predicate(operation);
     case 'K':
@@ -243,6 +257,14 @@ static const struct c_spelling sse4[] = {
     {0},
 };
 
+static const struct c_spelling avx2[] = {
+    {OP(LOAD), ON_NUMBERS, "($T)$W_maskload_$Z((const $F *)$a, ($J)$b)", .macro = "load_some_of_$s",
+     INTRINSIC, .when = has_mask},
+    {OP(STORE), ON_NUMBERS, "$W_maskstore_$Z(($F *)$a, ($J)$c, ($G)$b)", .macro = "store_some_of_$s",
+     INTRINSIC, .when = has_mask},
+    {0},
+};
+
 static const struct c_spelling avx512[] = {
     {OP(MIN) | OP(MAX), ON(I64) | ON(U64), EXTREME},
     {OP_BITWISE, ON_MASKS, "_k$w_mask$K($a, $b)", .macro = "$w_$t", INTRINSIC},
@@ -279,7 +301,10 @@ const struct c_dialect *c_x86_dialect(const struct target *target)
     static const struct c_dialect with_sse4 = {X86_DIALECT, .vectors = {sse4, sse2, c_gnu_vectors}};
     static const struct c_dialect with_avx512 = {X86_DIALECT, .vectors = {avx512, sse4, sse2, c_gnu_vectors},
                                                  .bit_masks = true};
+    static const struct c_dialect with_avx2 = {X86_DIALECT, .vectors = {avx2, sse4, sse2, c_gnu_vectors}};
     if (target->mask_registers)
         return &with_avx512;
+    if (target->masked_words)
+        return &with_avx2;
     return target->features[0] ? &with_sse4 : &baseline;
 }

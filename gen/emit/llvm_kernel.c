@@ -24,7 +24,12 @@ static LLVMValueRef binary(struct translator *t, const struct ir_node *node)
         opcode = opcodes[node->op].on_floats;
     else if (ir_is_signed(node->type.scalar))
         opcode = opcodes[node->op].on_signed;
-    return LLVMBuildBinOp(t->builder, opcode, llvm_value(t, node->a), llvm_value(t, node->b), "");
+    LLVMValueRef result =
+        LLVMBuildBinOp(t->builder, opcode, llvm_value(t, node->a), llvm_value(t, node->b), "");
+
+    /* Strength reduction would repeat a division by a size in the innermost loop. A freeze hides it. */
+    bool by_size = t->kernel->parameters && (opcode == LLVMUDiv || opcode == LLVMURem);
+    return by_size ? LLVMBuildFreeze(t->builder, result, "") : result;
 }
 
 /* On floats, this is the pattern that x86 has one instruction for. */

@@ -126,7 +126,7 @@ void ir_store(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *off
 /* Accesses to the lanes from `first` to before `end`, which may be any indices. No other element is written,
  * and none outside the buffer is read. The other lanes of a load hold anything.
  *
- * A target without masked_memory loads whole vectors where it can. So for it the vector must overlap or
+ * Where ir_can_mask is false, it loads whole vectors where it can. So for it the vector must overlap or
  * adjoin what the lanes may hold, scratch needs a vector to spare at each end, and an input needs its
  * margins. */
 struct ir_range {
@@ -136,6 +136,8 @@ struct ir_node *ir_load_some(struct ir *ir, const struct ir_buffer *buffer, stru
                              struct ir_range some);
 void ir_store_some(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset,
                    struct ir_node *value, struct ir_range some);
+
+bool ir_can_mask(const struct ir *ir, const struct ir_buffer *buffer);
 
 /* Copies the ends of an input of `length` elements, for vectors that would leave it. */
 void ir_add_margins(struct ir *ir, const struct ir_buffer *input, struct ir_node *length);

@@ -62,8 +62,8 @@ enum ir_op {
 
     /* Memory, at element a of `buffer`, aligned only as one element. The value has the buffer's scalar.
      * `count` is below its lanes only if the target has masked_memory: the other lanes then load as zero,
-     * and their memory is not touched. Such a target may instead name the lanes by a mask, which is b of a
-     * load and c of a store. */
+     * and their memory is not touched. Such a target, or one with masked_words, may name the lanes by a mask,
+     * which is b of a load and c of a store. */
     IR_LOAD,     /* if there is a scalar mask c and it is true, from element b of the buffer's margins */
     IR_STORE,    /* of b; it bypasses the caches if there is an index c, and the address has no bit of it */
     IR_FENCE,    /* orders such stores before any that follow */

@@ -20,18 +20,28 @@ struct ir_node *ir_lanes_between(struct ir *ir, struct ir_type type, struct ir_r
     return ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, first, lanes), ir_binary(ir, IR_LT, lanes, end));
 }
 
-/* A mask register serves lanes of any width. Where it can, this is the mask that selects among 32-bit ones.
- */
-static struct ir_node *access_mask(struct ir *ir, struct ir_range some, int lanes)
+bool ir_can_mask(const struct ir *ir, const struct ir_buffer *buffer)
 {
-    int bytes = ir->target->vector_bytes / lanes;
-    return ir_lanes_between(ir,
-                            ir_vector(bytes >= 8   ? IR_I64
-                                      : bytes == 4 ? IR_I32
-                                      : bytes == 2 ? IR_I16
-                                                   : IR_I8,
-                                      lanes),
-                            some);
+    return ir->target->masked_memory || (ir->target->masked_words && ir_scalar_size(buffer->scalar) >= 4);
+}
+
+/* Where a mask is a vector, it has at least 128 bits. */
+static int masked_lanes(const struct ir *ir, const struct ir_buffer *buffer, int lanes)
+{
+    int least = ir->target->mask_registers ? 1 : 16 / ir_scalar_size(buffer->scalar);
+    return lanes < least ? least : lanes;
+}
+
+/* A mask register serves lanes of any width, so it may as well be the one that selects among them later. */
+static struct ir_node *access_mask(struct ir *ir, const struct ir_buffer *buffer, struct ir_range some,
+                                   int lanes)
+{
+    static const enum ir_scalar by_size[] = {[1] = IR_I8, [2] = IR_I16, [4] = IR_I32, [8] = IR_I64};
+    int size = ir_scalar_size(buffer->scalar);
+    if (ir->target->mask_registers && size < 4 && lanes * 4 <= ir->target->vector_bytes)
+        size = 4;
+    return ir_lanes_between(ir, ir_vector(by_size[size], masked_lanes(ir, buffer, lanes)),
+                            within_vector(ir, some, lanes));
 }
 
 static int widest_vector(const struct ir *ir, const struct ir_buffer *buffer)
@@ -122,8 +132,11 @@ struct ir_node *ir_load_some(struct ir *ir, const struct ir_buffer *buffer, stru
                              struct ir_range some)
 {
     assert(lanes > 1);
-    if (ir->target->masked_memory)
-        return load_with(ir, buffer, offset, lanes, access_mask(ir, some, lanes), NULL);
+    if (ir_can_mask(ir, buffer)) {
+        struct ir_node *mask = access_mask(ir, buffer, some, lanes);
+        struct ir_node *loaded = load_with(ir, buffer, offset, mask->type.lanes, mask, NULL);
+        return ir_slice(ir, loaded, loaded, 0, 1, lanes);
+    }
     if (buffer->kind == IR_SCRATCH)
         return ir_load(ir, buffer, offset, lanes, lanes);
     if (buffer->kind == IR_INPUT)
@@ -147,11 +160,15 @@ void ir_store_some(struct ir *ir, const struct ir_buffer *buffer, struct ir_node
         ir_end(ir);
         return;
     }
-    if (ir->target->masked_memory) {
+    if (ir_can_mask(ir, buffer)) {
         struct ir_node store = {
-            .op = IR_STORE, .type = value->type, .a = offset, .b = value, .buffer = buffer};
-        store.c = access_mask(ir, some, lanes);
-        store.count = lanes;
+            .op = IR_STORE, .a = offset, .c = access_mask(ir, buffer, some, lanes), .buffer = buffer};
+        int picks[IR_MAX_LANES];
+        for (int lane = 0; lane < store.c->type.lanes; lane++)
+            picks[lane] = lane < lanes ? lane : -1;
+        store.b = ir_shuffle(ir, value, value, picks, store.c->type.lanes);
+        store.type = store.b->type;
+        store.count = store.type.lanes;
         ir_statement(ir, store);
         ir->versions[number_of(ir, buffer)]++;
         return;

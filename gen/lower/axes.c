@@ -17,9 +17,16 @@ static struct ir_node *position_on(const struct tile_item *item, int axis)
     return ir_plus(stage->ir, ir_times(stage->ir, item->tile[axis], length), item->offset[axis]);
 }
 
+static bool is_clear_of_end(const struct tile_item *item, int axis)
+{
+    return item->clear_of_end && axis == tiled_axes(&item->stage->schedule) - 1;
+}
+
 /* Along an open axis, bounds cannot tell the builder that a tile's first output is always there. */
 static bool may_overhang(const struct tile_item *item, int axis)
 {
+    if (is_clear_of_end(item, axis))
+        return false;
     return item->offset[axis] > 0 || !side_is_open(item->stage->nest, axis);
 }
 
@@ -116,7 +123,7 @@ static void compute_tap(const struct descent *descent, int64_t tap, struct colum
         position = ir_add(ir, position, pad_slack(ir, &map->axis));
     struct ir_node *sources = map_sources(ir, map);
     struct ir_node *nearest = ir_binary_int(ir, IR_MAX, position, 0);
-    enum tap_bound bound = bound_of_tap(stage, axis, tap);
+    enum tap_bound bound = is_clear_of_end(item, axis) ? TAP_INSIDE : bound_of_tap(stage, axis, tap);
     if (bound != TAP_INSIDE)
         nearest = ir_binary(ir, IR_MIN, nearest, ir_plus(ir, sources, -1));
     if (nearest != position)

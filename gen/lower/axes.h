@@ -11,6 +11,7 @@ struct tile_item {
     struct ir_node *plane;
     struct ir_node *tile[AXIS_COUNT];
     int offset[AXIS_COUNT];
+    bool clear_of_end; /* along the last tiled axis, the tile and its taps end before the axis does */
 
     /* With a carry: the taps of the sliding axis from `first_tap` on. Those that are NULL are filled in. */
     struct columns **known;

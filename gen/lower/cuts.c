@@ -5,6 +5,11 @@ struct ir_node *sample_elements(const struct stage *stage, const struct view *vi
     return ir_mul(stage->ir, view->pitch[SIDE_OUTER], side_length(stage->ir, stage->nest, SIDE_OUTER));
 }
 
+struct ir_node *tensor_length(const struct stage *stage, const struct view *view)
+{
+    return ir_mul(stage->ir, ir_parameter(stage->ir, 0), sample_elements(stage, view));
+}
+
 struct ir_node *sample_bytes(const struct stage *stage)
 {
     struct ir *ir = stage->ir;
@@ -93,7 +98,8 @@ struct ir_node *locate_unit(struct ir *ir, const struct cuts *cuts, struct ir_no
     for (int i = SIDE_COUNT - 1; i >= 0; i--) {
         int side = sides_outside_in[i];
         struct ir_node *first = ir_mul(ir, ir_binary(ir, IR_REM, unit, cuts->count[side]), cuts->size[side]);
-        first = ir_named(names[side], ir_binary_int(ir, IR_MAX, first, 0));
+        first = ir_named(names[side],
+                         first->high < INT64_MAX ? first : ir_clamp(ir, first, 0, cuts->length[side]->high));
         box->sides[side] = (struct ir_range){
             first, ir_binary(ir, IR_MIN, ir_add(ir, first, cuts->size[side]), cuts->length[side])};
         if (side < AXIS_COUNT)

@@ -21,7 +21,8 @@ struct ir_node *locate_unit(struct ir *ir, const struct cuts *cuts, struct ir_no
 /* Of all the stage's tensors together. */
 struct ir_node *sample_bytes(const struct stage *stage);
 
-/* Of one of them. */
+/* Of one of them: in a sample and, if sizes are open, in the whole batch. */
 struct ir_node *sample_elements(const struct stage *stage, const struct view *view);
+struct ir_node *tensor_length(const struct stage *stage, const struct view *view);
 
 #endif

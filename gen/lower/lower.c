@@ -78,7 +78,7 @@ static struct ir_node *is_large_call(const struct stage *stage, const struct pla
     int64_t kib = ir_target(ir)->prefetch_beyond_kib;
     int64_t bytes = kib ? kib * 1024 : CACHED_BYTES;
     struct traffic sample = nest_traffic(&plan->nest);
-    if (!plan->schedule.prefetch && !plan->schedule.stream)
+    if ((!plan->schedule.prefetch && !plan->schedule.stream) || plan->nest.problem->open)
         return NULL;
     /* What is counted is a call with one sample. */
     if (plan->redo == REDO_NEVER)
@@ -131,9 +131,8 @@ static void add_margins(const struct stage *stage)
     struct ir *ir = stage->ir;
     const struct view *views[] = {&stage->source, &stage->per_window, &stage->x};
     for (size_t i = 0; i < sizeof views / sizeof(const struct view *); i++)
-        if (views[i]->buffer && views[i]->buffer->kind == IR_INPUT)
-            ir_add_margins(ir, views[i]->buffer,
-                           ir_mul(ir, ir_parameter(ir, 0), sample_elements(stage, views[i])));
+        if (views[i]->buffer && views[i]->buffer->kind == IR_INPUT && !ir_can_mask(ir, views[i]->buffer))
+            ir_add_margins(ir, views[i]->buffer, tensor_length(stage, views[i]));
 }
 
 void lower_plan(struct ir *ir, const void *context)
@@ -144,7 +143,7 @@ void lower_plan(struct ir *ir, const void *context)
     *units = plan->nest.problem->open ? SHARES_PER_SAMPLE : 1;
     for (int side = 0; side < SIDE_COUNT && !plan->nest.problem->open; side++)
         *units *= units_along(&plan->units, side);
-    if (has_edges(plan) && !ir_target(ir)->masked_memory)
+    if (has_edges(plan))
         add_margins(&stage);
 
     struct ir_node *usual = plan->huge ? sizes_are_usual(ir, &plan->nest) : NULL;

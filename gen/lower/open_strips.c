@@ -2,6 +2,7 @@
  *
  * A box begins with a few edge strips, goes on in interior ones, and ends in edge strips again. A short row
  * has only the former. Both kinds are a model strip without borders, shifted to where they stand. */
+#include "gen/lower/cuts.h"
 #include "gen/lower/position.h"
 #include "gen/lower/ranges.h"
 #include "gen/lower/strip.h"
@@ -64,9 +65,12 @@ struct cover {
 static bool has_interior(const struct stage *stage)
 {
     const struct schedule *schedule = &stage->schedule;
-    return schedule->split || stage->nest->problem->border || !ir_target(stage->ir)->masked_memory ||
-           schedule->lanes == 1 || schedule->mode == LANES_TAPS ||
-           edge_strip(stage->nest, schedule) < schedule->strip;
+    if (stage->nest->problem->border || schedule->lanes == 1 || schedule->mode == LANES_TAPS)
+        return true;
+    if (stage->seldom_run)
+        return false;
+    return schedule->split || !ir_target(stage->ir)->masked_memory ||
+           edge_strip(stage->nest, ir_target(stage->ir), schedule) < schedule->strip;
 }
 
 static struct ir_node *at_least_zero(struct ir *ir, struct ir_node *a)
@@ -108,7 +112,7 @@ static struct cover cover_of(const struct stage *stage, const struct box *box)
     struct cover cover = {.model = model_of(stage),
                           .side = box->sides[stage->schedule.mode == LANES_CHANNELS ? SIDE_INNER : AXIS_W]};
     int64_t period = cover.model.map.period;
-    cover.edge_length = edge_strip(stage->nest, &stage->schedule) / period;
+    cover.edge_length = edge_strip(stage->nest, ir_target(ir), &stage->schedule) / period;
     cover.interior_length = stage->schedule.strip / period;
     cover.first = ir_binary_int(ir, IR_DIV, ir_add(ir, cover.side.first, cover.model.skew), period);
     cover.leading = cover.interior = ir_index(ir, 0);
@@ -154,6 +158,42 @@ void for_each_open_strip(const struct stage *stage, const struct box *box, strip
     ir_end(ir);
 }
 
+bool edges_come_first(const struct stage *stage)
+{
+    if (ir_target(stage->ir)->masked_memory || stage->schedule.mode != LANES_ROW || stage->sources)
+        return false;
+    const struct axis_map *map = &stage->nest->maps[AXIS_W];
+    return map->axis.open && !(map->transposed && axis_pad_varies(&map->axis));
+}
+
+/* Whether the plane has a vector's worth of the tensor on either side. */
+static struct ir_node *is_surrounded(const struct stage *stage, const struct view *view,
+                                     struct ir_node *plane)
+{
+    struct ir *ir = stage->ir;
+    int lanes = stage->schedule.lanes;
+    struct ir_node *first = ir_add(ir, view->origin, ir_mul(ir, plane, view->pitch[SIDE_OUTER]));
+    struct ir_node *end = ir_plus(ir, ir_add(ir, first, view->pitch[SIDE_OUTER]), lanes);
+    return ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_index(ir, lanes), first),
+                     ir_binary(ir, IR_LE, end, tensor_length(stage, view)));
+}
+
+struct ir_node *unguarded_rows(const struct stage *stage, const struct box *box, struct ir_node *plane)
+{
+    struct ir *ir = stage->ir;
+    struct ir_range side = box->sides[AXIS_W];
+    struct ir_node *width = side_length(ir, stage->nest, AXIS_W);
+    struct ir_node *allowed = ir_binary(ir, IR_LE, width, ir_sub(ir, side.end, side.first));
+    const struct view *views[] = {&stage->source, &stage->per_window, &stage->x, &stage->dy};
+    for (size_t i = 0; i < sizeof views / sizeof(const struct view *); i++)
+        if (views[i]->buffer && views[i]->buffer->kind == IR_INPUT && !ir_can_mask(ir, views[i]->buffer))
+            allowed = ir_binary(ir, IR_AND, allowed, is_surrounded(stage, views[i], plane));
+    int64_t overhang = edge_strip(stage->nest, ir_target(ir), &stage->schedule) - 1;
+    struct ir_node *overrun_rows = ir_binary(ir, IR_DIV, ir_plus(ir, width, overhang - 1), width);
+    struct ir_node *end = at_least_zero(ir, ir_sub(ir, box->sides[AXIS_H].end, overrun_rows));
+    return ir_select(ir, allowed, end, ir_index(ir, 0));
+}
+
 void for_each_edge_strip(const struct stage *stage, const struct box *box, strip_visitor *visit,
                          void *context)
 {
@@ -167,8 +207,10 @@ void for_each_edge_strip(const struct stage *stage, const struct box *box, strip
     struct ir_range read = reads_as_written ? cover.side : sources_within(stage, AXIS_W, cover.side);
 
     ir_comment(ir, "Edges: strips of which some lanes may be missing");
-    struct ir_node *number =
-        ir_begin_loop(ir, "edge", ir_index(ir, 0), ir_add(ir, cover.leading, cover.trailing));
+    struct ir_node *count = ir_add(ir, cover.leading, cover.trailing);
+    struct ir_node *number = ir_begin_loop(ir, "edge", ir_index(ir, 0), count);
+    if (edges_come_first(stage))
+        number = ir_sub(ir, ir_plus(ir, count, -1), number);
     struct ir_node *passed = ir_select(ir, ir_binary(ir, IR_LT, number, cover.leading), ir_index(ir, 0),
                                        ir_times(ir, cover.interior, cover.interior_length));
     struct ir_node *periods =

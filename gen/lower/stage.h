@@ -24,6 +24,7 @@ struct place {
     bool clear_of_border;     /* along a row: no element lies in a border */
     struct ir_node *repeated; /* how many of the first elements were stored before; NULL: unknown */
     struct ir_range present;  /* at an edge of an open size, the elements that are there; else NULLs */
+    bool unguarded;           /* the others may be read and written too */
 };
 
 /* Outputs. Each side begins where a tile or a strip does. */
@@ -54,6 +55,7 @@ struct stage {
     struct ir_node
         *large_call;   /* whether the run is worth the schedule's prefetches and streaming; NULL: always */
     bool only_counted; /* the kernel will not run, so its second tries need not be built */
+    bool seldom_run;   /* so edge strips do the work of interior ones too, which saves code */
     const struct stage *forward; /* if not NULL, computes on demand what `per_window` would hold */
     const struct stage *whole;   /* on a GPU, the stage of which this one takes some axes */
 };

@@ -188,7 +188,10 @@ static struct place vector_place(const struct stage *stage, struct place place, 
 struct place strip_output(const struct stage *stage, const struct strip *strip, const struct place *output,
                           int vector)
 {
-    return vector_place(stage, *output, strip->outputs, strip->output_shift, strip->written, vector);
+    struct place place =
+        vector_place(stage, *output, strip->outputs, strip->output_shift, strip->written, vector);
+    place.unguarded = strip->unguarded;
+    return place;
 }
 
 static struct place strip_source(const struct stage *stage, const struct strip *strip,
@@ -197,6 +200,7 @@ static struct place strip_source(const struct stage *stage, const struct strip *
     struct place place =
         vector_place(stage, *source, strip->sources, strip->source_shift, strip->read, vector);
     place.clear_of_border = strip->interior;
+    place.unguarded = strip->unguarded;
     return place;
 }
 

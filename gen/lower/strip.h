@@ -19,6 +19,7 @@ struct strip {
 
     /* An edge strip's model has no border. These are the positions that it may write and read; else NULLs. */
     struct ir_range written, read;
+    bool unguarded;
 };
 
 /* The strip of `outputs`, where it stands. */
@@ -39,6 +40,13 @@ void for_each_open_strip(const struct stage *stage, const struct box *box, strip
  * outermost loop. */
 void for_each_edge_strip(const struct stage *stage, const struct box *box, strip_visitor *visit,
                          void *context);
+
+/* Without masks, guarding each access of an edge strip costs more than its arithmetic. But a load may run on
+ * into the tensor's other rows, and so may a store, if what it spoils is written afterwards. For that, edge
+ * strips go before the interior and from right to left. The rows of a box in which they need no guard end at
+ * unguarded_rows. */
+bool edges_come_first(const struct stage *stage);
+struct ir_node *unguarded_rows(const struct stage *stage, const struct box *box, struct ir_node *plane);
 
 /* The sources that one piece of code can serve: they are valid, not in a border and, for the gradient of a
  * mean, have the same divisor. */

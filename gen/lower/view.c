@@ -85,7 +85,7 @@ static struct ir_node *edge_offset(const struct stage *stage, const struct view 
 {
     struct ir *ir = stage->ir;
     struct ir_node *along = place.at[SIDE_INNER];
-    if (!ir_target(ir)->masked_memory || lanes == 1)
+    if (!ir_can_mask(ir, view->buffer) || lanes == 1)
         along = ir_add(
             ir, along,
             ir_add(ir,
@@ -110,7 +110,7 @@ static struct ir_node *load_lanes(const struct stage *stage, const struct view *
     if (ahead && view->buffer->kind == IR_INPUT && 2 * place->count > lanes &&
         begins_line(stage, view, offset))
         ir_prefetch(ir, view->buffer, ir_plus(ir, offset, ahead));
-    if (whole || lanes == 1)
+    if (whole || lanes == 1 || (place->unguarded && !ir_can_mask(ir, view->buffer)))
         return ir_named(view->buffer->name, ir_load(ir, view->buffer, offset, lanes, place->count));
     return ir_named(view->buffer->name,
                     ir_load_some(ir, view->buffer, offset, lanes, present_lanes(ir, place)));
@@ -129,7 +129,7 @@ void store_bits(const struct stage *stage, const struct view *view, const struct
 {
     struct ir *ir = stage->ir;
     struct ir_node *offset = view_offset(stage, view, place);
-    if (is_all_present(place))
+    if (is_all_present(place) || (place->unguarded && view->buffer->kind == IR_OUTPUT))
         ir_store(ir, view->buffer, offset, bits, place->count);
     else
         ir_store_some(ir, view->buffer, offset, bits, present_lanes(ir, place));

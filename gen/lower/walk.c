@@ -24,14 +24,19 @@ struct carry {
     struct columns *(*known)[MAX_CARRY_REACH];
 };
 
-static struct ir_node *begin_tiles(struct walk *walk, int axis)
+static struct ir_range tiles_along(const struct walk *walk, int axis)
 {
     assert(axis < AXIS_COUNT);
     const struct stage *stage = walk->item.stage;
     struct ir_range side = walk->box->sides[axis];
     int length = tile_length(stage->nest, &stage->schedule, axis);
-    return ir_begin_loop(stage->ir, axis_names[axis], ir_binary_int(stage->ir, IR_DIV, side.first, length),
-                         ir_divide_up(stage->ir, side.end, length));
+    return (struct ir_range){ir_binary_int(stage->ir, IR_DIV, side.first, length),
+                             ir_divide_up(stage->ir, side.end, length)};
+}
+
+static void begin_tiles(struct walk *walk, int axis, struct ir_range tiles)
+{
+    walk->item.tile[axis] = ir_begin_loop(walk->item.stage->ir, axis_names[axis], tiles.first, tiles.end);
 }
 
 /* The tile's outputs are numbered in scan order. */
@@ -83,7 +88,7 @@ static void compute_tile(const struct walk *walk, const struct carry *carry)
     }
 
     /* Where any tile may be the last, an output beyond the end is stored at the end, and then overwritten. */
-    if (has_open_tiles(walk)) {
+    if (has_open_tiles(walk) && !walk->item.strip->unguarded) {
         for (int vector = 0; vector < results[0].count; vector++)
             for (int i = count - 1; i >= 0; i--)
                 store_vector(&items[i], &results[i], vector);
@@ -157,53 +162,97 @@ static void carry_taps(const struct walk *walk, struct carry *carry, enum carry_
             carry_tap(walk, carry, step, line, tap);
 }
 
-static void slide_with_carry(struct walk *walk)
+static void slide_over(struct walk *walk, struct carry *carry, struct ir_range tiles)
 {
     struct ir *ir = walk->item.stage->ir;
-    struct carry *carry = plan_carry(walk);
-    walk->item.tile[walk->slide] =
-        ir_binary_int(ir, IR_DIV, walk->box->sides[walk->slide].first, walk->length);
-    ir_comment(ir, "Taps that each tile hands on to the next, as the first tile needs them");
-    carry_taps(walk, carry, DECLARE);
-    memset(carry->known, 0, walk->lines * sizeof *carry->known);
-
-    walk->item.tile[walk->slide] = begin_tiles(walk, walk->slide);
-    carry_taps(walk, carry, FETCH);
+    begin_tiles(walk, walk->slide, tiles);
+    if (carry) {
+        memset(carry->known, 0, walk->lines * sizeof *carry->known);
+        carry_taps(walk, carry, FETCH);
+    }
     compute_tile(walk, carry);
-    ir_comment(ir, "Hand the shared taps on");
-    carry_taps(walk, carry, HAND_ON);
+    if (carry) {
+        ir_comment(ir, "Hand the shared taps on");
+        carry_taps(walk, carry, HAND_ON);
+    }
     ir_end(ir);
 }
 
-/* Opens the loops over planes and over tiles, but for that of a carry, and returns their number. */
-static int begin_planes(struct walk *walk)
+/* An edge strip is so narrow that holding its taps to an open axis takes as long as reducing them. So the
+ * tiles that cannot reach its end get a loop of their own. */
+static struct ir_range slide_clear_of_end(struct walk *walk, struct carry *carry, struct ir_range tiles)
 {
     const struct stage *stage = walk->item.stage;
-    struct ir_range planes = walk->box->sides[SIDE_OUTER];
-    int loops = stage->schedule.carry ? walk->slide : walk->slide + 1;
-    walk->item.plane = ir_begin_loop(stage->ir, "plane", planes.first, planes.end);
-    for (int axis = 0; axis < loops; axis++)
-        walk->item.tile[axis] = begin_tiles(walk, axis);
-    return 1 + loops;
+    struct ir *ir = stage->ir;
+    const struct axis_map *map = &stage->nest->maps[walk->slide];
+    const struct strip *guarded = walk->item.strip;
+    struct strip strip = *guarded;
+    strip.unguarded = edges_come_first(stage);
+    bool meets_end =
+        map->axis.open && (walk->length > 1 || map->transposed || axis_most_overhang(&map->axis));
+    if (!strip.read.first || stage->seldom_run || stage->schedule.mode != LANES_ROW ||
+        map->outputs <= walk->length || !(meets_end || strip.unguarded))
+        return tiles;
+
+    struct ir_node *rows =
+        strip.unguarded ? unguarded_rows(stage, walk->box, walk->item.plane) : walk->box->sides[AXIS_H].end;
+    struct ir_node *end = ir_binary_int(ir, IR_DIV, rows, walk->length);
+    int64_t advance = map_advance(map, walk->length);
+    walk->item.clear_of_end = stage->schedule.tile[AXIS_H] != LOOPED && advance > 0;
+    if (walk->item.clear_of_end) {
+        struct ir_node *reach =
+            ir_plus(ir, pad_slack(ir, &map->axis), map_reach(map, (struct range){0, walk->length}).end);
+        struct ir_node *room =
+            ir_binary_int(ir, IR_MAX, ir_plus(ir, ir_sub(ir, map_sources(ir, map), reach), 1), 0);
+        end = ir_binary(ir, IR_MIN, end, ir_divide_up(ir, room, advance));
+    }
+    end = ir_binary(ir, IR_MAX, end, tiles.first);
+    walk->item.strip = &strip;
+    slide_over(walk, carry, (struct ir_range){tiles.first, end});
+    walk->item.strip = guarded;
+    walk->item.clear_of_end = false;
+    ir_comment(ir, "The last tiles");
+    return (struct ir_range){end, tiles.end};
 }
 
-/* Within those loops. */
-static void visit_tiles(void *context, const struct strip *strip)
+/* Takes a strip along the sliding axis. */
+static void slide_strip(void *context, const struct strip *strip)
+{
+    struct walk *walk = context;
+    struct ir_range tiles = tiles_along(walk, walk->slide);
+    struct carry *carry = walk->item.stage->schedule.carry ? plan_carry(walk) : NULL;
+    walk->item.strip = strip;
+    if (carry) {
+        walk->item.tile[walk->slide] = tiles.first;
+        ir_comment(walk->item.stage->ir,
+                   "Taps that each tile hands on to the next, as the first tile needs them");
+        carry_taps(walk, carry, DECLARE);
+    }
+    slide_over(walk, carry, slide_clear_of_end(walk, carry, tiles));
+}
+
+static void compute_strip(void *context, const struct strip *strip)
 {
     struct walk *walk = context;
     walk->item.strip = strip;
-    if (walk->item.stage->schedule.carry)
-        slide_with_carry(walk);
-    else
-        compute_tile(walk, NULL);
+    compute_tile(walk, NULL);
+}
+
+/* Opens the loop over planes, and those over tiles along the first so many axes. */
+static void begin_planes(struct walk *walk, int axes)
+{
+    struct ir_range planes = walk->box->sides[SIDE_OUTER];
+    walk->item.plane = ir_begin_loop(walk->item.stage->ir, "plane", planes.first, planes.end);
+    for (int axis = 0; axis < axes; axis++)
+        begin_tiles(walk, axis, tiles_along(walk, axis));
 }
 
 static void walk_edge(void *context, const struct strip *strip)
 {
     struct walk *walk = context;
-    int loops = begin_planes(walk);
-    visit_tiles(walk, strip);
-    end_loops(walk->item.stage->ir, loops);
+    begin_planes(walk, walk->slide);
+    slide_strip(walk, strip);
+    end_loops(walk->item.stage->ir, 1 + walk->slide);
 }
 
 /* Strips are innermost, so that memory is met in order, unless a carry ties each to its own loop. */
@@ -219,11 +268,15 @@ static void walk_planes(const struct stage *stage, const struct box *box)
     if (walk.lines * walk.length > 1)
         ir_comment(ir, "Tiles of %d %s, which share their taps", walk.lines * walk.length,
                    stage->schedule.mode == LANES_CHANNELS ? "pixels" : "rows");
+    if (edges_come_first(stage))
+        for_each_edge_strip(stage, box, walk_edge, &walk);
     begin_if_interior(stage, box);
-    int loops = begin_planes(&walk);
-    for_each_strip(stage, box, visit_tiles, &walk);
-    end_loops(ir, loops + 1);
-    for_each_edge_strip(stage, box, walk_edge, &walk);
+    int axes = stage->schedule.carry ? walk.slide : walk.slide + 1;
+    begin_planes(&walk, axes);
+    for_each_strip(stage, box, stage->schedule.carry ? slide_strip : compute_strip, &walk);
+    end_loops(ir, 2 + axes);
+    if (!edges_come_first(stage))
+        for_each_edge_strip(stage, box, walk_edge, &walk);
 }
 
 static void walk_schedule(const struct stage *stage, const struct box *box)
@@ -289,7 +342,9 @@ static void walk_warily(const struct stage *stage, const struct box *box)
     ir_begin_rare(ir, ir_binary_int(ir, IR_NE, left, 0));
     ir_comment(ir, "Redo after a NaN: the same outputs, with a max that keeps it");
     ir_set(ir, stage->wary, ir_plus(ir, left, -1));
-    walk_cached(*stage, box);
+    struct stage exact = *stage;
+    exact.seldom_run = true;
+    walk_cached(exact, box);
     ir_end(ir);
 }
 

@@ -98,10 +98,17 @@ bool has_open_strips(const struct nest *nest, const struct schedule *schedule)
     return side_is_open(nest, schedule->mode == LANES_CHANNELS ? SIDE_INNER : AXIS_W);
 }
 
-int64_t edge_strip(const struct nest *nest, const struct schedule *schedule)
+/* One vector of outputs. With masks it may as well be a few less, if that saves a vector of sources. */
+int64_t edge_strip(const struct nest *nest, const struct target *target, const struct schedule *schedule)
 {
-    int64_t group = lane_group(nest, schedule), period = lane_map(nest, schedule).period;
-    return smaller(larger(schedule->lanes / group / period, 1) * period, schedule->strip);
+    struct axis_map map = lane_map(nest, schedule);
+    int64_t group = lane_group(nest, schedule), lanes = schedule->lanes;
+    int64_t full = larger(lanes / group / map.period, 1) * map.period;
+    int64_t vectors = divide_up(map_most_sources(&map, full) * group, lanes);
+    for (int64_t less = full - map.period; target->masked_memory && 4 * less >= 3 * full; less -= map.period)
+        if (divide_up(map_most_sources(&map, less) * group, lanes) < vectors && schedule->strip != full)
+            return smaller(less, schedule->strip);
+    return smaller(full, schedule->strip);
 }
 
 bool loops_along_row(const struct nest *nest, const struct schedule *schedule)

@@ -54,7 +54,7 @@ int64_t lane_group(const struct nest *nest, const struct schedule *schedule);
 /* Whether that axis has an open number of outputs. Its strips are then of two kinds: whole ones that meet no
  * border, and *edge strips* of this many outputs, which find at run time which of their lanes are there. */
 bool has_open_strips(const struct nest *nest, const struct schedule *schedule);
-int64_t edge_strip(const struct nest *nest, const struct schedule *schedule);
+int64_t edge_strip(const struct nest *nest, const struct target *target, const struct schedule *schedule);
 
 /* LANES_ROW, backward: whether a row's windows follow no fixed pattern, so that a strip loops over them. */
 bool loops_along_row(const struct nest *nest, const struct schedule *schedule);

@@ -160,11 +160,12 @@ static void offer_tiles(struct search *search, struct schedule schedule, int axi
 }
 
 /* Smaller samples rarely add up to more than the caches hold, and where reads prevail there is little to
- * save. */
+ * save. Nothing says that open sizes will be large. */
 static bool writes_much(const struct nest *nest)
 {
     struct traffic sample = nest_traffic(nest);
-    return sample.written >= LEAST_STREAMED_BYTES && 2 * sample.written >= sample.read;
+    return !nest->problem->open && sample.written >= LEAST_STREAMED_BYTES &&
+           2 * sample.written >= sample.read;
 }
 
 /* Tries strips of a few vectors, and the whole axis. */
@@ -177,6 +178,9 @@ static void offer_strips(struct search *search, enum lane_mode mode, int lanes)
     bool indexed_lines = search->nest->problem->indices && search->target->vector_bytes == CACHE_LINE;
     if (search->target->prefetch_beyond_kib && (mode != LANES_CHANNELS || indexed_lines))
         schedule.prefetch = PREFETCH_DISTANCE;
+    /* Edge strips go down a plane, which no processor foresees. */
+    if (mode == LANES_ROW && side_is_open(search->nest, AXIS_W) && search->target->second_cache_kib)
+        schedule.prefetch = 2 * PREFETCH_DISTANCE;
     struct axis_map map = lane_map(search->nest, &schedule);
     int64_t group = lane_group(search->nest, &schedule);
     int64_t last = 0;
@@ -188,6 +192,12 @@ static void offer_strips(struct search *search, enum lane_mode mode, int lanes)
             last = schedule.strip = (int)strip;
             offer_tiles(search, schedule, 0);
         }
+    }
+    if (mode == LANES_ROW && has_open_strips(search->nest, &schedule)) {
+        schedule.strip = INT32_MAX;
+        schedule.strip = (int)edge_strip(search->nest, search->target, &schedule);
+        if (schedule.strip * group < lanes)
+            offer_tiles(search, schedule, 0);
     }
     if (map.outputs <= (int64_t)MAX_COLUMNS * lanes) {
         schedule.strip = (int)map.outputs;
