@@ -6,11 +6,18 @@
 
 #include "problem/open.h"
 
+/* On a 32-bit machine, kernels work out offsets in 32 bits. */
+static enum poolc_status check_reach(const struct problem *fixed, int64_t batch, struct poolc_error *error)
+{
+    return PTRDIFF_MAX == INT32_MAX ? problem_check_32_bits(fixed, batch, error) : POOLC_OK;
+}
+
 static int64_t largest_batch(const struct problem *problem)
 {
     int64_t batch = 0;
     for (int64_t step = MAX_ELEMENTS; step > 0; step /= 2)
-        if (problem_check_batch(problem, batch + step, NULL) == POOLC_OK)
+        if (problem_check_batch(problem, batch + step, NULL) == POOLC_OK &&
+            check_reach(problem, batch + step, NULL) == POOLC_OK)
             batch += step;
     return batch;
 }
@@ -100,9 +107,7 @@ static enum poolc_status check_input(const struct poolc_kernel *kernel, const in
 
     *problem = bound;
     enum poolc_status status = problem_bind(&kernel->problem, input, bound, error);
-    if (status == POOLC_OK && PTRDIFF_MAX == INT32_MAX)
-        return problem_check_32_bits(bound, input[0], error);
-    return status;
+    return status == POOLC_OK ? check_reach(bound, input[0], error) : status;
 }
 
 enum poolc_status poolc_sized_shape(const struct poolc_kernel *kernel, int tensor, const int64_t *input,

@@ -9,7 +9,10 @@ int main(void)
     float y[4];
     float average;
     halve(&x[0][0], y);
-    mean(y, &average);
+
+    /* The length of this one's input is open, so each call gives the shape, and may be refused. */
+    if (mean(y, &average, (const int64_t[]){1, 1, 4}) != 0)
+        return 1;
     printf("maxima %g %g %g %g, their mean %g\n", y[0], y[1], y[2], y[3], average);
     return 0;
 }

@@ -1,4 +1,5 @@
-/* Uses a runtime that has only tables, with the layer of dispatch.json. Prints the first claim that fails. */
+/* Uses a runtime that has only tables, with the layers of dispatch.json. Prints the first claim that fails.
+ */
 #include "kernels.h"
 
 #include <poolc.h>
@@ -34,6 +35,27 @@ static void run_in_tasks(const struct poolc_kernel *kernel)
         REQUIRE(y[n][0] == n % 100 && y[n][SAMPLE / 2 - 1] == n % 100);
 }
 
+/* An open row, by its own key and by that of a length which it never saw. */
+static void run_open(struct poolc_runtime *runtime)
+{
+    const struct poolc_kernel *open =
+        poolc_find_key(runtime, "max u8 nwc channels=16 size=? kernel=global", &error);
+    const struct poolc_kernel *fixed =
+        poolc_find_key(runtime, "max u8 nwc channels=16 size=640 kernel=640", &error);
+    const void *inputs[] = {x};
+    void *outputs[] = {y};
+    REQUIRE(poolc_run_sized(open, (int64_t[]){1, 65, 16}, inputs, outputs, NULL, &error) == POOLC_OK);
+    REQUIRE(y[0][0] == x[1][0]);
+    REQUIRE(poolc_run(fixed, 2, inputs, outputs, NULL, &error) == POOLC_OK);
+    REQUIRE(y[0][0] == x[9][0] && y[0][31] == x[19][0]);
+
+    int64_t two_gib[] = {1, 1 << 27, 16}, shape[POOLC_MAX_RANK + 2];
+    REQUIRE(poolc_sized_shape(open, 1, two_gib, shape, &error) ==
+            (sizeof(void *) == 4 ? POOLC_REFUSED : POOLC_OK));
+    REQUIRE((poolc_tensor_bytes(fixed, 0, 1 << 18) < 0) == (sizeof(void *) == 4));
+    REQUIRE(peak_output(two_gib, shape) == (sizeof(void *) == 4));
+}
+
 int main(void)
 {
     struct poolc_runtime *runtime = poolc_open(NULL, &error);
@@ -45,6 +67,7 @@ int main(void)
     REQUIRE(poolc_find_key(runtime, KEY("64"), &error) == kernel);
     REQUIRE(poolc_count(runtime, POOLC_TABLE_HITS) == 1);
     run_in_tasks(kernel);
+    run_open(runtime);
 
     REQUIRE(!poolc_find_key(runtime, KEY("66"), &error) && error.status == POOLC_UNAVAILABLE);
     REQUIRE(strstr(error.message, "Linux") && strstr(error.message, "66"));

@@ -19,7 +19,7 @@ bool serve(void)
         tensors[i] = exchange + call->offsets[i];
     struct poolc_runtime *runtime = poolc_open(NULL, NULL);
     return poolc_register(runtime, &kernels_table, NULL) == POOLC_OK &&
-           poolc_run(poolc_find_key(runtime, call->key, NULL), call->batch, (const void *const *)tensors,
+           poolc_run(poolc_find_key(runtime, call->key, NULL), call->x_shape[0], (const void *const *)tensors,
                      tensors + call->inputs, NULL, NULL) == POOLC_OK;
 }
 
@@ -27,10 +27,12 @@ bool serve(void)
 static const struct function {
     const char *name;
     void (*address)(void);
+    int (*output)(const int64_t *input, int64_t *output); /* if it has open sizes */
 } functions[] = {
-#define FUNCTION(name) {#name, (void (*)(void))name},
+#define FUNCTION(name) {#name, (void (*)(void))name, NULL},
+#define OPEN_FUNCTION(name) {#name, (void (*)(void))name, name##_output},
 #include "functions.h"
-    {NULL, NULL},
+    {NULL, NULL, NULL},
 };
 
 static bool same(const char *a, const char *b)
@@ -38,6 +40,33 @@ static bool same(const char *a, const char *b)
     while (*a && *a == *b)
         a++, b++;
     return *a == *b;
+}
+
+static int call_open(const struct function *function, const struct exchange *call, const int64_t *input)
+{
+    void *a = exchange + call->offsets[0];
+    void *b = exchange + call->offsets[1];
+    if (call->tensors == 2)
+        return ((int (*)(void *, void *, const int64_t *))function->address)(a, b, input);
+    return ((int (*)(void *, void *, void *, const int64_t *))function->address)(
+        a, b, exchange + call->offsets[2], input);
+}
+
+/* The last batch looks like the right one to code that reads only 32 bits of it. */
+static bool serve_open(const struct function *function, const struct exchange *call)
+{
+    static int64_t shape[5];
+    bool right = function->output(call->x_shape, shape) == 0;
+    for (int i = 0; i < 5; i++) {
+        right = right && shape[i] == call->y_shape[i];
+        shape[i] = call->x_shape[i];
+    }
+    const int64_t batches[] = {0, -1, INT64_MAX, shape[0] + ((int64_t)1 << 32)};
+    for (int i = 0; i < 4; i++) {
+        shape[0] = batches[i];
+        right = right && call_open(function, call, shape) == (i > 0);
+    }
+    return right && call_open(function, call, call->x_shape) == 0;
 }
 
 bool serve(void)
@@ -48,6 +77,8 @@ bool serve(void)
         function++;
     if (!function->name)
         return false;
+    if (function->output)
+        return serve_open(function, call);
     void *a = exchange + call->offsets[0];
     void *b = exchange + call->offsets[1];
     if (call->tensors == 2)

@@ -12,7 +12,8 @@ enum { EXCHANGE_BYTES = 15 << 20 }; /* what the emulated board has room for */
 struct exchange {
     char function[128];
     char key[512];
-    uint32_t batch, inputs, tensors;
+    int64_t x_shape[5], y_shape[5];
+    uint32_t inputs, tensors;
     uint32_t offsets[3]; /* from the start of the file */
 };
 

@@ -3,7 +3,7 @@
  *   relay list FILE...                                 prints the specs without their names, to compile
  *   relay run COMMAND SPEC.json IN.npy... OUT.npy...   has the shell COMMAND run driver.c on one of them
  *
- * With $ONLY_INTEGERS set, both pass over other types. */
+ * With $ONLY_INTEGERS set, both pass over other types. With $OPEN set, the functions have open sizes. */
 #include "files/file.h"
 #include "files/npy.h"
 #include "files/spec_file.h"
@@ -48,8 +48,52 @@ static int64_t lay_out(const struct named_spec *spec, struct exchange *header)
 
 static bool is_wanted(const struct named_spec *spec)
 {
-    return !spec->refusal && lay_out(spec, &(struct exchange){0}) <= EXCHANGE_BYTES &&
-           (!getenv("ONLY_INTEGERS") || !dtype_is_float(spec->problem.dtype));
+    const struct problem *problem = &spec->problem;
+    return !spec->refusal && !problem->open && spec->batch != POOLC_OPEN &&
+           lay_out(spec, &(struct exchange){0}) <= EXCHANGE_BYTES &&
+           (!getenv("ONLY_INTEGERS") || !dtype_is_float(problem->dtype)) &&
+           (!getenv("OPEN") ||
+            (problem->x_channels == problem->channels && problem->y_channels == problem->channels));
+}
+
+static bool means(const struct poolc_spec *spec, const char *key)
+{
+    char own[POOLC_KEY_SIZE];
+    return poolc_format_key(spec, own, NULL) == POOLC_OK && strcmp(own, key) == 0;
+}
+
+/* The window becomes a global one, or its padding SAME, where that means the same. Every other spec keeps
+ * its channels. */
+static struct poolc_spec with_open_sizes(struct poolc_spec spec, const char *key)
+{
+    struct poolc_spec same = spec;
+    same.pad_mode = POOLC_PAD_SAME_UPPER;
+    memset(same.pad_before, 0, sizeof same.pad_before);
+    memset(same.pad_after, 0, sizeof same.pad_after);
+    struct poolc_spec global = same;
+    global.pad_mode = POOLC_PAD_EXPLICIT;
+    global.global = true;
+    for (int i = 0; i < POOLC_MAX_RANK; i++)
+        global.kernel[i] = global.stride[i] = global.dilation[i] = 0;
+
+    spec = means(&global, key) ? global : means(&same, key) ? same : spec;
+    spec.channels = strlen(key) % 2 ? spec.channels : POOLC_OPEN;
+    for (int i = 0; i < spec.rank; i++)
+        spec.size[i] = POOLC_OPEN;
+    return spec;
+}
+
+/* The spec of the function that serves a case, under a derived name. It is valid until the next call. */
+static const struct named_spec *function_for(const struct named_spec *spec)
+{
+    static struct spec_list functions;
+    char key[POOLC_KEY_SIZE];
+    problem_key(&spec->problem, key);
+    struct poolc_spec canonical = problem_to_spec(&spec->problem);
+    if (getenv("OPEN"))
+        canonical = with_open_sizes(canonical, key);
+    must(spec_list_add(&functions, "relay", &canonical, getenv("OPEN") ? POOLC_OPEN : spec->batch, &error));
+    return &functions.specs[functions.count - 1];
 }
 
 static void list(char **paths)
@@ -62,7 +106,8 @@ static void list(char **paths)
         char json[SPEC_JSON_SIZE];
         if (!is_wanted(&specs.specs[i]))
             continue;
-        problem_json(&specs.specs[i].problem, specs.specs[i].batch, json);
+        const struct named_spec *function = function_for(&specs.specs[i]);
+        problem_json(&function->problem, function->batch, json);
         printf("%s,\n", json);
     }
     puts("]");
@@ -83,18 +128,17 @@ static void run(const char *command, char *spec_path, char **tensor_paths)
 {
     static struct spec_list specs;
     must(spec_list_read(&specs, spec_path, &error));
-    if (!is_wanted(&specs.specs[0]))
+    const struct named_spec *spec = &specs.specs[0];
+    if (!is_wanted(spec))
         exit(EXIT_SKIP);
-    struct poolc_spec canonical = problem_to_spec(&specs.specs[0].problem);
-    must(spec_list_add(&specs, spec_path, &canonical, specs.specs[0].batch, &error));
-    const struct named_spec *spec = &specs.specs[1]; /* under the name that `list` leads to */
 
     struct exchange header = {0};
     size_t size = lay_out(spec, &header);
-    memcpy(header.function, spec->name, sizeof header.function);
+    memcpy(header.function, function_for(spec)->name, sizeof header.function);
     _Static_assert(sizeof header.key >= POOLC_KEY_SIZE, "a key fits");
     problem_key(&spec->problem, header.key);
-    header.batch = (uint32_t)spec->batch;
+    tensor_shape(&spec->problem, &(struct tensor){.pooled = false}, spec->batch, header.x_shape);
+    tensor_shape(&spec->problem, &(struct tensor){.pooled = true}, spec->batch, header.y_shape);
     char *request = malloc(size);
     require(request, "out of memory");
     memcpy(memset(request, POISON, size), &header, sizeof header);

@@ -70,6 +70,33 @@ START_TEST(an_open_batch_is_given_at_each_call)
                   "a_table any any_output once\n");
 }
 
+START_TEST(one_function_serves_every_length)
+{
+    write_text("a.json",
+               "{\"name\": \"f\", \"op\": \"avg\", \"input\": [1, 1, null], \"kernel\": 3, \"stride\": 1}");
+    write_text("main.c", "#include \"a.h\"\n#include <stdio.h>\n"
+                         "int main(void) {\n"
+                         "    static float x[300], y[300];\n"
+                         "    int refused = 0, wrong = 0;\n"
+                         "    for (int length = -1; length < 300; length++) {\n"
+                         "        int64_t input[] = {1, 1, length}, output[3] = {0};\n"
+                         "        for (int i = 0; i < 300; i++) x[i] = 3 * i, y[i] = -1;\n"
+                         "        refused += f(x, y, input) & f_output(input, output);\n"
+                         "        wrong += output[2] != (length < 3 ? 0 : length - 2);\n"
+                         "        for (int i = 0; i < 300; i++) wrong += (int)(y[i] + 1.5) != (i < output[2] "
+                         "? 3 * i + 4 : 0);\n"
+                         "    }\n"
+                         "    return printf(\"%d refused, %d wrong\", refused, wrong) < 0;\n"
+                         "}\n");
+    setenv("FORMAT", formats[_i], 1);
+    shell("poolc compile a.json --emit $FORMAT -o a && { [ $FORMAT = obj ] || cc -O2 -Wall -Wextra -Werror "
+          "-fPIC -c a.c; } &&"
+          "cc -shared -nostdlib -Wl,-z,defs,-z,text,--fatal-warnings a.o -lc -lm -o a.so");
+    assert_prints("cc -Wall -Wextra -Werror main.c ./a.so && ./a.out", "4 refused, 0 wrong");
+    assert_contains(shell("cat a.h"), "Writes y: f32 [1][1][out W]\n");
+    assert_contains(shell("poolc compile a.json --emit ir -o a && cat a.ir"), "kernel poolc_check_f");
+}
+
 START_TEST(equal_layers_share_their_kernels)
 {
     write_specs();
@@ -221,9 +248,10 @@ START_TEST(masks_of_two_widths_stay_apart)
 /* Runs the function on a painted stack, and prints how much of it was touched. */
 static const char stack_gauge[] =
     "#include \"k.h\"\n#include <stdio.h>\n#include <string.h>\n#include <ucontext.h>\n"
+    "#ifdef OPEN\n#define SHAPE , (int64_t[]){1, 32, 20, 20}\n#else\n#define SHAPE\n#endif\n"
     "static float x[1 << 20], y[1 << 20], z[1 << 20];\n"
     "static char stack[1 << 17], *top;\n"
-    "static void run(void) { top = __builtin_frame_address(0); f(x, y, z); }\n"
+    "static void run(void) { top = __builtin_frame_address(0); f(x, y, z SHAPE); }\n"
     "int main(void) {\n"
     "    ucontext_t here, there;\n"
     "    getcontext(&there);\n"
@@ -240,7 +268,7 @@ static long stated_stack(const char *flags)
     long stated = strtol(shell("poolc compile a.json --emit obj -o k $FLAGS &&"
                                "sed -n 's/.*Stack: at most //p' k.h"),
                          NULL, 10);
-    long used = strtol(shell("cc gauge.c k.o && ./a.out"), NULL, 10);
+    long used = strtol(shell("cc $(grep -q f_output k.h && echo -DOPEN) gauge.c k.o && ./a.out"), NULL, 10);
     ck_assert_int_gt(used, 0);
     ck_assert_int_le(used, stated);
     return stated;
@@ -256,6 +284,9 @@ START_TEST(the_stack_is_as_stated_and_capped)
     ck_assert_int_le(stated_stack("--max-stack 1024"), 1024);
     const char *message = shell_expect(2, "poolc compile a.json --emit obj -o none --max-stack 256");
     assert_contains(message, "spec \"f\": needs");
+
+    shell("sed -i 's/32, 20/null, null/' a.json");
+    ck_assert_int_le(stated_stack("--max-stack 4096"), 4096);
 }
 
 START_TEST(assembly_and_llvm_text_hold_the_functions)
@@ -310,6 +341,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, emitted_c_names_its_parts_and_values);
     tcase_add_loop_test(tests, outputs_link_into_one_program_in_c_and_cpp, 0, LINKED_FORMATS);
     tcase_add_loop_test(tests, an_open_batch_is_given_at_each_call, 0, LINKED_FORMATS);
+    tcase_add_loop_test(tests, one_function_serves_every_length, 0, LINKED_FORMATS);
     tcase_add_test(tests, equal_layers_share_their_kernels);
     add_table_test(tests, output_is_reproducible, formats);
     if (!SANITIZED) /* sanitizers hold on to freed memory */

@@ -4,14 +4,17 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-/* The first has scratch of several pages and the second needs every register. */
+/* The first has scratch of several pages, the second needs every register, and the third has open sizes. */
 static void write_specs(void)
 {
-    write_text("a.json",
-               "[{\"name\": \"deep\", \"op\": \"max\", \"pass\": \"backward\", \"layout\": \"nhwc\","
-               "  \"input\": [1, 32, 20, 20], \"kernel\": 5, \"stride\": 1, \"pad\": 2},"
-               " {\"name\": \"wide\", \"op\": \"avg\", \"dtype\": \"f16\", \"input\": [1, 3, 9, 11, 13],"
-               "  \"kernel\": 3, \"stride\": 2, \"pad\": 1, \"include_pad\": false}]");
+    write_text(
+        "a.json",
+        "[{\"name\": \"deep\", \"op\": \"max\", \"pass\": \"backward\", \"layout\": \"nhwc\","
+        "  \"input\": [1, 32, 20, 20], \"kernel\": 5, \"stride\": 1, \"pad\": 2},"
+        " {\"name\": \"wide\", \"op\": \"avg\", \"dtype\": \"f16\", \"input\": [1, 3, 9, 11, 13],"
+        "  \"kernel\": 3, \"stride\": 2, \"pad\": 1, \"include_pad\": false},"
+        " {\"name\": \"any\", \"op\": \"avg\", \"input\": [null, null, null], \"kernel\": 3, \"dilation\": 3,"
+        "  \"pad\": \"same_upper\"}]");
 }
 
 static const struct {
@@ -27,7 +30,8 @@ START_TEST(emitted_c_is_cpp_with_the_same_names)
     write_specs();
     shell_expectf(0, "poolc compile a.json --emit c %s -o k && %s -Wall -Wextra -Werror -c k.c",
                   as_cpp[_i].flags, as_cpp[_i].compiler);
-    assert_prints("nm -g --defined-only k.o | cut -d' ' -f3 | LC_ALL=C sort | xargs", "deep k_table wide\n");
+    assert_prints("nm -g --defined-only k.o | cut -d' ' -f3 | LC_ALL=C sort | xargs",
+                  "any any_output deep k_table wide\n");
 }
 
 START_TEST(emitted_c_suits_clang_cl)
@@ -37,7 +41,7 @@ START_TEST(emitted_c_suits_clang_cl)
           "clang-19 --driver-mode=cl --target=x86_64-pc-windows-msvc /W4 /WX /Zs /clang:-ffreestanding k.c");
 }
 
-#define DLL "lld-link-19 /dll /noentry /export:deep /export:k_table,data /out:linked k.o probe.o"
+#define DLL "lld-link-19 /dll /noentry /export:deep /export:any /export:k_table,data /out:linked k.o probe.o"
 #define DYLIB(arch, platform)                                                                                \
     "ld64.lld-19 -dylib -fatal_warnings -arch " arch " -platform_version " platform " 14 14 k.o -o linked"
 #define SHARED "ld.lld-19 -shared -z defs -z text --fatal-warnings k.o -o linked"

@@ -201,13 +201,26 @@ START_TEST(any_call_may_fail)
     ck_assert_int_gt(failures, 30);
 }
 
+static void copy_last(void *const *tensors, int64_t first, int64_t last)
+{
+    (void)first, (void)last;
+    *(float *)tensors[1] = ((float *)tensors[0])[((int64_t *)tensors[2])[2] - 1];
+}
+
 START_TEST(a_known_spec_is_found_and_run_without_any_such_call)
 {
     struct poolc_runtime *runtime = must_open(NULL);
     must_copy(runtime, 5);
+    const struct table_row row = {1, "max channels=1 size=? kernel=1", "", copy_last};
+    ck_assert_int_eq(poolc_register(runtime, &(struct poolc_table){1, 1, &row}, NULL), POOLC_OK);
+    const struct poolc_kernel *open = poolc_find_key(runtime, row.key, NULL);
+    float x[] = {1, 2, 3}, y = 0;
     lock_take(&runtime->cpu_kernels.lock);
     armed = true;
-    bool right = try_copy(runtime, 5, NULL) && poolc_find_key(runtime, copy_key(5), NULL);
+    bool right =
+        try_copy(runtime, 5, NULL) && poolc_find_key(runtime, copy_key(5), NULL) &&
+        !poolc_run_sized(open, (int64_t[]){1, 1, 3}, (const void *[]){x}, (void *[]){&y}, NULL, NULL) &&
+        y == 3;
     armed = false;
     lock_release(&runtime->cpu_kernels.lock);
     ck_assert(right);
