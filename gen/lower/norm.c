@@ -59,7 +59,8 @@ struct ir_node *times_sign(struct ir *ir, struct ir_node *value, struct ir_node 
                      ir_int(ir, value->type, 0));
 }
 
-/* Below p = 3, a large dy can make a term matter though |x| / y underflows. For p = 2 that is never formed. */
+/* Below p = 3, a large dy can make a term matter though |x| / y underflows. For p = 2 that is never formed.
+ */
 static bool has_multiplied_slope(double p)
 {
     return p == 2 || (p >= 3 && is_multiplied(p - 1));
