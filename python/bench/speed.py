@@ -165,21 +165,23 @@ def audio_network() -> nn.Module:
 
 
 def time_sizes(options: argparse.Namespace) -> None:
+    """PyTorch's convolutions also prepare for each new size, and share that. So each round has two sizes of
+    nearly the same work, and either model gets one."""
     rng = random.Random(0)
-    images = [(1, 3, rng.randint(160, 320), rng.randint(160, 320)) for _ in range(SIZES)]
-    sounds = [(1, 1, rng.randint(16_000, 160_000)) for _ in range(SIZES)]
+    sides = [(rng.randint(160, 320), rng.randint(160, 320)) for _ in range(SIZES)]
+    lengths = [rng.randint(16_000, 160_000) for _ in range(SIZES)]
+    images: list[list[tuple[int, ...]]] = [[(1, 3, h, w), (1, 3, w, h)] for h, w in sides]
+    sounds: list[list[tuple[int, ...]]] = [[(1, 1, n), (1, 1, n + 1024)] for n in lengths]
     print("| model | pools | kernels | speed-up over all sizes | for a later size |\n| --- |" + " --: |" * 4)
     for name, model, shapes in (
         ("MobileNetV3", torchvision.models.mobilenet_v3_small().eval(), images),
         ("audio network", audio_network().eval(), sounds),
     ):
         models, before, times = (model, replaced_copy(model)), poolc.counters()["kernels"], []
-        for number, shape in enumerate(shapes):
-            x = torch.randn(shape)
-            expected = infer(model, x)  # PyTorch's convolutions also prepare for each new size.
-            times.append(time_round(number, *(partial(infer, each, x) for each in models)))
-            if number % 10 == 0:
-                torch.testing.assert_close(infer(models[1], x), expected, rtol=1e-4, atol=1e-4)
+        for number, pair in enumerate(shapes):
+            inputs = [torch.randn(shape) for shape in rng.sample(pair, 2)]
+            times.append(time_round(number, *map(partial, [infer] * 2, models, inputs)))
+        torch.testing.assert_close(*(infer(each, inputs[1]) for each in models), rtol=1e-4, atol=1e-4)
         pools = sum("Pool" in type(module).__name__ for module in model.modules())
         total = sum(theirs for theirs, _ in times) / sum(ours for _, ours in times)
         later = summary([theirs / ours for theirs, ours in times[SIZES // 10 :]])

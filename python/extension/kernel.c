@@ -62,6 +62,50 @@ static PyObject *bind_shape(PyObject *object, PyObject *shape)
     return new_kernel(Py_TYPE(object), self->kernel, &fixed, true);
 }
 
+/* PyTorch lists the channels second, wherever they lie in memory. */
+static int listed_at(const struct problem *problem, int entry)
+{
+    if (problem->layout == POOLC_CHANNELS_FIRST || entry == 0)
+        return entry;
+    return entry == problem->rank + 1 ? 1 : entry + 1;
+}
+
+static void list_dense(const struct problem *problem, bool pooled, int64_t batch, int64_t *shape,
+                       int64_t *strides)
+{
+    int64_t in_memory[POOLC_MAX_RANK + 2], step = 1;
+    for (int i = tensor_shape(problem, &(struct tensor){.pooled = pooled}, batch, in_memory) - 1; i >= 0;
+         i--) {
+        shape[listed_at(problem, i)] = in_memory[i];
+        strides[listed_at(problem, i)] = step;
+        step *= in_memory[i];
+    }
+}
+
+static PyObject *bind_tensor(PyObject *object, PyObject *arguments)
+{
+    const struct kernel_object *self = (struct kernel_object *)object;
+    int axes = self->problem.rank + 2;
+    int64_t shape[POOLC_MAX_RANK + 2] = {0}, strides[POOLC_MAX_RANK + 2], dense[POOLC_MAX_RANK + 2],
+                                   input[POOLC_MAX_RANK + 2];
+    PyObject *given_shape, *given_strides;
+    if (!PyArg_UnpackTuple(arguments, "bind_tensor", 2, 2, &given_shape, &given_strides) ||
+        !read_shape(given_shape, axes, shape) || !read_shape(given_strides, axes, strides))
+        return NULL;
+    for (int i = 0; i < axes; i++)
+        input[i] = shape[listed_at(&self->problem, i)];
+    struct problem fixed;
+    struct poolc_error error;
+    if (problem_bind(&self->problem, input, &fixed, &error) != POOLC_OK)
+        Py_RETURN_NONE;
+    list_dense(&fixed, false, shape[0], shape, dense);
+    if (memcmp(strides, dense, axes * sizeof *dense) != 0)
+        Py_RETURN_NONE;
+    list_dense(&fixed, true, shape[0], shape, dense);
+    return Py_BuildValue("NNN", new_kernel(Py_TYPE(object), self->kernel, &fixed, true),
+                         shape_tuple(shape, axes), shape_tuple(dense, axes));
+}
+
 static PyObject *tensors_of(PyObject *object, PyObject *Py_UNUSED(arguments))
 {
     return describe_tensors(&((struct kernel_object *)object)->problem);
@@ -119,6 +163,7 @@ static PyObject *run_addresses(PyObject *object, PyObject *const *arguments, Py_
 
 static PyMethodDef methods[] = {
     {"bind", bind_shape, METH_O, NULL},
+    {"bind_tensor", bind_tensor, METH_VARARGS, NULL},
     {"tensors", tensors_of, METH_NOARGS, NULL},
     {"run_addresses", (PyCFunction)(void (*)(void))run_addresses, METH_FASTCALL, NULL},
     {"run_arrays", (PyCFunction)(void (*)(void))run_arrays, METH_FASTCALL, NULL},

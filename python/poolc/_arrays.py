@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._axes import on_axes
-from ._choice import SHAPES_KEPT, Kernels
+from ._choice import SHAPES_KEPT, Kernels, keep
 from ._freeze import freeze, freezes_exactly
 from ._spec import MOST_SPATIAL_AXES, Spec, describe, to_json
 
@@ -144,9 +144,7 @@ def _find(op: str, pass_: str, x: Array, keys: Spec, channels_vary: bool = False
     if kernel is None:
         kernel = _kernel_for(op, pass_, x, keys, channels_vary)
         if freezes_exactly(keys):
-            if len(_found) >= SHAPES_KEPT:
-                _found.clear()
-            _found[spelling] = kernel
+            keep(_found, spelling, kernel)
     return kernel
 
 

@@ -12,6 +12,7 @@ import threading
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from enum import Enum, auto
+from typing import Any
 
 from . import _core
 from ._place import place_of_call
@@ -29,6 +30,13 @@ _PIXEL_CHANNELS = 4  # So few channels last share a vector with their neighbours
 
 _lock = threading.Lock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+def keep(table: dict[Any, Any], key: object, value: object) -> None:
+    """Stores what was worked out for a shape, in a table that does not grow without end."""
+    if len(table) >= SHAPES_KEPT:
+        table.clear()
+    table[key] = value
 
 
 class _Kind(Enum):
@@ -55,9 +63,8 @@ class _Window:
         self._layers: dict[Hashable, _Layer] = {}
         self._layers_at: Counter[Hashable] = Counter()
 
-    def settled(self, shape: Shape, channels: int) -> _Kind | None:
-        if shape in self.fixed:
-            return _Kind.FIXED
+    def open_kind(self, channels: int) -> _Kind | None:
+        """What serves the shapes that are not fixed, once that is settled."""
         if channels in self.open_channels:
             return _Kind.OPEN_SIZES
         return _Kind.OPEN_CHANNELS_TOO if self.is_all_open else None
@@ -110,7 +117,7 @@ class Kernels:
         if self._window is None:
             return _Kind.FIXED
         with _lock:
-            kind = self._window.settled(shape, channels)
+            kind = _Kind.FIXED if shape in self._window.fixed else self._window.open_kind(channels)
             if kind is None:
                 _, inputs, outputs = describe(
                     {**self._spec, "input": (1, *shape)}
@@ -122,8 +129,9 @@ class Kernels:
     def _find(self, shape: Sequence[int | None]) -> _core.Kernel:
         return _core.Kernel(to_json({**self._spec, "input": shape}), self._device)
 
-    def _find_open(self, channels: int | None) -> _core.Kernel | None:
+    def _find_open(self, kind: _Kind, count: int) -> _core.Kernel | None:
         """None if it cannot be made. Without a compiler, the cache may yet hold each fixed kernel."""
+        channels = count if kind is _Kind.OPEN_SIZES else None
         if channels not in self._open:
             shape: list[int | None] = [None] * len(self._spec["input"])
             shape[-1 if self._channels_last else 1] = channels
@@ -133,16 +141,32 @@ class Kernels:
                 self._open[channels] = None
         return self._open[channels]
 
+    def _kind_by_shape(self, channels: int) -> _Kind:
+        return (
+            _Kind.OPEN_SIZES
+            if self._channels_last and channels <= _PIXEL_CHANNELS
+            else _Kind.OPEN_CHANNELS_TOO
+        )
+
     def find(self, shape: Shape, *, by_shape_alone: bool = False) -> _core.Kernel:
         """The kernel for an x of this shape, in memory order and without the batch."""
         channels = shape[-1 if self._channels_last else 0]
-        if not by_shape_alone:
-            kind = self._choose(shape, channels)
-        elif self._channels_last and channels <= _PIXEL_CHANNELS:
-            kind = _Kind.OPEN_SIZES
-        else:
-            kind = _Kind.OPEN_CHANNELS_TOO
-        kernel = (
-            None if kind is _Kind.FIXED else self._find_open(channels if kind is _Kind.OPEN_SIZES else None)
-        )
+        kind = self._kind_by_shape(channels) if by_shape_alone else self._choose(shape, channels)
+        kernel = None if kind is _Kind.FIXED else self._find_open(kind, channels)
         return self._find((1, *shape)) if kernel is None else kernel.bind((1, *shape))
+
+    def gone_open(
+        self, channels: int, *, by_shape_alone: bool = False
+    ) -> tuple[_core.Kernel, set[Shape]] | None:
+        """The open kernel that `find` has settled on, if any, and the spatial sizes that stay fixed."""
+        if self._window is None:
+            return None
+        with _lock:
+            kind = self._kind_by_shape(channels) if by_shape_alone else self._window.open_kind(channels)
+            fixed = [] if by_shape_alone or kind is None else list(self._window.fixed)
+        kernel = None if kind is None else self._open.get(channels if kind is _Kind.OPEN_SIZES else None)
+        if kernel is None:
+            return None
+        if self._channels_last:
+            return kernel, {shape[:-1] for shape in fixed if shape[-1] == channels}
+        return kernel, {shape[1:] for shape in fixed if shape[0] == channels}

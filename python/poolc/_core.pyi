@@ -12,6 +12,10 @@ class Kernel:
     def __new__(cls, spec_json: str, cuda_device: int = -1, /) -> Kernel: ...
     def bind(self, input: Sequence[int], /) -> Kernel:
         """This kernel for an x of one shape, with any batch. An open kernel runs only so."""
+    def bind_tensor(
+        self, shape: Sequence[int], strides: Sequence[int], /
+    ) -> tuple[Kernel, tuple[int, ...], tuple[int, ...]] | None:
+        """`bind` for a dense N, C, ... tensor, with the shape and strides of y. None for any other."""
     def tensors(self) -> tuple[_Tensors, _Tensors]:
         """Its inputs and its outputs."""
     def run_arrays(self, out: object, threads: int, /, *inputs: object) -> Any:

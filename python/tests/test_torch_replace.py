@@ -107,6 +107,14 @@ def test_strict_serves_what_is_otherwise_not_worth_it():
     assert P.report(model, x)[0].served
 
 
+@pytest.mark.parametrize(
+    ("side", "strict", "served"), [(8, False, False), (8, True, True), (512, False, True)]
+)
+def test_a_small_global_average_stays(side, strict, served):
+    model, x = P.replace(nn.Sequential(nn.AdaptiveAvgPool2d(1)), strict=strict), torch.randn(1, 2, side, side)
+    assert operators_of(model, x)["poolc"] == P.report(model, x)[0].served == served
+
+
 @pytest.mark.parametrize("prepare", [copy.copy, P.replace])
 def test_report(prepare):
     class Head(nn.Module):

@@ -12,7 +12,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from numpy.testing import assert_allclose, assert_array_equal
-from support import PoolAndUnpool, channels_last, results_and_gradient, run
+from support import Operators, PoolAndUnpool, channels_last, results_and_gradient, run
 from torch import nn
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
@@ -28,9 +28,10 @@ def new_process():
     _choice._windows.clear()
     _arrays._found.clear()
     _arrays._kernels_of.cache_clear()
-    P._plan._kernels.cache_clear()
+    P._plan.kernels_for.cache_clear()
     P._plan.plan_for.cache_clear()
     P._shortcut._shortcuts.clear()
+    P._shortcut._for_any_size.clear()
 
 
 @contextmanager
@@ -102,6 +103,22 @@ def test_a_replaced_layer_trains_on_any_size(module, arrange, passes):
             assert_close(results_and_gradient(ours, x), results_and_gradient(module, x))
 
 
+@pytest.mark.parametrize("arrange", [torch.clone, channels_last])
+def test_the_short_way_to_an_open_kernel_gives_what_the_long_way_does(arrange):
+    def pool(x):
+        return P.avg_pool2d(x, 5, 2)
+
+    for i, size in enumerate([*sizes(6), [5, 5], *sizes(9)]):
+        x = arrange(torch.randn(i % 3, 3, *size))
+        for given in x, x[..., :5]:
+            found = pool(given)
+            with Operators():
+                assert_close(found, pool(given), rtol=0, atol=0, check_stride=True)
+    assert P._shortcut._for_any_size
+    with pytest.raises(ValueError, match='"kernel" spans 5'):
+        pool(arrange(torch.randn(1, 3, 4, 9)))
+
+
 def test_a_module_that_is_made_for_each_call_is_one_layer():
     with at_most(4):
         for size in sizes(300, 1):
@@ -164,6 +181,7 @@ def test_a_replay_has_the_bits_of_its_forward_pass():
     loss = sum(checkpoint(block, x, use_reentrant=False) for x in inputs)
     P._plan.plan_for.cache_clear()
     P._shortcut._shortcuts.clear()
+    P._shortcut._for_any_size.clear()
     others = [P.avg_pool2d(x, 7, 1) for x in reversed(inputs)][::-1]
     loss.backward()
     assert went_open()

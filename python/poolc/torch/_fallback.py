@@ -7,7 +7,7 @@ import torch
 from torch.compiler import is_compiling
 
 from .. import _core
-from .._choice import SHAPES_KEPT
+from .._choice import keep
 from ._calls import Call
 from ._context import constant_when_compiled, needs_gradient
 from ._layer import Layer
@@ -23,7 +23,7 @@ _CPU_REMEDY = (
 _GPU_REMEDY = "poolc needs an NVIDIA GPU, and an NVRTC that suits its driver"
 
 _remedies_given: set[str] = set()
-_failed: set[tuple[object, ...]] = set()
+_failed: dict[tuple[object, ...], None] = {}
 _gpu_is_served: dict[int, bool] = {}
 
 
@@ -46,9 +46,7 @@ def give_up(call: Call, fault: RuntimeError) -> None:
     if call.input.is_cuda:
         _give_up_gpu(call.input.device.index, fault)
         return
-    if len(_failed) >= SHAPES_KEPT:
-        _failed.clear()
-    _failed.add(_key(call))
+    keep(_failed, _key(call), None)
     _warn(fault, _CPU_REMEDY)
 
 

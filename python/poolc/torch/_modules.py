@@ -5,13 +5,14 @@ from typing import Any, ClassVar
 
 import torch.nn.functional as F  # noqa: F401 (TorchScript reads PyTorch's source among this file's globals)
 from torch import Tensor, nn
-from torch.compiler import is_compiling
+from torch.compiler import is_compiling, is_dynamo_compiling
 
 from ._calls import Call, Function
 from ._fallback import lacks_kernels
 from ._fidelity import stand_in
 from ._inductor import inductor_is_faster
 from ._intercept import is_intercepting
+from ._shortcut import repeat
 
 # For each family of modules: its function, and the attributes that are that function's arguments.
 _FAMILIES = {
@@ -27,11 +28,26 @@ _FAMILIES = {
 }
 
 
+# PyTorch's global average is a vectorised mean. Below this, a kernel gains less than reaching it takes, with
+# the caches as a convolution leaves them.
+_LEAST_BYTES_TO_AVERAGE = 2 << 20
+_GLOBAL = (1, (1,), (1, 1), (1, 1, 1), [1], [1, 1], [1, 1, 1])
+
+
+def is_small_global_average(module: nn.Module, x: Tensor) -> bool:
+    """Of an adaptive average that is not strict. It asks no tracer for a size, which might be symbolic."""
+    return (
+        type(x) is Tensor
+        and not is_dynamo_compiling()
+        and x.nbytes < _LEAST_BYTES_TO_AVERAGE
+        and module.output_size in _GLOBAL
+    )
+
+
 class OnPoolc(nn.Module):
     """Goes before a class of torch.nn, whose attributes it reads at each call."""
 
     function: ClassVar[Function]
-    attributes: ClassVar[tuple[str, ...]]
     poolc_name: str
     poolc_strict: bool
     poolc_among_convolutions = True
@@ -41,10 +57,9 @@ class OnPoolc(nn.Module):
             return True
         return lacks_kernels(call)
 
-    def _stand_in(self, *tensors: Tensor, **more: Any) -> Any:
+    def _stand_in(self, *args: Any, **more: Any) -> Any:
         if not self.poolc_strict and is_intercepting():
             return None  # It reaches a kernel sooner, since it need not be shown poolc's operator.
-        args = (*tensors, *[getattr(self, attribute) for attribute in self.attributes])
         return stand_in(self.function, args, more, self.poolc_name, self.poolc_strict, self._declines)
 
 
@@ -54,17 +69,30 @@ def _derive(family: str, rank: int) -> tuple[type[nn.Module], type[nn.Module]]:
     if original is nn.AvgPool1d:
         attributes = attributes[:-1]
 
+    spelling = tuple(Function(function, rank))
+
     def pool(self: OnPoolc, input: Tensor) -> Any:
-        result = self._stand_in(input)
+        settings = tuple([getattr(self, attribute) for attribute in attributes])
+        result = repeat(input, (spelling, settings, {}))  # as `stand_in` would, four calls later
+        if result is None:
+            result = self._stand_in(input, *settings)
         return original.forward(self, input) if result is None else result
 
+    def average(self: OnPoolc, input: Tensor) -> Any:
+        if not self.poolc_strict and is_small_global_average(self, input):
+            return original.forward(self, input)
+        return pool(self, input)
+
     def unpool(self: OnPoolc, input: Tensor, indices: Tensor, output_size: list[int] | None = None) -> Any:
-        result = self._stand_in(input, indices, output_size=output_size)
+        result = self._stand_in(
+            input, indices, *[getattr(self, each) for each in attributes], output_size=output_size
+        )
         return original.forward(self, input, indices, output_size) if result is None else result
 
     # TorchScript compiles the source of the function that is wrapped, and so gets PyTorch's operator.
-    forward = wraps(original.forward)(unpool if family == "MaxUnpool" else pool)
-    members = {"forward": forward, "function": Function(function, rank), "attributes": attributes}
+    own: Any = unpool if family == "MaxUnpool" else average if family == "AdaptiveAvgPool" else pool
+    forward = wraps(original.forward)(own)
+    members = {"forward": forward, "function": Function(function, rank)}
     return original, type(
         f"Poolc{original.__name__}", (OnPoolc, original), members | {"__module__": __name__}
     )

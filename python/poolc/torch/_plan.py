@@ -54,7 +54,7 @@ class Task(NamedTuple):
 
 
 @lru_cache(SHAPES_KEPT)
-def _kernels(task: Task, rank: int, pad: tuple[Sizes, ...] = (), channels_vary: bool = False) -> Kernels:
+def kernels_for(task: Task, rank: int, pad: tuple[Sizes, ...], channels_vary: bool) -> Kernels:
     layer, device = task.layer, task.device
     if device.type == "cuda" and torch.version.hip:
         raise ValueError("this tensor is on an AMD GPU, and poolc has kernels only for NVIDIA's")
@@ -118,7 +118,7 @@ def _reduction_plan(task: Task, x: Sizes, deterministic: bool) -> Plan | None:
         return None
     sizes, first, end = tuple(x[axis] for axis in order), places[0], places[-1] + 1
     head, tail = around(sizes[:first], sizes[end:])
-    kernels = _kernels(task._replace(layer=Layer(task.layer.op), channels_last=bool(tail)), 1, (), True)
+    kernels = kernels_for(task._replace(layer=Layer(task.layer.op), channels_last=bool(tail)), 1, (), True)
     kernel = _find(kernels, (*head[1:], math.prod(sizes[first:end]), *tail), deterministic)
     return _plan(kernel, head[0], x, y, task.channels_last)
 
@@ -143,5 +143,9 @@ def plan_for(task: Task, x_shape: Sizes, deterministic: bool, windows: Sizes = (
         task = task._replace(layer=Layer(layer.op, divisor=layer.divisor, p=layer.p))
     in_memory = (*size, x[1]) if task.channels_last else x[1:]
     return _plan(
-        _find(_kernels(task, len(size), pad), in_memory, deterministic), x[0], x, None, task.channels_last
+        _find(kernels_for(task, len(size), pad, False), in_memory, deterministic),
+        x[0],
+        x,
+        None,
+        task.channels_last,
     )

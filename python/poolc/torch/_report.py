@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from torch import nn
+from torch import Tensor, nn
 
 from ._calls import FUNCTIONS, Call
 from ._fallback import GPU_KERNELS_ARE_PROVEN, serves_gpu
 from ._fidelity import attempt
 from ._inductor import has_convolutions, inductor_is_faster
-from ._modules import REPLACEMENTS
+from ._modules import REPLACEMENTS, is_small_global_average
 from ._plan import NoKernel
 from ._replace import is_replaced, survey
 from ._watch import Sighting, watch
@@ -86,6 +86,14 @@ class _Reporter:
             reasons[-1] if reasons else "the module's code does not name the function; intercept catches it"
         )
 
+    def _reason_of_speed(self, modules: tuple[nn.Module, ...], x: Tensor) -> str | None:
+        """A module around this one may intercept the call that it leaves."""
+        *outer, module = modules
+        averages = type(module) in (nn.AdaptiveAvgPool1d, nn.AdaptiveAvgPool2d, nn.AdaptiveAvgPool3d)
+        if not averages or id(module) in self.strict or self._reason_of_modules(tuple(outer)) is None:
+            return None
+        return "it is faster at so small a global average" if is_small_global_average(module, x) else None
+
     def _leaves_gpu(self, index: int, modules: tuple[nn.Module, ...]) -> bool:
         return self.strict.isdisjoint(map(id, modules)) and not serves_gpu(index)
 
@@ -113,7 +121,7 @@ class _Reporter:
             try:
                 if ours() is None:
                     raise ValueError("tensor subclasses and transforms need PyTorch's operator")
-                reason = self._reason_of_modules(seen.modules)
+                reason = self._reason_of_modules(seen.modules) or self._reason_of_speed(seen.modules, x)
             except (ValueError, TypeError, NoKernel) as refusal:
                 ours, reason = None, str(refusal)
             compiled = reason is None and self._serves_compiled(seen.modules[-1], seen.call)

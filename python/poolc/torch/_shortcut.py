@@ -1,5 +1,6 @@
 """Repeats a plain call straight from its arguments, since reading them costs more than a small kernel. A
-shortcut exists only after the full path has run the very same call."""
+shortcut exists only after the full path has run the very same call, or with an open kernel, that call at
+another size."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +8,8 @@ import torch
 from torch import Tensor
 from torch._C import _is_any_autocast_enabled
 
-from .._choice import SHAPES_KEPT
+from .. import _core
+from .._choice import keep
 from .._freeze import freeze, freezes_exactly
 from ._calls import Call
 from ._context import (
@@ -21,7 +23,7 @@ from ._context import (
 from ._launch import empty_strided_cpu, forward_plan
 from ._layer import Layer, Sizes, is_channels_last
 from ._operators import pool_derivative, taps_fit, winners_derivative
-from ._plan import Plan
+from ._plan import Plan, Task, kernels_for
 
 
 class _Shortcut(NamedTuple):
@@ -32,6 +34,8 @@ class _Shortcut(NamedTuple):
 
 
 _shortcuts: dict[tuple[object, ...], _Shortcut] = {}
+# An open kernel, and the spatial sizes that are not for it.
+_for_any_size: dict[tuple[object, ...], tuple[_core.Kernel, set[Sizes]]] = {}
 
 
 def _pool(plan: Plan, x: Tensor, *more_addresses: int) -> Tensor:
@@ -74,15 +78,51 @@ def _is_plain(x: Tensor) -> bool:
     return x.is_cpu and (x.dtype is torch.float32 or not _is_any_autocast_enabled())
 
 
+def _any_size_key(x: Tensor, frozen: bytes | None) -> tuple[object, ...]:
+    return frozen, x.dim(), x.size(1), x.stride(-1), x.dtype, is_deterministic()
+
+
+def _pool_new_size(x: Tensor, frozen: bytes | None) -> Tensor | None:
+    shape = x.shape
+    found = _for_any_size.get(_any_size_key(x, frozen)) if len(shape) > 2 else None
+    bound = None if found is None or shape[2:] in found[1] else found[0].bind_tensor(shape, x.stride())
+    if bound is None:
+        return None
+    y: Tensor = empty_strided_cpu(bound[1], bound[2], x.dtype)
+    bound[0].run_addresses(shape[0], torch.get_num_threads(), 0, x.data_ptr(), y.data_ptr())
+    return y
+
+
 def repeat(x: Tensor, arguments: object) -> Tensor | None:
     """`arguments` is all that decides the result, apart from `x`."""
     if not _is_plain(x):
         return None
-    recorded = needs_gradient(x)
-    shortcut = _shortcuts.get((freeze(arguments), x.shape, x.stride(), x.dtype, recorded, is_deterministic()))
-    if shortcut is None or (recorded and forward_is_transformed()):
-        return None
-    return _record(x, shortcut) if recorded else _pool(shortcut.plan, x)
+    frozen, recorded = freeze(arguments), needs_gradient(x)
+    shortcut = _shortcuts.get((frozen, x.shape, x.stride(), x.dtype, recorded, is_deterministic()))
+    if not recorded:
+        return _pool_new_size(x, frozen) if shortcut is None else _pool(shortcut.plan, x)
+    return None if shortcut is None or forward_is_transformed() else _record(x, shortcut)
+
+
+def _is_alike_at_any_size(shortcut: _Shortcut) -> bool:
+    """Else the size decides what the layer is, whether PyTorch agrees, or whether the result is copied."""
+    layer = shortcut.layer
+    if (
+        any(m == n for m, n in zip(layer.adaptive, shortcut.size, strict=False))
+        or layer.kernel == shortcut.size
+    ):
+        return False
+    if (1 in layer.adaptive and max(layer.adaptive) > 1) or (layer.op == "lp" and layer.ceil_mode):
+        return False
+    return not shortcut.channels_last or len(shortcut.size) == 2
+
+
+def _remember_for_any_size(x: Tensor, frozen: bytes | None, shortcut: _Shortcut) -> None:
+    task = Task(shortcut.layer, "forward", None, shortcut.channels_last, x.dtype, x.device)
+    found = kernels_for(task, x.dim() - 2, (), False).gone_open(x.size(1), by_shape_alone=is_deterministic())
+    if found is not None:
+        # A window that is the whole input is another layer's.
+        keep(_for_any_size, _any_size_key(x, frozen), (found[0], found[1] | {shortcut.layer.kernel}))
 
 
 def remember(call: Call, arguments: object, result: object) -> None:
@@ -96,7 +136,8 @@ def remember(call: Call, arguments: object, result: object) -> None:
     index_type = ("tap" if taps_fit(layer) else "i64") if recorded and layer.op == "max" else None
     plan = forward_plan(x, index_type, layer)
     if plan.inputs[0].fits(x) and plan.outputs[0].fits(result):
-        if len(_shortcuts) >= SHAPES_KEPT:
-            _shortcuts.clear()
+        frozen = freeze(arguments)
         shortcut = _Shortcut(plan, layer, x.shape[2:], is_channels_last(x.shape, x.stride()))
-        _shortcuts[freeze(arguments), x.shape, x.stride(), x.dtype, recorded, is_deterministic()] = shortcut
+        keep(_shortcuts, (frozen, x.shape, x.stride(), x.dtype, recorded, is_deterministic()), shortcut)
+        if not recorded and _is_alike_at_any_size(shortcut):
+            _remember_for_any_size(x, frozen, shortcut)
