@@ -16,19 +16,27 @@ static int64_t longest_run(const struct nest *nest)
     return nest_taps(nest) <= 2 * LONGEST_CHAIN ? 2 * LONGEST_CHAIN : LONGEST_CHAIN;
 }
 
-/* Adds each sum of a level to that of the level before, and leaves it what the addition lost. */
+/* Adds one sum to another, and leaves it what the addition lost. */
+static void move_sum(struct ir *ir, struct ir_variable *from, struct ir_variable *to)
+{
+    struct ir_node *term = ir_get(ir, from), *before = ir_get(ir, to);
+    struct ir_node *total = ir_add(ir, before, term);
+    struct ir_node *lost = ir_named("lost", ir_sub(ir, term, ir_sub(ir, total, before)));
+    struct ir_node *finite = ir_binary_int(ir, IR_EQ, ir_sub(ir, lost, lost), 0);
+    ir_set(ir, to, total);
+    ir_set(ir, from, ir_select(ir, finite, lost, ir_int(ir, lost->type, 0)));
+}
+
+/* From each sum of a level to that of the level before. */
 static void move_up(const struct accumulation *accumulation, int level)
 {
     struct ir *ir = accumulation->stage->ir;
     for (int i = 0; i < accumulation->width; i++) {
-        struct ir_variable *from = accumulation->slots[level * accumulation->width + i].value;
-        struct ir_variable *to = accumulation->slots[(level - 1) * accumulation->width + i].value;
-        struct ir_node *term = ir_get(ir, from), *before = ir_get(ir, to);
-        struct ir_node *total = ir_add(ir, before, term);
-        struct ir_node *lost = ir_named("lost", ir_sub(ir, term, ir_sub(ir, total, before)));
-        struct ir_node *finite = ir_binary_int(ir, IR_EQ, ir_sub(ir, lost, lost), 0);
-        ir_set(ir, to, total);
-        ir_set(ir, from, ir_select(ir, finite, lost, ir_int(ir, lost->type, 0)));
+        struct slot from = accumulation->slots[level * accumulation->width + i];
+        struct slot to = accumulation->slots[(level - 1) * accumulation->width + i];
+        move_sum(ir, from.value, to.value);
+        if (from.companion)
+            move_sum(ir, from.companion, to.companion);
     }
 }
 
@@ -39,8 +47,8 @@ static struct ir_node *begin_compensated(struct accumulation *accumulation, cons
     struct ir *ir = stage->ir;
     int last = accumulation->depth - 1;
     for (int i = 0; i < accumulation->depth * accumulation->width; i++)
-        accumulation->slots[i] =
-            slot_declare(stage, i < last * accumulation->width ? "total" : "so_far", zero_sum(stage));
+        accumulation->slots[i] = slot_declare(stage, i < last * accumulation->width ? "total" : "so_far",
+                                              stage->reduction->identity(stage));
     ir_comment(ir, "A sum of any length: short runs, each of which makes up for the rounding of the last");
     struct ir_node *run = ir_begin_loop(ir, "run", ir_index(ir, 0), ir_divide_up(ir, turns, LONGEST_CHAIN));
     ir_begin_if(ir, ir_binary(ir, IR_LT, ir_index(ir, 0), run));

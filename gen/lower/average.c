@@ -105,19 +105,12 @@ static struct partial load_shrunk_counted(const struct stage *stage, const struc
     return counted(stage, load_shrunk(stage, source).value);
 }
 
-static struct partial add_counted(const struct stage *stage, struct partial a, struct partial b,
-                                  bool in_order)
-{
-    return (struct partial){add_sums(stage, a, b, in_order).value,
-                            ir_named("count", ir_add(stage->ir, a.companion, b.companion))};
-}
-
 static const struct reduction rescaled_counted_reduction = {
-    .load = load_shrunk_counted, .identity = none_counted, .combine = add_counted, .store = store_regrown};
+    .load = load_shrunk_counted, .identity = none_counted, .combine = add_sums, .store = store_regrown};
 
 const struct reduction counted_average_reduction = {.load = load_counted,
                                                     .identity = none_counted,
-                                                    .combine = add_counted,
+                                                    .combine = add_sums,
                                                     .store = store_average,
                                                     .rescaled = &rescaled_counted_reduction};
 

@@ -35,7 +35,10 @@ struct partial zero_sum(const struct stage *stage)
 struct partial add_sums(const struct stage *stage, struct partial a, struct partial b, bool in_order)
 {
     (void)in_order;
-    return (struct partial){.value = ir_named("sum", ir_add(stage->ir, a.value, b.value))};
+    struct partial sum = {.value = ir_named("sum", ir_add(stage->ir, a.value, b.value))};
+    if (a.companion)
+        sum.companion = ir_named("count", ir_add(stage->ir, a.companion, b.companion));
+    return sum;
 }
 
 void store_sum(const struct stage *stage, const struct place *output, struct partial sum)
