@@ -4,6 +4,8 @@
 #include "gen/plan/cost.h"
 #include "gen/plan/typical.h"
 
+#include <math.h>
+
 enum {
     /* Bounds the time that any back end takes, and the code that it makes. */
     NODE_BUDGET = 5000,
@@ -75,15 +77,40 @@ struct ir_kernel *lower_schedule(const struct kernel_request *request, struct pl
     return lower_within_budget(request, plan, fault);
 }
 
+/* An open kernel meets planes both smaller and larger than the typical one. Each counts for its work per
+ * byte. */
+static bool count_open_work(const struct ir_kernel *kernel, const struct target *target,
+                            const struct nest *nest, struct work *work)
+{
+    static const double scales[] = {0.6, 2.5};
+    struct traffic typical = nest_traffic(nest);
+    int64_t shapes[2][POOLC_MAX_RANK + 2];
+    typical_shape(nest->problem, 1, shapes[0]);
+    struct work sum = {0};
+    for (size_t i = 0; i < sizeof scales / sizeof *scales; i++) {
+        typical_shape(nest->problem, scales[i], shapes[1]);
+        double growth = 1;
+        for (int entry = 0; entry < nest->problem->rank + 2; entry++)
+            growth *= (double)shapes[1][entry] / (double)shapes[0][entry];
+        double bytes = fmin(growth * (double)(typical.read + typical.written), MAX_ELEMENTS);
+        if (!count_work(kernel, target, shapes[1], (int64_t)bytes, work))
+            return false;
+        for (int kind = 0; kind < WORK_KINDS; kind++)
+            work->counts[kind] = sum.counts[kind] += work->counts[kind] / growth;
+    }
+    return true;
+}
+
 bool count_schedule(const struct kernel_request *request, struct plan *plan, struct work *work,
                     const char **fault)
 {
     plan->redo = REDO_NEVER;
     struct ir_kernel *kernel = lower_within_budget(request, plan, fault);
     struct traffic sample = nest_traffic(&plan->nest);
-    int64_t shape[POOLC_MAX_RANK + 2];
-    typical_shape(plan->nest.problem, 1, shape);
-    bool counted = kernel && count_work(kernel, request->target, shape, sample.read + sample.written, work);
+    bool counted =
+        kernel && (plan->nest.problem->open
+                       ? count_open_work(kernel, request->target, &plan->nest, work)
+                       : count_work(kernel, request->target, NULL, sample.read + sample.written, work));
     ir_kernel_free(kernel);
     return counted;
 }

@@ -38,11 +38,6 @@ static struct ir_node *at_most(struct ir *ir, struct ir_node *value, int64_t lim
     return ir_binary_int(ir, IR_LE, value, limit);
 }
 
-static int64_t extent(const struct axis *axis)
-{
-    return axis->dilation * (axis->kernel - 1) + 1;
-}
-
 /* The entries of the shape */
 
 /* The least size that gives an output. */
@@ -51,7 +46,7 @@ static int64_t least_size(const struct axis *axis)
     if (axis->rule != RULE_FLOOR && axis->rule != RULE_CEIL)
         return 1;
     int64_t overhang = axis->rule == RULE_CEIL ? axis->stride - 1 : 0;
-    return MAX(1, extent(axis) - axis->before - axis->after - overhang);
+    return MAX(1, axis_extent(axis) - axis->before - axis->after - overhang);
 }
 
 static void read_shape(struct check *check, const struct ir_buffer *input, int64_t batch)
@@ -191,7 +186,7 @@ static void require_taps(struct check *check, int index)
     int entry = problem_entry(check->problem, index);
     struct ir_node *last_start = ir_sub(ir, ir_times(ir, ir_plus(ir, check->y[entry], -1), axis->stride),
                                         pad_before(ir, axis, check->x[entry]));
-    if (axis->after >= extent(axis))
+    if (axis->after >= axis_extent(axis))
         require(check, ir_binary(ir, IR_LT, last_start, check->x[entry]));
     if (axis->before > 0 && axis->dilation > least_size(axis))
         require(check, no_window_steps_over(check, index));

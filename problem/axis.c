@@ -13,11 +13,6 @@ static int64_t ceil_divide(int64_t a, int64_t positive)
     return -floor_divide(-a, positive);
 }
 
-static int64_t extent(const struct axis *axis)
-{
-    return axis->dilation * (axis->kernel - 1) + 1;
-}
-
 static int64_t last_start(const struct axis *axis)
 {
     return (axis->out - 1) * axis->stride - axis->before;
@@ -25,7 +20,7 @@ static int64_t last_start(const struct axis *axis)
 
 int64_t axis_reach(const struct axis *axis)
 {
-    return axis->adaptive ? 0 : MAX(0, last_start(axis) + extent(axis) - axis->size);
+    return axis->adaptive ? 0 : MAX(0, last_start(axis) + axis_extent(axis) - axis->size);
 }
 
 bool axis_ends_in_padding(const struct axis *axis)
@@ -73,7 +68,7 @@ static bool some_window_steps_over(const struct axis *axis)
 
 static bool has_empty_window(const struct axis *axis)
 {
-    return extent(axis) <= axis->before || axis_ends_in_padding(axis) || some_window_steps_over(axis);
+    return axis_extent(axis) <= axis->before || axis_ends_in_padding(axis) || some_window_steps_over(axis);
 }
 
 static void split_pad(struct axis *axis, int64_t total, enum poolc_pad_mode mode)
@@ -90,7 +85,7 @@ static void pad_to_same(struct axis *axis, enum poolc_pad_mode mode)
 
 static void count_windows(struct axis *axis, bool ceil_mode)
 {
-    int64_t room = axis->size + axis->before + axis->after - extent(axis);
+    int64_t room = axis->size + axis->before + axis->after - axis_extent(axis);
     axis->out = 1 + (ceil_mode ? ceil_divide(room, axis->stride) : floor_divide(room, axis->stride));
     if (ceil_mode && axis_ends_in_padding(axis))
         axis->out--;
@@ -111,7 +106,7 @@ static void drop_what_cannot_matter(struct axis *axis)
 {
     axis->after = MIN(axis->after, axis_reach(axis));
     if (axis->out == 1)
-        axis->stride = MIN(INT32_MAX, MAX(axis->size + axis->before, extent(axis)));
+        axis->stride = MIN(INT32_MAX, MAX(axis->size + axis->before, axis_extent(axis)));
 }
 
 /* The pads of a same mode are at their largest where the last window begins on the last element. */
@@ -121,7 +116,7 @@ static void leave_open(struct axis *axis, const struct poolc_spec *spec)
     if (spec->pad_mode != POOLC_PAD_SAME_UPPER && spec->pad_mode != POOLC_PAD_SAME_LOWER)
         return;
     axis->rule = spec->pad_mode == POOLC_PAD_SAME_UPPER ? RULE_SAME_UPPER : RULE_SAME_LOWER;
-    split_pad(axis, extent(axis) - 1, spec->pad_mode);
+    split_pad(axis, axis_extent(axis) - 1, spec->pad_mode);
 }
 
 enum poolc_status axis_from_spec(const struct poolc_spec *spec, int i, struct axis *axis,
@@ -150,10 +145,10 @@ enum poolc_status axis_from_spec(const struct poolc_spec *spec, int i, struct ax
         return error_refuse(error, "kernel",
                             "spans %" PRId64 " along %c, where the padded input has %" PRId64
                             ", so there is no output",
-                            extent(axis), name, axis->size + axis->before + axis->after);
+                            axis_extent(axis), name, axis->size + axis->before + axis->after);
     if (open)
         leave_open(axis, spec);
-    if (!spec->border && (open ? extent(axis) <= axis->before : has_empty_window(axis)))
+    if (!spec->border && (open ? axis_extent(axis) <= axis->before : has_empty_window(axis)))
         return error_refuse(
             error, "pad", "[%" PRId64 ", %" PRId64 "] leaves a window along %c with no tap inside the input",
             axis->before, axis->after, name);

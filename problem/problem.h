@@ -30,6 +30,12 @@ struct axis {
     int64_t filled_before, filled_after;
 };
 
+/* From a window's first tap to its last, both included. */
+static inline int64_t axis_extent(const struct axis *axis)
+{
+    return (axis->kernel - 1) * axis->dilation + 1;
+}
+
 struct problem {
     enum poolc_op op;
     enum poolc_pass pass;

@@ -110,6 +110,38 @@ static enum tap_bound bound_of_tap(const struct stage *stage, int axis, int64_t 
     return axis_most_overhang(&map->axis) ? TAP_MAY_BE_PADDING : TAP_MAY_BE_UNUSED;
 }
 
+/* A fixed kernel for a small plane leaves out the rows of a wide pad. In an open one, a branch does. */
+static bool skips_padding(const struct descent *descent)
+{
+    enum { WIDE_PAD = 4 };
+    const struct tile_item *item = descent->item;
+    const struct stage *stage = item->stage;
+    const struct axis *axis = &stage->nest->maps[axis_at(descent)].axis;
+    return descent->depth == 0 && item->known && item->strip->read.first && !item->clear_of_end &&
+           axis->open && axis->after >= WIDE_PAD && stage->schedule.mode == LANES_ROW &&
+           !nest_has_companions(stage->nest);
+}
+
+static void compute_if_valid(const struct descent *descent, struct ir_node *position, struct columns *columns)
+{
+    const struct stage *stage = descent->item->stage;
+    struct ir *ir = stage->ir;
+    struct slot slots[MAX_COLUMNS];
+    strip_identity(stage, descent->item->strip, columns);
+    int count = columns->count;
+    for (int i = 0; i < count; i++)
+        slots[i] = slot_declare(stage, "tap", columns->at[i]);
+    struct ir_node *sources = map_sources(ir, &stage->nest->maps[axis_at(descent)]);
+    ir_begin_if(ir, ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_index(ir, 0), position),
+                              ir_binary(ir, IR_LT, position, sources)));
+    descend(*descent, position, columns);
+    for (int i = 0; i < count; i++)
+        slot_set(stage, slots[i], columns->at[i]);
+    ir_end(ir);
+    for (int i = 0; i < count; i++)
+        columns->at[i] = slot_get(stage, slots[i]);
+}
+
 static void compute_tap(const struct descent *descent, int64_t tap, struct columns *columns)
 {
     const struct tile_item *item = descent->item;
@@ -122,6 +154,10 @@ static void compute_tap(const struct descent *descent, int64_t tap, struct colum
     if (!map->transposed)
         position = ir_add(ir, position, pad_slack(ir, &map->axis));
     struct ir_node *sources = map_sources(ir, map);
+    if (skips_padding(descent)) {
+        compute_if_valid(descent, position, columns);
+        return;
+    }
     struct ir_node *nearest = ir_binary_int(ir, IR_MAX, position, 0);
     enum tap_bound bound = is_clear_of_end(item, axis) ? TAP_INSIDE : bound_of_tap(stage, axis, tap);
     if (bound != TAP_INSIDE)

@@ -11,6 +11,7 @@ struct rows {
     const struct row_plan *plan;
     int64_t group;          /* elements at each position */
     struct ir_node *origin; /* the source position at which a row begins; it may lie in the padding */
+    struct ir_node *span, *pitch;
 };
 
 /* The taps that are grown at each position. */
@@ -57,12 +58,26 @@ static void pad_rows(const struct rows *rows)
     struct ir *ir = stage->ir;
     int lanes = stage->schedule.lanes;
     struct ir_range valid = valid_sources(rows);
-    struct ir_node *end = ir_plus(ir, rows->origin, staging->span[AXIS_W] + rows->plan->skipped);
-    ir_begin_if(ir, ir_binary(ir, IR_OR, ir_binary(ir, IR_LT, rows->origin, valid.first),
-                              ir_binary(ir, IR_LT, valid.end, end)));
+    struct ir_node *end = ir_add(ir, rows->origin, ir_plus(ir, rows->span, rows->plan->skipped));
+    struct ir_range unfilled = {rows->origin, end};
+    if (rows->map->axis.open && !axis_has_border(&rows->map->axis) && !rows->plan->skipped) {
+        /* A chunk of an open row brings its own padding, so only one that has no element at all lacks it. */
+        int64_t chunk = rows->plan->source_chunk;
+        struct ir_node *last_chunk =
+            ir_times(ir, ir_binary_int(ir, IR_DIV, ir_plus(ir, rows->span, -1), chunk), chunk);
+        unfilled = (struct ir_range){ir_plus(ir, rows->origin, chunk - 1),
+                                     ir_plus(ir, ir_add(ir, rows->origin, last_chunk), 1)};
+    }
+    ir_begin_if(ir, ir_binary(ir, IR_OR, ir_binary(ir, IR_LT, unfilled.first, valid.first),
+                              ir_binary(ir, IR_LT, valid.end, unfilled.end)));
     ir_comment(ir, "Border: rows begin as padding");
-    int64_t vectors = staging->size[AXIS_D] * staging->size[AXIS_H] * staging->pitch / lanes;
-    struct ir_node *vector = ir_begin_loop(ir, "vector", ir_index(ir, 0), ir_index(ir, vectors));
+    struct ir_range heights = rows->box->sides[AXIS_H];
+    struct ir_node *height = side_is_open(stage->nest, AXIS_H) ? ir_sub(ir, heights.end, heights.first)
+                                                               : ir_index(ir, staging->size[AXIS_H]);
+    struct ir_node *vectors =
+        ir_mul(ir, ir_plus(ir, height, (staging->size[AXIS_D] - 1) * staging->size[AXIS_H]),
+               ir_binary_int(ir, IR_DIV, rows->pitch, lanes));
+    struct ir_node *vector = ir_begin_loop(ir, "vector", ir_index(ir, 0), vectors);
     store_partial(stage, ir_plus(ir, ir_times(ir, vector, lanes), staging->rows),
                   stage->reduction->identity(stage), lanes);
     ir_end(ir);
@@ -159,7 +174,7 @@ static void fill_rows(const struct rows *rows)
 {
     struct ir *ir = rows->stage->ir;
     const struct row_plan *plan = rows->plan;
-    struct ir_node *span = ir_index(ir, rows->stage->staging->span[AXIS_W]);
+    struct ir_node *span = rows->span;
     pad_rows(rows);
     ir_comment(ir, pools_only_rows(rows->stage->nest) ? "Copy the row into scratch"
                                                       : "Reduce each column into scratch");
@@ -219,15 +234,16 @@ static struct partial grow(const struct rows *rows, const struct stage *stage, i
 static void grow_batch(const struct rows *rows, struct element first, struct ir_node *row_count)
 {
     const struct stage *stage = rows->stage;
-    const struct staging *staging = stage->staging;
     struct ir *ir = stage->ir;
     int lanes = stage->schedule.lanes;
     for (int number = 0; number + 1 < rows->plan->growth_count; number++) {
         struct growth growth = rows->plan->growths[number];
         ir_comment(ir, "Blocks of %d taps", (int)growth.taps);
-        int64_t last_row = (staging->span[AXIS_W] - (growth.taps - 1) * rows->map->step) * rows->group;
-        struct ir_node *end = ir_plus(ir, ir_times(ir, ir_plus(ir, row_count, -1), staging->pitch / lanes),
-                                      divide_up(last_row, lanes));
+        struct ir_node *last_row =
+            ir_times(ir, ir_plus(ir, rows->span, -(growth.taps - 1) * rows->map->step), rows->group);
+        struct ir_node *end =
+            ir_add(ir, ir_mul(ir, ir_plus(ir, row_count, -1), ir_binary_int(ir, IR_DIV, rows->pitch, lanes)),
+                   ir_divide_up(ir, last_row, lanes));
         struct ir_node *vector = ir_begin_loop(ir, "vector", ir_index(ir, 0), end);
         struct element element = element_after(ir, first, ir_times(ir, vector, lanes));
         store_partial(stage, element.blocks, grow(rows, stage, number, element), lanes);
@@ -378,14 +394,24 @@ void grow_rows(const struct stage *stage, const struct box *box)
 {
     struct ir *ir = stage->ir;
     const struct staging *staging = stage->staging;
-    struct rows rows = {stage, box, &stage->nest->maps[AXIS_W], &staging->row, stage->nest->inner, NULL};
+    struct rows rows = {stage,
+                        box,
+                        &stage->nest->maps[AXIS_W],
+                        &staging->row,
+                        stage->nest->inner,
+                        NULL,
+                        row_span(stage, box),
+                        row_pitch(stage, box)};
     rows.origin = ir_named("origin", first_tap(&rows, box->sides[AXIS_W].first));
     fill_rows(&rows);
 
     struct place place = chunk_sweep(&rows, NULL).place;
     struct ir_range heights = box->sides[AXIS_H];
     struct ir_node *z = ir_begin_loop(ir, "z", box->sides[AXIS_D].first, box->sides[AXIS_D].end);
-    struct ir_range batch = begin_pieces(ir, heights, staging->size[AXIS_H], rows.plan->batch, 1);
+    /* Rows that grow in place need no room of their own, and open ones may be so short as to need company. */
+    bool all_at_once = staging->grown == staging->rows && rows.pitch->op != IR_CONSTANT;
+    struct ir_range batch = begin_pieces(ir, heights, staging->size[AXIS_H],
+                                         all_at_once ? staging->size[AXIS_H] : rows.plan->batch, 1);
     struct element first = {row_offset(stage, box, z, batch.first), ir_index(ir, staging->grown)};
     if (staging->grown == staging->rows)
         first.blocks = first.taps;
@@ -394,9 +420,8 @@ void grow_rows(const struct stage *stage, const struct box *box)
     ir_comment(ir, "Whole windows, and their outputs");
     place.at[AXIS_D] = z;
     place.at[AXIS_H] = ir_begin_loop(ir, "h", batch.first, batch.end);
-    store_row(
-        &rows,
-        element_after(ir, first, ir_times(ir, ir_sub(ir, place.at[AXIS_H], batch.first), staging->pitch)),
-        place);
+    store_row(&rows,
+              element_after(ir, first, ir_mul(ir, ir_sub(ir, place.at[AXIS_H], batch.first), rows.pitch)),
+              place);
     end_loops(ir, 3);
 }

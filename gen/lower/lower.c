@@ -1,6 +1,7 @@
 #include "gen/lower/lower.h"
 
 #include "gen/lower/element.h"
+#include "gen/lower/position.h"
 #include "gen/lower/scatter.h"
 #include "gen/lower/walk.h"
 #include "problem/cuda_image.h"
@@ -87,6 +88,22 @@ static struct ir_node *is_large_call(const struct stage *stage, const struct pla
     return plan->twofold ? ir_named("large_call", moves_more_than(stage, bytes)) : NULL;
 }
 
+/* Edge strips go down a plane, which no processor foresees. So a call that outgrows the caches first asks for
+ * each unit's lines in their order. */
+static void prefetch_unit(const struct stage *stage, const struct box *box, struct ir_node *large_call)
+{
+    struct box sources = *box;
+    ir_begin_rare(stage->ir, large_call);
+    ir_comment(stage->ir, "A call that outgrows the caches");
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        sources.sides[axis] = sources_within(stage, axis, box->sides[axis]);
+    prefetch_box(stage, &stage->source, &sources);
+    if (stage->per_window.buffer)
+        prefetch_box(stage, &stage->per_window, stage->per_window.buffer->kind == IR_INPUT ? &sources : box);
+    prefetch_box(stage, &stage->output, box);
+    ir_end(stage->ir);
+}
+
 static void walk_units(struct stage stage, const struct plan *plan)
 {
     struct ir *ir = stage.ir;
@@ -104,9 +121,16 @@ static void walk_units(struct stage stage, const struct plan *plan)
 
     struct cuts cuts = cut_sample(&stage, &plan->units);
     struct ir_range called = called_units(&stage, &cuts);
+    bool goes_down = plan->units.elastic && plan->schedule.mode == LANES_ROW &&
+                     side_is_open(stage.nest, AXIS_W) && stage.nest->maps[AXIS_H].outputs > 1 &&
+                     ir_target(ir)->second_cache_kib;
+    struct ir_node *large_call =
+        goes_down ? ir_named("large_call", moves_more_than(&stage, CACHED_BYTES / 2)) : NULL;
     struct ir_node *unit = ir_begin_loop(ir, "unit", called.first, called.end);
     struct box box;
     select_sample(&stage, locate_unit(ir, &cuts, unit, &box));
+    if (large_call)
+        prefetch_unit(&stage, &box, large_call);
     if (plan->schedule.scatter)
         (plan->nest.reduction == REDUCE_NORM_GRADIENT ? scatter_slopes : scatter_box)(&stage, &plan->units,
                                                                                       &box);

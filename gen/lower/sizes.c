@@ -2,11 +2,6 @@
 
 #include "gen/plan/integer.h"
 
-static int64_t extent(const struct axis *axis)
-{
-    return (axis->kernel - 1) * axis->dilation + 1;
-}
-
 static bool pads_to_same(const struct axis *axis)
 {
     return axis->rule == RULE_SAME_UPPER || axis->rule == RULE_SAME_LOWER;
@@ -19,7 +14,7 @@ struct ir_node *windows_along(struct ir *ir, const struct axis *axis, struct ir_
     if (pads_to_same(axis))
         return ir_divide_up(ir, size, axis->stride);
     int64_t spare =
-        axis->before + axis->after - extent(axis) + (axis->rule == RULE_CEIL ? axis->stride - 1 : 0);
+        axis->before + axis->after - axis_extent(axis) + (axis->rule == RULE_CEIL ? axis->stride - 1 : 0);
     struct ir_node *room = ir_binary_int(ir, IR_MAX, ir_plus(ir, size, spare + axis->stride), 0);
     struct ir_node *windows = ir_binary_int(ir, IR_DIV, room, axis->stride);
     if (axis->rule != RULE_CEIL)
@@ -35,7 +30,7 @@ struct ir_node *pad_before(struct ir *ir, const struct axis *axis, struct ir_nod
         return ir_index(ir, axis->before);
     struct ir_node *after_last_start = ir_binary_int(ir, IR_REM, ir_plus(ir, size, -1), axis->stride);
     struct ir_node *total =
-        ir_binary_int(ir, IR_MAX, ir_sub(ir, ir_index(ir, extent(axis) - 1), after_last_start), 0);
+        ir_binary_int(ir, IR_MAX, ir_sub(ir, ir_index(ir, axis_extent(axis) - 1), after_last_start), 0);
     return ir_binary_int(ir, IR_DIV, ir_plus(ir, total, axis->rule == RULE_SAME_LOWER), 2);
 }
 

@@ -3,6 +3,37 @@
 #include "gen/lower/position.h"
 #include "gen/lower/ranges.h"
 
+/* A box of an open row may be far shorter than was planned. Its rows then lie closer together. */
+static bool rows_shrink(const struct stage *stage)
+{
+    const struct axis *axis = &stage->nest->maps[AXIS_W].axis;
+    return stage->schedule.mode == LANES_ROW && axis->open && !axis_has_border(axis);
+}
+
+struct ir_node *row_span(const struct stage *stage, const struct box *box)
+{
+    struct ir *ir = stage->ir;
+    const struct axis_map *map = &stage->nest->maps[AXIS_W];
+    struct ir_node *span = ir_index(ir, stage->staging->span[AXIS_W]);
+    if (!rows_shrink(stage))
+        return span;
+    int64_t size = stage->staging->size[AXIS_W];
+    struct ir_node *lacking = ir_plus(ir, ir_sub(ir, box->sides[AXIS_W].first, box->sides[AXIS_W].end), size);
+    lacking = ir_times(ir, ir_clamp(ir, lacking, 0, size - 1), map->advance);
+    return ir_named("span", ir_sub(ir, span, ir_binary_int(ir, IR_DIV, lacking, map->period)));
+}
+
+struct ir_node *row_pitch(const struct stage *stage, const struct box *box)
+{
+    struct ir *ir = stage->ir;
+    if (!rows_shrink(stage))
+        return ir_index(ir, stage->staging->pitch);
+    int64_t chunk = stage->staging->row.source_chunk, lanes = stage->schedule.lanes;
+    struct ir_node *elements =
+        ir_times(ir, ir_divide_up(ir, row_span(stage, box), chunk), chunk * stage->nest->inner);
+    return ir_named("pitch", ir_times(ir, ir_divide_up(ir, elements, lanes), lanes));
+}
+
 struct ir_node *row_offset(const struct stage *stage, const struct box *box, struct ir_node *z,
                            struct ir_node *h)
 {
@@ -11,7 +42,7 @@ struct ir_node *row_offset(const struct stage *stage, const struct box *box, str
     struct ir_node *row =
         ir_add(ir, ir_times(ir, ir_sub(ir, z, box->sides[AXIS_D].first), staging->size[AXIS_H]),
                ir_sub(ir, h, box->sides[AXIS_H].first));
-    return ir_plus(ir, ir_times(ir, row, staging->pitch), staging->rows);
+    return ir_plus(ir, ir_mul(ir, row, row_pitch(stage, box)), staging->rows);
 }
 
 void reduce_into_rows(struct sweep sweep, const struct box *box, struct ir_node *offset)
@@ -30,7 +61,7 @@ void reduce_into_rows(struct sweep sweep, const struct box *box, struct ir_node 
         struct ir_node *first =
             ir_add(ir, column, ir_times(ir, ir_sub(ir, h, heights.first), staging->width));
         sweep.axis = AXIS_D;
-        sweep.to = (struct line){first, depths.first, slice, false};
+        sweep.to = (struct line){first, depths.first, ir_index(ir, slice), false};
         sweep_axis(&sweep, depths);
         ir_end(ir);
         ir_comment(ir, "Along H");
@@ -39,10 +70,10 @@ void reduce_into_rows(struct sweep sweep, const struct box *box, struct ir_node 
     struct ir_node *z = sweep.place.at[AXIS_D] = ir_begin_loop(ir, "z", depths.first, depths.end);
     if (has_column)
         sweep.from = (struct line){ir_add(ir, column, ir_times(ir, ir_sub(ir, z, depths.first), slice)),
-                                   heights.first, staging->width, false};
+                                   heights.first, ir_index(ir, staging->width), false};
     struct ir_node *top = box->sides[AXIS_H].first;
     sweep.axis = AXIS_H;
-    sweep.to = (struct line){ir_add(ir, row_offset(stage, box, z, top), offset), top, staging->pitch,
+    sweep.to = (struct line){ir_add(ir, row_offset(stage, box, z, top), offset), top, row_pitch(stage, box),
                              sweep.place.along_row};
     sweep_axis(&sweep, box->sides[AXIS_H]);
     ir_end(ir);
@@ -76,8 +107,8 @@ static void sweep_channels(void *context, const struct strip *strip)
     for (int axis = 0; axis < AXIS_W; axis++)
         at[axis] = ir_begin_loop(ir, axis_names[axis], box->sides[axis].first, box->sides[axis].end);
     if (!pools_only_rows(stage->nest))
-        sweep.from =
-            (struct line){row_offset(stage, box, at[AXIS_D], at[AXIS_H]), columns.first, width, false};
+        sweep.from = (struct line){row_offset(stage, box, at[AXIS_D], at[AXIS_H]), columns.first,
+                                   ir_index(ir, width), false};
     sweep.axis = AXIS_W;
     sweep_axis(&sweep, box->sides[AXIS_W]);
     end_loops(ir, AXIS_W);

@@ -17,4 +17,8 @@ struct ir_node *row_offset(const struct stage *stage, const struct box *box, str
 /* A box that fits scratch and has one plane, where the lanes lie along W. */
 void grow_rows(const struct stage *stage, const struct box *box);
 
+/* The positions of such a row that a box needs, and the elements from one row to the next. */
+struct ir_node *row_span(const struct stage *stage, const struct box *box);
+struct ir_node *row_pitch(const struct stage *stage, const struct box *box);
+
 #endif

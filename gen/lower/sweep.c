@@ -35,7 +35,7 @@ static int vectors_of(const struct sweep *sweep)
 
 static struct ir_node *offset_at(struct ir *ir, const struct line *line, struct ir_node *position)
 {
-    return ir_add(ir, line->offset, ir_times(ir, ir_sub(ir, position, line->first), line->pitch));
+    return ir_add(ir, line->offset, ir_mul(ir, ir_sub(ir, position, line->first), line->pitch));
 }
 
 static void read_line(const struct sweep *sweep, const struct line *line, struct ir_node *position,
@@ -225,8 +225,8 @@ static void scan(const struct group *group, enum direction direction, struct ir_
     const struct sweep *sweep = group->sweep;
     const struct stage *stage = sweep->stage;
     struct ir *ir = stage->ir;
-    struct line suffixes = {ir_index(ir, stage->staging->suffixes), ir_index(ir, 0), stage->staging->width,
-                            false};
+    struct line suffixes = {ir_index(ir, stage->staging->suffixes), ir_index(ir, 0),
+                            ir_index(ir, stage->staging->width), false};
     struct ir_variable *reached = ir_declare(ir, "reached", edge);
 
     /* A long sum goes in runs, as in accumulation.h. */

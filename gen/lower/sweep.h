@@ -9,7 +9,7 @@
 struct line {
     struct ir_node *offset; /* in scratch, of position `first`; NULL: in the stage's tensors */
     struct ir_node *first;
-    int64_t pitch;
+    struct ir_node *pitch;
     bool packed; /* elements lie as they do in a tensor, and not in whole vectors */
 };
 

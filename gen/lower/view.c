@@ -1,5 +1,6 @@
 #include "gen/lower/border.h"
 #include "gen/lower/element.h"
+#include "gen/lower/ranges.h"
 
 void set_pitches(struct ir *ir, struct view *view, struct ir_node *const *lengths, struct ir_node *pixel)
 {
@@ -46,6 +47,28 @@ struct ir_node *view_offset(const struct stage *stage, const struct view *view, 
         offset = ir_add(stage->ir, offset, ir_mul(stage->ir, place->at[side], view->pitch[side]));
     }
     return offset;
+}
+
+void prefetch_box(const struct stage *stage, const struct view *view, const struct box *box)
+{
+    struct ir *ir = stage->ir;
+    struct ir_range row = box->sides[AXIS_W];
+    struct place place = {.at = {[AXIS_W] = row.first, [SIDE_INNER] = ir_index(ir, 0)}};
+    int line = CACHE_LINE / dtype_size(view->dtype);
+    struct ir_node *lines =
+        ir_divide_up(ir, ir_mul(ir, ir_sub(ir, row.end, row.first), view->pitch[AXIS_W]), line);
+    for (int i = 0; sides_outside_in[i] != AXIS_W; i++) {
+        struct ir_range side = box->sides[sides_outside_in[i]];
+        place.at[sides_outside_in[i]] =
+            ir_begin_loop(ir, i ? axis_names[sides_outside_in[i]] : "plane", side.first, side.end);
+    }
+    struct ir_node *offset = view_offset(stage, view, &place);
+    offset = ir_add(ir, offset, ir_times(ir, ir_begin_loop(ir, "line", ir_index(ir, 0), lines), line));
+    if (view->buffer->kind == IR_INPUT)
+        ir_prefetch(ir, view->buffer, offset);
+    else
+        ir_store(ir, view->buffer, offset, ir_int(ir, ir_vector(view->buffer->scalar, 1), 0), 1);
+    end_loops(ir, AXIS_COUNT + 1);
 }
 
 /* A cache line may hold several vectors. Only the first of them needs a prefetch. */

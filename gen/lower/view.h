@@ -19,6 +19,10 @@ struct ir_node *view_offset(const struct stage *stage, const struct view *view, 
 /* The place that begins so many elements further on. */
 struct place place_after(struct ir *ir, struct place place, int64_t elements, int count);
 
+/* Asks for the lines of a box whose pixels are whole, row by row. A line that was fetched to be read is slow
+ * to write, so those of an output are asked for by storing a zero. */
+void prefetch_box(const struct stage *stage, const struct view *view, const struct box *box);
+
 /* As stored. */
 struct ir_node *load_bits(const struct stage *stage, const struct view *view, const struct place *place);
 void store_bits(const struct stage *stage, const struct view *view, const struct place *place,

@@ -62,16 +62,6 @@ static void store_vector(const struct tile_item *item, const struct columns *res
     item->stage->reduction->store(item->stage, &output, results->at[vector]);
 }
 
-static bool has_open_tiles(const struct walk *walk)
-{
-    const struct stage *stage = walk->item.stage;
-    bool open = false;
-    for (int axis = 0; axis <= walk->slide; axis++)
-        open =
-            open || (side_is_open(stage->nest, axis) && tile_length(stage->nest, &stage->schedule, axis) > 1);
-    return open;
-}
-
 /* Values are computed in the order of the stores. Outputs share taps within a column, so going column by
  * column keeps the fewest in registers. */
 static void compute_tile(const struct walk *walk, const struct carry *carry)
@@ -87,13 +77,6 @@ static void compute_tile(const struct walk *walk, const struct carry *carry)
         strip_finish(stage, walk->item.strip, &output, &results[i]);
     }
 
-    /* Where any tile may be the last, an output beyond the end is stored at the end, and then overwritten. */
-    if (has_open_tiles(walk) && !walk->item.strip->unguarded) {
-        for (int vector = 0; vector < results[0].count; vector++)
-            for (int i = count - 1; i >= 0; i--)
-                store_vector(&items[i], &results[i], vector);
-        return;
-    }
     for (int vector = 0; vector < results[0].count; vector++)
         for (int i = 0; i < count; i++)
             if (ir_is_true(output_is_inside(&items[i])))

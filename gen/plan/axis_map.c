@@ -28,11 +28,6 @@ static int64_t modular_inverse(int64_t a, int64_t modulus)
     return a <= 1 ? a : modulus - modular_inverse(modulus, a) * modulus / a;
 }
 
-static int64_t extent(const struct axis *axis)
-{
-    return (axis->kernel - 1) * axis->dilation + 1;
-}
-
 struct axis axis_with_border(struct axis axis)
 {
     axis.filled_before = axis.before;
@@ -61,7 +56,7 @@ bool axis_pad_varies(const struct axis *axis)
     if (!axis->open || axis_has_border(axis) ||
         (axis->rule != RULE_SAME_UPPER && axis->rule != RULE_SAME_LOWER))
         return false;
-    int64_t least_total = larger(extent(axis) - axis->stride, 0);
+    int64_t least_total = larger(axis_extent(axis) - axis->stride, 0);
     return (least_total + (axis->rule == RULE_SAME_LOWER)) / 2 != axis->before;
 }
 
@@ -72,7 +67,7 @@ bool axis_window_varies(const struct axis *axis)
 
 int64_t axis_most_overhang(const struct axis *axis)
 {
-    return axis->rule == RULE_CEIL ? smaller(axis->after + axis->stride, extent(axis)) - 1 : axis->after;
+    return axis->rule == RULE_CEIL ? smaller(axis->after + axis->stride, axis_extent(axis)) - 1 : axis->after;
 }
 
 bool map_has_open_outputs(const struct axis_map *map)
@@ -114,7 +109,7 @@ static struct taps windows_holding(const struct axis_map *map, int64_t padded)
 {
     const struct axis *axis = &map->axis;
     int64_t common = axis->dilation / map->step;
-    int64_t first = divide_up(padded - extent(axis) + 1, axis->stride);
+    int64_t first = divide_up(padded - axis_extent(axis) + 1, axis->stride);
     first += modulo(padded / common % map->step * map->inverse - first, map->step);
     int64_t count = divide_up(padded / axis->stride + 1 - first, map->step);
     return (struct taps){first, padded % common ? 0 : larger(count, 0)};
@@ -163,11 +158,11 @@ int64_t map_most_sources(const struct axis_map *map, int64_t outputs)
     const struct axis *axis = &map->axis;
     if (axis_window_varies(axis))
         return map->sources;
-    int64_t most = (outputs - 1) * axis->stride + extent(axis);
+    int64_t most = (outputs - 1) * axis->stride + axis_extent(axis);
     if (axis->adaptive)
         most = divide_up(outputs * map->advance, map->period) + 1;
     else if (map->transposed)
-        most = divide_up(outputs - 1 + extent(axis), axis->stride);
+        most = divide_up(outputs - 1 + axis_extent(axis), axis->stride);
     return smaller(most, map->sources);
 }
 
@@ -181,6 +176,6 @@ int64_t map_overlap(const struct axis_map *map)
     const struct axis *axis = &map->axis;
     if (axis->adaptive || axis->out == 1)
         return 0;
-    int64_t shared = larger(extent(axis) - axis->stride, 0);
+    int64_t shared = larger(axis_extent(axis) - axis->stride, 0);
     return map->transposed ? divide_up(shared, axis->stride) : shared;
 }

@@ -176,11 +176,9 @@ static void offer_strips(struct search *search, enum lane_mode mode, int lanes)
     schedule.mode = mode;
     schedule.stream = search->target->streaming_stores && writes_much(search->nest);
     bool indexed_lines = search->nest->problem->indices && search->target->vector_bytes == CACHE_LINE;
-    if (search->target->prefetch_beyond_kib && (mode != LANES_CHANNELS || indexed_lines))
+    if (search->target->prefetch_beyond_kib && !search->nest->problem->open &&
+        (mode != LANES_CHANNELS || indexed_lines))
         schedule.prefetch = PREFETCH_DISTANCE;
-    /* Edge strips go down a plane, which no processor foresees. */
-    if (mode == LANES_ROW && side_is_open(search->nest, AXIS_W) && search->target->second_cache_kib)
-        schedule.prefetch = 2 * PREFETCH_DISTANCE;
     struct axis_map map = lane_map(search->nest, &schedule);
     int64_t group = lane_group(search->nest, &schedule);
     int64_t last = 0;

@@ -7,17 +7,12 @@
 /* Networks halve their planes as they double their channels, so the channels tell something of the plane. */
 enum { TYPICAL_SAMPLE = 300000, TYPICAL_CHANNELS = 64, FEW_WINDOWS = 8 };
 
-static int64_t extent(const struct axis *axis)
-{
-    return (axis->kernel - 1) * axis->dilation + 1;
-}
-
 /* A size with a few windows. */
 static int64_t short_size(const struct axis *axis)
 {
     if (axis_window_varies(axis))
         return axis->adaptive ? axis->out : 1;
-    return larger(extent(axis) - axis->before - axis->after, 1) + (FEW_WINDOWS - 1) * axis->stride;
+    return larger(axis_extent(axis) - axis->before - axis->after, 1) + (FEW_WINDOWS - 1) * axis->stride;
 }
 
 void typical_shape(const struct problem *problem, double scale, int64_t shape[POOLC_MAX_RANK + 2])
@@ -52,7 +47,8 @@ int64_t typical_length(const struct nest *nest, int side, bool pooled)
     for (int entry = 0; axis->open >> entry; entry++)
         size = saturating_product(size, axis->open >> entry & 1 ? shape[entry] : 1);
     size += axis->filled_before + axis->filled_after;
-    return pooled ? larger((size + axis->before + axis->after - extent(axis)) / axis->stride + 1, 1) : size;
+    return pooled ? larger((size + axis->before + axis->after - axis_extent(axis)) / axis->stride + 1, 1)
+                  : size;
 }
 
 int64_t typical_elements(const struct nest *nest, bool pooled)
