@@ -17,7 +17,6 @@ import numpy as np
 import torch
 import torchvision
 from torch import Tensor, nn
-from torch._dynamo.backends.common import aot_autograd
 from turns import race, speed_up, summary, time_round
 
 import poolc
@@ -26,6 +25,18 @@ import poolc.torch
 WORKLOADS = Path(__file__).parents[2] / "specs/workloads/inference.json"
 IMAGE = (1, 3, 224, 224)
 SIZES = 300
+INDUCTOR_CASES = [
+    (3, 2, (32, 32, 32), "channels first"),
+    (3, 2, (64, 32, 32), "channels first"),
+    (2, 2, (64, 32, 32), "channels first"),
+    (3, 2, (64, 56, 56), "channels last"),
+    (5, 1, (64, 56, 56), "channels last"),
+    (3, 2, (64, 56, 56), "convolutions"),
+    (3, 1, (64, 56, 56), "convolutions"),
+    (5, 1, (256, 20, 20), "convolutions"),
+    (5, 1, (64, 80, 80), "convolutions"),
+    (13, 1, (256, 20, 20), "convolutions"),
+]
 MODELS = {
     "alexnet": IMAGE,
     "densenet121": IMAGE,
@@ -102,8 +113,8 @@ def train(model: nn.Module, x: Tensor) -> object:
     return torch.autograd.grad(model(x).sum(), list(model.parameters()))
 
 
-def compiled_operators(model: nn.Module, x: Tensor) -> list[str]:
-    """What torch.compile would hand to Inductor."""
+def compiles_to_poolc(model: nn.Module, x: Tensor) -> bool:
+    """Whether torch.compile would hand Inductor any operator of poolc's."""
     operators: list[str] = []
 
     def note(module: torch.fx.GraphModule, _: object) -> torch.fx.GraphModule:
@@ -111,21 +122,20 @@ def compiled_operators(model: nn.Module, x: Tensor) -> list[str]:
         return module
 
     torch.compiler.reset()
-    infer(torch.compile(model, backend=aot_autograd(fw_compiler=note), fullgraph=True), x)
-    torch.compiler.reset()
-    return operators
+    infer(torch.compile(model, backend=note, fullgraph=True), x)
+    return any(name.startswith("poolc.") for name in operators)
 
 
-def replaced_copy(model: nn.Module) -> nn.Module:
+def replaced_copy(model: nn.Module, strict: bool = False) -> nn.Module:
     """It shares the weights, so that where they lie in memory favours neither."""
     shared = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
-    return poolc.torch.replace(copy.deepcopy(model, shared))
+    return poolc.torch.replace(copy.deepcopy(model, shared), strict=strict)
 
 
 def compare(options: argparse.Namespace, mode: str, original: nn.Module, x: Tensor) -> str:
     models: list[Any] = [original, replaced_copy(original)]
     if mode == "compiled":
-        if not options.always_compile and compiled_operators(original, x) == compiled_operators(models[1], x):
+        if not options.always_compile and not compiles_to_poolc(models[1], x):
             return "same graph"
         torch.compiler.reset()
         models = [torch.compile(model) for model in models]
@@ -149,6 +159,23 @@ def time_models(options: argparse.Namespace) -> None:
                 f" {compare(options, mode, model, x.contiguous(memory_format=layout))} |", end="", flush=True
             )
         print()
+
+
+def time_inductor(options: argparse.Namespace) -> None:
+    """A pool on either side of each rule in poolc/torch/_inductor.py, among operators that Inductor fuses."""
+    print("| pool | input | among | `replace` picks | poolc's speed-up |\n| --- | --- | --- | --- | --: |")
+    for kernel, stride, shape, among in INDUCTOR_CASES:
+        layers = [nn.ReLU(), nn.MaxPool2d(kernel, stride, (kernel - 1) // 2), nn.Hardswish()]
+        if among == "convolutions":
+            layers = [nn.Conv2d(shape[0], shape[0], 1), *layers, nn.Conv2d(shape[0], shape[0], 1)]
+        model, x = nn.Sequential(*layers).eval(), torch.randn(1, *shape)
+        x = x.contiguous(memory_format=torch.channels_last) if among == "channels last" else x
+        picked = "poolc" if poolc.torch.report(model, x)[0].compiled else "Inductor"
+        torch.compiler.reset()
+        both = [partial(infer, torch.compile(each), x) for each in (model, replaced_copy(model, strict=True))]
+        torch.testing.assert_close(both[1](), both[0]())
+        ratio = speed_up(options.seconds, options.precision, *both)
+        print(f"| max {kernel}, stride {stride} | {shape} | {among} | {picked} | {ratio} |", flush=True)
 
 
 def audio_network() -> nn.Module:
@@ -189,7 +216,13 @@ def time_sizes(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {"calls": time_calls, "layers": time_layers, "models": time_models, "sizes": time_sizes}
+    parts = {
+        "calls": time_calls,
+        "layers": time_layers,
+        "models": time_models,
+        "sizes": time_sizes,
+        "inductor": time_inductor,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--name", default="*", help="a pattern for the layers or models to time")

@@ -150,6 +150,8 @@ def on_axes(run: Run, op: str, arrays: Sequence[Array], axes: Any, keys: Spec, o
     for key in _OF_A_LAYOUT:
         if keys.get(key) is not None:
             raise ValueError(f'"{key}" cannot go with "axes"')
+    if keys.get("input") is not None and None in keys["input"]:
+        raise ValueError('"input" cannot have an open size with "axes"')
     x = arrays[-1]
     shape = x.shape if keys.get("input") is None else tuple(map(operator.index, keys["input"]))
     axes, views = _checked(axes, len(shape)), None if out is None else _each(_core.as_array, out)

@@ -123,7 +123,7 @@ def test_report(prepare):
 
     model = prepare(nn.Sequential(nn.MaxPool2d(5, 1), Block(), nn.LPPool2d(1, 2), nn.BatchNorm2d(2), Head()))
     classes = list(map(type, model))
-    found = P.report(model, torch.randn(1, 2, 100, 100))
+    found = P.report(model, torch.randn(1, 2, 300, 300))
     assert [
         (each.layer, each.served, each.compiled, bool(each.pytorch_us), bool(each.poolc_us)) for each in found
     ] == [
@@ -134,14 +134,14 @@ def test_report(prepare):
         ("4", False, False, True, False),
     ]
     lines = str(found).splitlines()
-    assert lines[3].split()[:3] == ["2", "lp_pool2d", "1x2x96x96"]
+    assert lines[3].split()[:3] == ["2", "lp_pool2d", "1x2x296x296"]
     assert "no positive even number" in lines[3]
     assert lines[-1] == "poolc serves 3 of 5 pooling calls"
     assert list(map(type, model)) == classes
     assert model[3].num_batches_tracked == 0
 
 
-LARGE = torch.randn(1, 8, 48, 48)
+LARGE = torch.randn(1, 8, 160, 160)
 
 
 @pytest.mark.parametrize(
@@ -153,6 +153,7 @@ LARGE = torch.randn(1, 8, 48, 48)
         ([nn.AdaptiveMaxPool2d((1, None))], LARGE, False),
         ([nn.Conv2d(8, 8, 1), nn.MaxPool2d(3, 2)], LARGE, False),
         ([nn.Conv2d(8, 8, 1), nn.MaxPool2d(5, 1, 2)], LARGE, True),
+        ([nn.Conv2d(8, 8, 1), nn.MaxPool2d(5, 1, 2)], LARGE[..., :80], False),
     ],
 )
 def test_compile_leaves_to_inductor_what_it_does_better(layers, x, served):

@@ -1,7 +1,7 @@
 """Which layers torch.compile does better by itself.
 
 Inductor fuses a pool with the operators around it, and is free to choose its layout. A kernel of poolc's ends
-both, so it has to win by more than that costs.
+both, so it has to win by more than that costs. `python/bench/speed.py inductor` times both sides of each limit.
 """
 
 import math
@@ -11,8 +11,9 @@ from torch import nn
 from ._calls import Call
 from ._layer import is_channels_last
 
-_FEWEST_ELEMENTS = 1 << 14  # In a sample. Fewer are pooled in the time that calling an operator takes.
+_FEWEST_ELEMENTS = 1 << 16  # In a sample. Fewer are pooled in the time that calling an operator takes.
 _HEAVY_OVERLAP = 16  # Windows for each element. Inductor reads it again for each, and poolc does not.
+_FEWEST_TAPS = 1 << 22  # In a sample, for that to pay.
 
 
 def has_convolutions(model: nn.Module) -> bool:
@@ -24,9 +25,11 @@ def inductor_is_faster(call: Call, among_convolutions: bool) -> bool:
     x, layer = call.input, call.layer
     if layer.adaptive or tuple(x.shape[-call.rank :]) == layer.kernel:
         return True
-    if math.prod(x.shape[-call.rank - 1 :]) < _FEWEST_ELEMENTS:
-        return True
-    if math.prod(layer.kernel) >= _HEAVY_OVERLAP * math.prod(layer.stride):
+    elements = math.prod(x.shape[-call.rank - 1 :])
+    taps, steps = math.prod(layer.kernel), math.prod(layer.stride)
+    if taps >= _HEAVY_OVERLAP * steps and elements * taps >= _FEWEST_TAPS * steps:
         return False
+    if elements < _FEWEST_ELEMENTS:
+        return True
     # Inductor vectorises well over channels, and badly along rows.
     return (among_convolutions and call.rank == 2) or is_channels_last(x.shape, x.stride())

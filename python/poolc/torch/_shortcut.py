@@ -33,6 +33,9 @@ class _Shortcut(NamedTuple):
     channels_last: bool
 
 
+_Kind = tuple[bytes | None, torch.dtype, bool]
+"""A call's arguments, its type, and whether algorithms must be deterministic."""
+
 _shortcuts: dict[tuple[object, ...], _Shortcut] = {}
 # An open kernel, and the spatial sizes that are not for it.
 _for_any_size: dict[tuple[object, ...], tuple[_core.Kernel, set[Sizes]]] = {}
@@ -78,14 +81,13 @@ def _is_plain(x: Tensor) -> bool:
     return x.is_cpu and (x.dtype is torch.float32 or not _is_any_autocast_enabled())
 
 
-def _any_size_key(x: Tensor, frozen: bytes | None) -> tuple[object, ...]:
-    return frozen, x.dim(), x.size(1), x.stride(-1), x.dtype, is_deterministic()
+def _any_size_key(shape: Sizes, strides: Sizes, kind: _Kind) -> tuple[object, ...]:
+    return len(shape), shape[1], strides[-1], kind
 
 
-def _pool_new_size(x: Tensor, frozen: bytes | None) -> Tensor | None:
-    shape = x.shape
-    found = _for_any_size.get(_any_size_key(x, frozen)) if len(shape) > 2 else None
-    bound = None if found is None or shape[2:] in found[1] else found[0].bind_tensor(shape, x.stride())
+def _pool_new_size(x: Tensor, shape: Sizes, strides: Sizes, kind: _Kind) -> Tensor | None:
+    found = _for_any_size.get(_any_size_key(shape, strides, kind)) if len(shape) > 2 else None
+    bound = None if found is None or shape[2:] in found[1] else found[0].bind_tensor(shape, strides)
     if bound is None:
         return None
     y: Tensor = empty_strided_cpu(bound[1], bound[2], x.dtype)
@@ -97,10 +99,11 @@ def repeat(x: Tensor, arguments: object) -> Tensor | None:
     """`arguments` is all that decides the result, apart from `x`."""
     if not _is_plain(x):
         return None
-    frozen, recorded = freeze(arguments), needs_gradient(x)
-    shortcut = _shortcuts.get((frozen, x.shape, x.stride(), x.dtype, recorded, is_deterministic()))
+    shape, strides, recorded = tuple(x.shape), x.stride(), needs_gradient(x)
+    kind = freeze(arguments), x.dtype, is_deterministic()
+    shortcut = _shortcuts.get((shape, strides, recorded, kind))
     if not recorded:
-        return _pool_new_size(x, frozen) if shortcut is None else _pool(shortcut.plan, x)
+        return _pool_new_size(x, shape, strides, kind) if shortcut is None else _pool(shortcut.plan, x)
     return None if shortcut is None or forward_is_transformed() else _record(x, shortcut)
 
 
@@ -117,12 +120,16 @@ def _is_alike_at_any_size(shortcut: _Shortcut) -> bool:
     return not shortcut.channels_last or len(shortcut.size) == 2
 
 
-def _remember_for_any_size(x: Tensor, frozen: bytes | None, shortcut: _Shortcut) -> None:
+def _remember_for_any_size(x: Tensor, kind: _Kind, shortcut: _Shortcut) -> None:
     task = Task(shortcut.layer, "forward", None, shortcut.channels_last, x.dtype, x.device)
     found = kernels_for(task, x.dim() - 2, (), False).gone_open(x.size(1), by_shape_alone=is_deterministic())
     if found is not None:
         # A window that is the whole input is another layer's.
-        keep(_for_any_size, _any_size_key(x, frozen), (found[0], found[1] | {shortcut.layer.kernel}))
+        keep(
+            _for_any_size,
+            _any_size_key(x.shape, x.stride(), kind),
+            (found[0], found[1] | {shortcut.layer.kernel}),
+        )
 
 
 def remember(call: Call, arguments: object, result: object) -> None:
@@ -136,8 +143,8 @@ def remember(call: Call, arguments: object, result: object) -> None:
     index_type = ("tap" if taps_fit(layer) else "i64") if recorded and layer.op == "max" else None
     plan = forward_plan(x, index_type, layer)
     if plan.inputs[0].fits(x) and plan.outputs[0].fits(result):
-        frozen = freeze(arguments)
+        kind = freeze(arguments), x.dtype, is_deterministic()
         shortcut = _Shortcut(plan, layer, x.shape[2:], is_channels_last(x.shape, x.stride()))
-        keep(_shortcuts, (frozen, x.shape, x.stride(), x.dtype, recorded, is_deterministic()), shortcut)
+        keep(_shortcuts, (x.shape, x.stride(), recorded, kind), shortcut)
         if not recorded and _is_alike_at_any_size(shortcut):
-            _remember_for_any_size(x, frozen, shortcut)
+            _remember_for_any_size(x, kind, shortcut)
