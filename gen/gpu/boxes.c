@@ -10,6 +10,7 @@ enum {
     LARGE_SAMPLE_BYTES = 1000 * 1000, /* a smaller one takes less time to move than to launch */
     LARGE_SAMPLE_TAPS = 4 << 20,      /* the same for the arithmetic of long windows */
     LARGE_BOX_BYTES = 24 * 1024,
+    FEWEST_BLOCKS = 16,
     NO_SIDE = -1,
 };
 
@@ -20,15 +21,24 @@ bool leaves_gpu_idle(const struct nest *nest, const struct gpu_schedule *schedul
 {
     struct traffic traffic = nest_traffic(nest);
     int64_t taps = saturating_product(traffic.written / dtype_size(nest->problem->dtype), nest_taps(nest));
+    if (schedule->method == GPU_SWEEP) /* it shares so many that the bytes alone count */
+        taps = 0;
     bool large = traffic.read >= LARGE_SAMPLE_BYTES - traffic.written || taps >= LARGE_SAMPLE_TAPS;
     return large && most_blocks(nest, schedule) < POOLC_CUDA_MULTIPROCESSORS;
+}
+
+/* Shared memory holds no longer side of outputs. A box of windows holds only those, and must not cut long
+ * ones. */
+static int64_t longest_box(const struct gpu_schedule *schedule, int64_t grain)
+{
+    return schedule->method == GPU_WINDOWS ? LONGEST_BOX / grain * grain : round_up(MOST_SHARED_BYTES, grain);
 }
 
 static struct gpu_schedule halved(const struct nest *nest, struct gpu_schedule schedule, int side)
 {
     int64_t grain = thread_grain(nest, &schedule.thread, side);
     int64_t shorter = round_up(divide_up(gpu_boxes(nest, &schedule).size[side], 2), grain);
-    schedule.box[side] = (int)smaller(shorter, round_up(MOST_SHARED_BYTES, grain));
+    schedule.box[side] = (int)smaller(shorter, longest_box(&schedule, grain));
     return schedule;
 }
 
@@ -83,12 +93,30 @@ static bool should_cut(const struct nest *nest, const struct gpu_schedule *sched
 {
     double repeats = growth(nest, schedule, side);
     bool redoes_all = schedule->method == GPU_WINDOWS && repeats > useless_growth;
-    if (!redoes_all && goal <= USUAL_BOX_BYTES && leaves_gpu_idle(nest, schedule))
+    /* Two blocks that each find a whole window still halve the gathering, which moves twice as much. */
+    bool worth_redoing = most_blocks(nest, schedule) < FEWEST_BLOCKS && !schedule->box[side];
+    if ((!redoes_all || worth_redoing) && goal <= USUAL_BOX_BYTES && leaves_gpu_idle(nest, schedule))
         return true;
     if (busy_threads(nest, schedule) <= 2 * WARP_SIZE ||
         (side < AXIS_COUNT && map_overlap(&nest->maps[side])))
         goal = larger(goal, LARGE_BOX_BYTES);
     return gpu_shared_bytes(nest, schedule) > (repeats > much_growth ? MOST_SHARED_BYTES : goal);
+}
+
+/* A box cannot hold the whole of an open side, so it holds a typical length. */
+static void bound_open_sides(const struct nest *nest, struct gpu_schedule *schedule)
+{
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        int64_t grain = thread_grain(nest, &schedule->thread, side);
+        if (side_is_open(nest, side) && !schedule->box[side])
+            schedule->box[side] = (int)smaller(round_up(gpu_boxes(nest, schedule).size[side], grain),
+                                               longest_box(schedule, grain));
+    }
+}
+
+static int threads_for(int64_t tiles)
+{
+    return (int)larger(round_up(divide_up(tiles, divide_up(tiles, MANY_THREADS)), WARP_SIZE), 2 * WARP_SIZE);
 }
 
 void fit_box(const struct nest *nest, struct gpu_schedule *schedule, int64_t goal)
@@ -98,17 +126,51 @@ void fit_box(const struct nest *nest, struct gpu_schedule *schedule, int64_t goa
     for (int side; (side = side_to_cut(nest, schedule)) != NO_SIDE && should_cut(nest, schedule, side, goal);)
         *schedule = halved(nest, *schedule, side);
 
-    for (int side = 0; side < SIDE_COUNT; side++)
-        if (side_is_open(nest, side) && !schedule->box[side])
-            schedule->box[side] =
-                (int)round_up(smaller(gpu_boxes(nest, schedule).size[side], MOST_SHARED_BYTES / 2),
-                              thread_grain(nest, &schedule->thread, side));
+    bound_open_sides(nest, schedule);
 
-    int64_t busy = busy_threads(nest, schedule);
-    int64_t threads = round_up(divide_up(busy, divide_up(busy, MANY_THREADS)), WARP_SIZE);
+    schedule->threads = threads_for(busy_threads(nest, schedule));
     if (schedule->method == GPU_WINDOWS) /* it may form teams */
-        threads = power_of_two_above(threads);
-    schedule->threads = (int)larger(threads, 2 * WARP_SIZE);
+        schedule->threads = (int)power_of_two_above(schedule->threads);
+}
+
+/* The tiles of a sweep's second stage, which has the fewer. */
+static int64_t tiles_along_rows(const struct nest *nest, struct gpu_schedule schedule)
+{
+    schedule.thread.tile[AXIS_H] = 1;
+    return busy_threads(nest, &schedule);
+}
+
+static bool wants_smaller_sweep(const struct nest *nest, const struct gpu_schedule *schedule, int64_t goal)
+{
+    if (goal <= USUAL_BOX_BYTES && leaves_gpu_idle(nest, schedule))
+        return true;
+    bool dear = growth(nest, schedule, AXIS_W) > slight_growth ||
+                tiles_along_rows(nest, *schedule) <= MANY_THREADS / 2;
+    return gpu_shared_bytes(nest, schedule) > (dear ? MOST_SHARED_BYTES : larger(goal, LARGE_BOX_BYTES));
+}
+
+/* Shorter rows repeat the first stage's work, and a shorter tile along H shares less of it. */
+void fit_sweep(const struct nest *nest, struct gpu_schedule *schedule, int64_t goal)
+{
+    int *tile = schedule->thread.tile;
+    int64_t period = nest->maps[AXIS_H].period;
+    schedule->box[SIDE_OUTER] = schedule->box[AXIS_D] = 1;
+    schedule->box[AXIS_H] = tile_length(nest, &schedule->thread, AXIS_H);
+    schedule->box[SIDE_INNER] =
+        (int)larger(SECTOR_BYTES / ir_scalar_size(nest->scalar), schedule->thread.lanes);
+    while (wants_smaller_sweep(nest, schedule, goal)) {
+        bool can_shorten =
+            gpu_boxes(nest, schedule).size[AXIS_W] > thread_grain(nest, &schedule->thread, AXIS_W);
+        bool can_lower = tile[AXIS_H] >= 2 * period;
+        if (can_lower && (!can_shorten || growth(nest, schedule, AXIS_W) > much_growth))
+            schedule->box[AXIS_H] = tile[AXIS_H] = (int)(tile[AXIS_H] / 2 / period * period);
+        else if (can_shorten)
+            *schedule = halved(nest, *schedule, AXIS_W);
+        else
+            break;
+    }
+    bound_open_sides(nest, schedule);
+    schedule->threads = threads_for(tiles_along_rows(nest, *schedule));
 }
 
 /* Networks have many channels where their planes are small, so a block then takes several. Along the axes, a

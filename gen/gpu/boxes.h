@@ -18,6 +18,9 @@ bool leaves_gpu_idle(const struct nest *nest, const struct gpu_schedule *schedul
  * memory. A goal above the usual one is for large batches, which fill the GPU anyway. */
 void fit_box(const struct nest *nest, struct gpu_schedule *schedule, int64_t goal);
 
+/* The same for GPU_SWEEP. It may shorten the tile along H. */
+void fit_sweep(const struct nest *nest, struct gpu_schedule *schedule, int64_t goal);
+
 /* The same for GPU_WINDOWS where their length is open. */
 void fit_open_windows(const struct nest *nest, struct gpu_schedule *schedule);
 

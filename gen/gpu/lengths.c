@@ -25,9 +25,20 @@ static struct nest with_lengths(const struct nest *nest, length_of *length)
     return changed;
 }
 
+/* Boxes are sized by the plan, so it must allow for outputs that span a long window twice. */
+static int64_t planned_length(const struct nest *nest, int side, bool pooled)
+{
+    int64_t typical = typical_length(nest, side, pooled);
+    if (side >= AXIS_COUNT || axis_window_varies(&nest->maps[side].axis))
+        return typical;
+    const struct axis *axis = &nest->maps[side].axis;
+    int64_t extent = smaller(axis->kernel * axis->dilation, INT32_MAX / 3);
+    return larger(typical, pooled ? 2 * extent / axis->stride : 3 * extent);
+}
+
 struct nest nest_at_typical_sizes(const struct nest *nest)
 {
-    return with_lengths(nest, typical_length);
+    return with_lengths(nest, planned_length);
 }
 
 static int64_t narrow_length(const struct nest *nest, int side, bool pooled)

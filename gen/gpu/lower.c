@@ -32,6 +32,11 @@ static void align_tensors(struct ir *ir, const struct gpu_plan *plan)
     }
 }
 
+const struct reduction *without_second_try(const struct stage *stage)
+{
+    return nest_may_leave_range(stage->nest) ? stage->reduction->rescaled : stage->reduction;
+}
+
 static void lower_direct(struct stage *stage, const struct gpu_schedule *schedule)
 {
     struct ir *ir = stage->ir;

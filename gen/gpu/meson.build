@@ -9,6 +9,7 @@ gen_sources += files(
   'schedule_text.c',
   'split.c',
   'staging.c',
+  'sweep.c',
   'team.c',
   'threads.c',
 )

@@ -31,6 +31,7 @@ enum {
     TILE_PER_OVERLAP = 4,   /* a longer tile saves few more loads */
     STRIP_VECTORS = 8,      /* the most in a thread's strip of a row */
     SEPARABLE_TILE = 5,     /* outputs, in each stage of GPU_ROWS */
+    SWEPT_ROWS = 16,        /* of a tile of GPU_SWEEP */
     MANY_LINES = 16,        /* of channels */
     OPEN_TILE_OUTPUTS = 4,  /* that make up for the divisions which find a tile among open sizes */
     REGISTER_BYTES = 4,
@@ -315,6 +316,49 @@ static struct schedule separable(const struct nest *nest, struct schedule thread
     return thread;
 }
 
+/* The most outputs, up to `most`, whose windows have half their taps in common. */
+static int swept_tile(const struct axis_map *map, int64_t most)
+{
+    if (map->axis.adaptive || map->axis.dilation > 1 || map->advance == 0 ||
+        (map->transposed && axis_pad_varies(&map->axis)))
+        return LOOPED;
+    int64_t periods = smaller(most / map->period, map->most_taps / 2 / map->advance + 1);
+    /* Taps between windows that are far apart take loops, and so more code. */
+    return (int)(map->period * (map->advance > 1 ? smaller(periods, SEPARABLE_TILE) : periods));
+}
+
+static void offer_sweeps(struct search *search)
+{
+    const struct nest *nest = search->nest;
+    struct schedule thread =
+        general_schedule((int)smaller(channel_lanes(search), WIDEST_ACCESS / ir_scalar_size(nest->scalar)));
+    int64_t bytes = larger(thread.lanes * ir_scalar_size(nest->scalar), REGISTER_BYTES) *
+                    (nest_has_companions(nest) ? 2 : 1);
+    for (int registers = RESULT_REGISTERS; registers >= FEWEST_REGISTERS; registers /= 2) {
+        int64_t most = REGISTER_BYTES * registers / bytes;
+        thread.tile[AXIS_H] = swept_tile(&nest->maps[AXIS_H], smaller(most, SWEPT_ROWS));
+        int64_t room = MAX_TILE_OUTPUTS / larger(thread.tile[AXIS_H], 1);
+        thread.tile[AXIS_W] = swept_tile(&nest->maps[AXIS_W], smaller(most, room));
+        /* Neighbouring threads then read different banks. */
+        if (nest->maps[AXIS_W].period == 1 && thread.tile[AXIS_W] > 2 && thread.tile[AXIS_W] % 2 == 0)
+            thread.tile[AXIS_W]--;
+        for (int goal = USUAL_BOX_BYTES; goal <= 3 * USUAL_BOX_BYTES; goal *= 3) {
+            struct gpu_schedule schedule = {.method = GPU_SWEEP, .thread = thread};
+            fit_sweep(nest, &schedule, goal);
+            offer(search, schedule);
+        }
+    }
+}
+
+/* GPU_ROWS unrolls a window's taps along each axis, and has no room for companions. */
+static bool outgrows_rows(const struct nest *nest)
+{
+    int64_t longest = larger(nest->maps[AXIS_H].most_taps, nest->maps[AXIS_W].most_taps);
+    return overlap(nest) >= HEAVY_OVERLAP &&
+           (longest > 2 * UNROLLED_TAPS ||
+            (nest_needs_companions(nest) && overlap(nest) >= 2 * HEAVY_OVERLAP));
+}
+
 /* What threads can do on tensors in global memory. */
 static void offer_in_place(struct search *search, struct schedule thread)
 {
@@ -369,12 +413,17 @@ static void list_choices(const struct nest *real, int width, int registers, stru
     choices->count = 0;
     bool wide_channels = channel_lanes(&search) == search.width || nest->inner >= WARP_SIZE;
     bool wide_rows = width > 1 && rows_suit_lanes(nest) && rows_are_aligned(&search);
-    bool long_windows = nest_taps(nest) >= LONG_WINDOW && overlap(nest) <= MUCH_OVERLAP;
+    /* Long frames are so few that a thread for each would leave a block idle. */
+    bool frames = nest->maps[AXIS_W].advance > UNROLLED_TAPS &&
+                  (overlap(nest) < HEAVY_OVERLAP || nest->maps[AXIS_W].most_taps == nest_taps(nest));
+    bool long_windows = nest_taps(nest) >= LONG_WINDOW && (overlap(nest) <= MUCH_OVERLAP || frames);
     bool wide_windows = width_at(&search, nest->maps[AXIS_W].most_taps) == search.width;
 
     if (nest_windows_vary(nest) ||
         (long_windows && (wide_channels || wide_windows || nest_taps(nest) > UNROLLED_WINDOW)))
         offer_teams(&search);
+    if (outgrows_rows(nest))
+        offer_sweeps(&search);
     if (wide_channels)
         offer_in_place(&search, general_schedule(channel_lanes(&search)));
     if (wide_rows && is_mostly_border(&search))
@@ -434,6 +483,7 @@ const char *gpu_plan_reason(const struct gpu_schedule *schedule)
         [GPU_COPY] =
             "Rows are not aligned, so a block moves runs of them through shared memory in aligned vectors.",
         [GPU_ROWS] = "Windows overlap heavily, so a block reduces along W first, into shared memory.",
+        [GPU_SWEEP] = "Long windows overlap, so a thread reduces what several share once, axis by axis.",
         [GPU_WINDOWS] =
             "A block runs the forward pass into shared memory, and then gathers each gradient from it.",
     };

@@ -142,6 +142,11 @@ int64_t gpu_shared_bytes(const struct nest *nest, const struct gpu_schedule *sch
     if (schedule->method == GPU_ROWS)
         lengths[AXIS_W] = boxes.size[AXIS_W];
     int64_t bytes = scalar;
+    if (schedule->method == GPU_SWEEP) {
+        lengths[AXIS_D] = boxes.size[AXIS_D];
+        lengths[AXIS_H] = boxes.size[AXIS_H];
+        bytes *= nest_has_companions(nest) ? 2 : 1;
+    }
     for (int side = 0; side < SIDE_COUNT; side++)
         bytes = saturating_product(bytes, lengths[side]);
     return bytes;
@@ -150,6 +155,12 @@ int64_t gpu_shared_bytes(const struct nest *nest, const struct gpu_schedule *sch
 static bool is_power_of_two(int number)
 {
     return number > 0 && number == power_of_two_below(number);
+}
+
+static bool takes_one_vector(const struct nest *nest, const struct schedule *thread)
+{
+    return thread->mode == LANES_CHANNELS && thread->strip == thread->lanes &&
+           nest->inner % thread->lanes == 0;
 }
 
 static const char *team_fault(const struct nest *nest, const struct gpu_schedule *schedule)
@@ -173,10 +184,7 @@ static const char *team_fault(const struct nest *nest, const struct gpu_schedule
                        nest->maps[AXIS_W].most_taps % thread->lanes
                    ? "a team takes one window, in whole vectors"
                    : NULL;
-    return thread->mode == LANES_CHANNELS && thread->strip == thread->lanes &&
-                   nest->inner % thread->lanes == 0
-               ? NULL
-               : "a team takes one whole vector of channels";
+    return takes_one_vector(nest, thread) ? NULL : "a team takes one whole vector of channels";
 }
 
 /* Whether a box's outputs are one run of memory. */
@@ -204,12 +212,29 @@ static bool divisors_vary_along_row(const struct nest *nest)
                                 : axis->adaptive || axis->before || end > axis->size;
 }
 
+static const char *sweep_fault(const struct nest *nest, const struct schedule *thread)
+{
+    if (nest_has_terms(nest))
+        return "this reduction cannot be split by axis";
+    if (!takes_one_vector(nest, thread) || thread->tile[AXIS_D] > 1)
+        return "a sweep takes one whole vector of channels, and has no tile along D";
+    for (int axis = AXIS_H; axis < AXIS_COUNT; axis++) {
+        const struct axis_map *map = &nest->maps[axis];
+        int length = tile_length(nest, thread, axis);
+        struct taps first = map_taps(map, 0), last = map_taps(map, length - 1);
+        if (length > 1 && (map->step > 1 || map->axis.dilation > 1 || last.count == 0 ||
+                           last.first >= first.first + first.count))
+            return "the windows of a tile have no run of taps in common";
+    }
+    return NULL;
+}
+
 static const char *box_fault(const struct nest *nest, const struct gpu_schedule *schedule)
 {
     struct units boxes = gpu_boxes(nest, schedule);
     for (int side = 0; side < SIDE_COUNT; side++) {
         if (side_is_open(nest, side) && !counts_windows(nest, side) &&
-            (!schedule->box[side] || schedule->box[side] > MOST_SHARED_BYTES))
+            (!schedule->box[side] || schedule->box[side] > LONGEST_BOX))
             return "a box needs a length along each open side";
         if (units_along(&boxes, side) > 1 && boxes.size[side] % thread_grain(nest, &schedule->thread, side))
             return "a box is no multiple of a thread's tile";
@@ -228,7 +253,7 @@ static const char *box_fault(const struct nest *nest, const struct gpu_schedule 
         return "this reduction cannot be split by axis";
     if (schedule->method == GPU_ROWS && schedule->thread.mode == LANES_ROW && divisors_vary_along_row(nest))
         return "strips at the borders have other divisors";
-    return NULL;
+    return schedule->method == GPU_SWEEP ? sweep_fault(nest, &schedule->thread) : NULL;
 }
 
 static const char *method_fault(const struct nest *nest, const struct gpu_schedule *schedule)

@@ -6,7 +6,7 @@
 #include "gen/ir/gpu.h"
 #include "gen/plan/units.h"
 
-enum { MOST_BLOCK_THREADS = 1024, MOST_SHARED_BYTES = 48 * 1024 };
+enum { MOST_BLOCK_THREADS = 1024, MOST_SHARED_BYTES = 48 * 1024, LONGEST_BOX = 1 << 28 };
 
 enum gpu_method {
     GPU_DIRECT, /* nothing */
@@ -16,6 +16,7 @@ enum gpu_method {
     GPU_COPY,    /* all that it reads and writes, moved in aligned vectors whatever the length of a row */
     GPU_ROWS,    /* its sources, reduced along W */
     GPU_WINDOWS, /* each window's winner or norm, for a backward pass that must find them first */
+    GPU_SWEEP,   /* its sources, reduced along D and H; a tile reduces the taps that its windows share once */
     GPU_METHOD_COUNT
 };
 

@@ -19,6 +19,7 @@ static const struct schedule_word words[GPU_METHOD_COUNT][MOST_WORDS] = {
     [GPU_COPY] = {METHOD("copy"), BOX},
     [GPU_ROWS] = {METHOD("rows"), BOX},
     [GPU_WINDOWS] = {METHOD("windows"), BOX},
+    [GPU_SWEEP] = {METHOD("sweep"), BOX},
 };
 
 void gpu_schedule_format(const struct gpu_schedule *schedule, char text[SCHEDULE_TEXT_SIZE])

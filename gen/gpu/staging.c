@@ -9,13 +9,6 @@
 
 enum { COPIES_IN_FLIGHT = 8 };
 
-struct block {
-    struct stage *stage;
-    int threads;
-    struct units boxes;
-    struct region outputs, sources;
-};
-
 /* All that the walk reads of an axis for `length` outputs, including the edge that stands in for padding. */
 static struct ir_range staged_range(struct ir *ir, const struct axis_map *map, struct ir_range outputs,
                                     int64_t length)
@@ -32,9 +25,8 @@ static struct ir_range staged_range(struct ir *ir, const struct axis_map *map, s
                              ir_binary(ir, IR_MIN, end, map_sources(ir, map))};
 }
 
-/* Makes `view` a dense array in shared memory that holds a region. */
-static void hold_region(struct ir *ir, struct view *view, const char *name, enum ir_scalar scalar,
-                        const struct region *region)
+void hold_region(struct ir *ir, struct view *view, const char *name, enum ir_scalar scalar,
+                 const struct region *region)
 {
     int64_t pitch = 1;
     view->origin = ir_index(ir, 0);
@@ -132,6 +124,15 @@ static void run_copy(const struct block *block, const struct copy *copy)
     move(ir, copy, ir_select(ir, in_head, head, tail), copy->run.end, 1);
 }
 
+/* A warp reads one element of each of 32 rows of tiles. Half a word between those puts some in one bank of
+ * shared memory, where a whole word between every other one does not. */
+static bool rows_share_banks(const struct stage *stage)
+{
+    const struct nest *nest = stage->nest;
+    int64_t rows = map_advance(&nest->maps[AXIS_H], tile_length(nest, &stage->schedule, AXIS_H));
+    return dtype_size(nest->problem->dtype) == 2 && rows * nest->maps[AXIS_W].sources * nest->inner % 2;
+}
+
 static void lower_copy(const struct block *block)
 {
     static const char *const names[] = {"shared_source", "shared_indices", "shared_x", "shared_output"};
@@ -150,6 +151,7 @@ static void lower_copy(const struct block *block)
             run_copy(block, &copies[i]);
     ir_barrier(stage->ir);
     struct tile_order order = {.strips_apart = stage->schedule.mode == LANES_ROW};
+    order.even_rows_first = order.strips_apart && rows_share_banks(stage);
     share_region(stage, &block->outputs, order, block->threads);
     ir_barrier(stage->ir);
     for (int i = 0; i < count; i++)
@@ -266,7 +268,11 @@ static void locate_block(struct block *block)
     block->sources.box = block->outputs.box;
     box_sources(stage->nest, &block->boxes, block->sources.size);
     for (int side = 0; side < SIDE_COUNT; side++)
-        block->outputs.size[side] = counts_windows(stage->nest, side) ? ANY_SIZE : block->boxes.size[side];
+        /* A box of long windows may have room for far more outputs than there are. */
+        block->outputs.size[side] =
+            nest_needs_forward(stage->nest) && side < AXIS_COUNT && side_is_open(stage->nest, side)
+                ? ANY_SIZE
+                : block->boxes.size[side];
 
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         const struct axis_map *map = &stage->nest->maps[axis];
@@ -293,6 +299,8 @@ void lower_staged(struct stage *stage, const struct gpu_schedule *schedule)
         lower_copy(&block);
     else if (schedule->method == GPU_ROWS)
         lower_rows(&block);
+    else if (schedule->method == GPU_SWEEP)
+        lower_sweep(&block);
     else
         lower_windows(&block);
 }

@@ -248,9 +248,7 @@ static void reduce_as_team(struct stage stage, const struct teams *teams, const 
                            struct ir_node *wanted)
 {
     struct ir *ir = stage.ir;
-    /* A second try would need the whole block to agree on it, because of the barrier. */
-    if (nest_may_leave_range(stage.nest))
-        stage.reduction = stage.reduction->rescaled;
+    stage.reduction = without_second_try(&stage);
     const struct gpu_schedule *schedule = teams->schedule;
     struct window window = window_of(&stage, tile);
     ir_comment(ir, "This member's share of the window");

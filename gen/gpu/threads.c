@@ -40,6 +40,18 @@ static struct ir_node *take_digit(struct ir *ir, struct ir_node **number, struct
     return digit;
 }
 
+static struct ir_node *with_even_rows_first(const struct stage *stage, const struct region *region,
+                                            struct ir_node *number)
+{
+    struct ir *ir = stage->ir;
+    int64_t rows = count_tiles(stage, region)->low / tiles_along(stage, region, AXIS_W)->low;
+    struct ir_node *place = ir_binary_int(ir, IR_REM, number, rows);
+    struct ir_node *even = ir_times(ir, place, 2), *odd = ir_plus(ir, even, 1 - round_up(rows, 2));
+    struct ir_node *row =
+        ir_select(ir, ir_binary_int(ir, IR_LT, even, rows), even, ir_binary_int(ir, IR_MAX, odd, 0));
+    return ir_add(ir, ir_sub(ir, number, place), row);
+}
+
 /* A tile may overhang the end of an axis, as in any walk. That leaves its length constant, so no loop is
  * made. */
 struct ir_node *locate_tile(const struct stage *stage, const struct region *region, struct tile_order order,
@@ -53,6 +65,8 @@ struct ir_node *locate_tile(const struct stage *stage, const struct region *regi
         sides = by_strip;
 
     struct ir *ir = stage->ir;
+    if (order.even_rows_first)
+        number = with_even_rows_first(stage, region, number);
     int across = order.across ? order.across : 1;
     struct ir_node *in_patch = take_digit(ir, &number, ir_index(ir, across));
     for (int i = 0; i < SIDE_COUNT; i++) {
@@ -81,8 +95,8 @@ struct ir_node *tile_is_wanted(const struct stage *stage, const struct region *r
     return wanted;
 }
 
-void share_region(const struct stage *stage, const struct region *region, struct tile_order order,
-                  int threads)
+struct box begin_tiles_of_thread(const struct stage *stage, const struct region *region,
+                                 struct tile_order order, int threads)
 {
     struct ir *ir = stage->ir;
     struct ir_node *turn =
@@ -92,9 +106,20 @@ void share_region(const struct stage *stage, const struct region *region, struct
     locate_tile(stage, region, order, number, &tile);
 
     ir_begin_if(ir, tile_is_wanted(stage, region, number, &tile));
+    return tile;
+}
+
+void end_tiles_of_thread(struct ir *ir)
+{
+    end_loops(ir, 2);
+}
+
+void share_region(const struct stage *stage, const struct region *region, struct tile_order order,
+                  int threads)
+{
+    struct box tile = begin_tiles_of_thread(stage, region, order, threads);
     walk_box(stage, &tile);
-    ir_end(ir);
-    ir_end(ir);
+    end_tiles_of_thread(stage->ir);
 }
 
 const struct ir_buffer *add_shared(struct ir *ir, const char *name, enum ir_scalar scalar, int64_t elements)
