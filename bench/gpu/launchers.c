@@ -1,8 +1,9 @@
-/* Compares launchers that were compiled ahead of time with the JIT's kernels, bit for bit. It then resets the
- * device and compares them again. LIBRARY has a table `launchers`, in the order of the specs; they take a
- * module if CODE names one. */
+/* Compares launchers that were compiled ahead of time with the JIT's kernels, bit for bit, and at several
+ * shapes where sizes are open. It then resets the device and compares them again. LIBRARY has a table
+ * `launchers`, in the order of the specs; they take a module if CODE names one. */
 #include "device/device.h"
-#include "files/spec_file.h"
+#include "files/open_spec.h"
+#include "verify/shapes.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -25,31 +26,53 @@ struct bench {
     int passed, failed;
 };
 
-/* All parameters are pointers: the module if there is one, the tensors, and the stream. */
-static unsigned launch(const struct bench *bench, void *launcher, const struct device_buffers *buffers)
+/* All parameters are pointers: the module if there is one, the tensors, the shape if there is one, and the
+ * stream. */
+static unsigned launch(const struct bench *bench, void *launcher, const struct device_buffers *buffers,
+                       const int64_t *input)
 {
-    void *given[POOLC_MAX_TENSORS + 2] = {bench->module};
+    void *given[POOLC_MAX_TENSORS + 3] = {bench->module};
     int count = bench->module != NULL;
     for (int i = 0; i < buffers->count; i++)
         given[count++] = buffers->tensors[i];
+    if (input)
+        given[count++] = (void *)input;
     given[count++] = bench->device.stream;
     if (count == 3)
         return ((unsigned (*)(void *, void *, void *))launcher)(given[0], given[1], given[2]);
     if (count == 4)
         return ((unsigned (*)(void *, void *, void *, void *))launcher)(given[0], given[1], given[2],
                                                                         given[3]);
-    return ((unsigned (*)(void *, void *, void *, void *, void *))launcher)(given[0], given[1], given[2],
-                                                                            given[3], given[4]);
+    if (count == 5)
+        return ((unsigned (*)(void *, void *, void *, void *, void *))launcher)(given[0], given[1], given[2],
+                                                                                given[3], given[4]);
+    return ((unsigned (*)(void *, void *, void *, void *, void *, void *))launcher)(
+        given[0], given[1], given[2], given[3], given[4], given[5]);
+}
+
+struct comparison {
+    const struct bench *bench;
+    const struct poolc_kernel *kernel;
+    void *launcher;
+    bool takes_shape;
+    struct named_spec fixed;
+    struct device_buffers buffers;
+};
+
+static size_t bytes_of(const struct named_spec *fixed, int tensor)
+{
+    struct signature signature = problem_signature(&fixed->problem);
+    return tensor_bytes(&fixed->problem, &signature.tensors[tensor], fixed->batch);
 }
 
 /* Copies the outputs to or from `host`, where they lie one after another. */
-static unsigned move_outputs(const struct device_buffers *buffers, const struct poolc_kernel *kernel,
-                             char *host, bool to_host)
+static unsigned move_outputs(const struct comparison *comparison, char *host, bool to_host)
 {
+    const struct device_buffers *buffers = &comparison->buffers;
     const struct device *device = buffers->device;
     unsigned result = 0;
     for (int i = buffers->inputs; !result && i < buffers->count; i++) {
-        size_t bytes = poolc_tensor_bytes(kernel, i, buffers->input[0]);
+        size_t bytes = bytes_of(&comparison->fixed, i);
         uintptr_t tensor = (uintptr_t)buffers->tensors[i];
         result = to_host ? device->calls.download(host, tensor, bytes, device->stream)
                          : device->calls.upload(tensor, host, bytes, device->stream);
@@ -58,48 +81,71 @@ static unsigned move_outputs(const struct device_buffers *buffers, const struct 
     return result ? result : device->calls.wait(device->stream);
 }
 
-/* Runs the launcher, or the kernel if there is none, over outputs that start as `host` has them. */
-static enum poolc_status compute(const struct bench *bench, const struct device_buffers *buffers,
-                                 const struct poolc_kernel *kernel, void *launcher, char *host,
+/* Runs the launcher or the JIT's kernel, over outputs that start as `host` has them. */
+static enum poolc_status compute(const struct comparison *comparison, bool by_launcher, char *host,
                                  struct poolc_error *error)
 {
-    struct poolc_run_options options = {.struct_size = sizeof options, .stream = bench->device.stream};
-    unsigned result = move_outputs(buffers, kernel, host, false);
-    if (!result && launcher)
-        result = launch(bench, launcher, buffers);
-    else if (!result && poolc_run(kernel, buffers->input[0], (const void *const *)buffers->tensors,
-                                  buffers->tensors + buffers->inputs, &options, error) != POOLC_OK)
+    const struct device_buffers *buffers = &comparison->buffers;
+    struct poolc_run_options options = {.struct_size = sizeof options, .stream = buffers->device->stream};
+    unsigned result = move_outputs(comparison, host, false);
+    if (!result && by_launcher)
+        result = launch(comparison->bench, comparison->launcher, buffers,
+                        comparison->takes_shape ? buffers->input : NULL);
+    else if (!result &&
+             poolc_run_sized(comparison->kernel, buffers->input, (const void *const *)buffers->tensors,
+                             buffers->tensors + buffers->inputs, &options, error) != POOLC_OK)
         return POOLC_FAILED;
     if (!result)
-        result = move_outputs(buffers, kernel, host, true);
-    return device_check(&bench->device, result, "the launch failed", error);
+        result = move_outputs(comparison, host, true);
+    return device_check(buffers->device, result, "the launch failed", error);
+}
+
+static enum poolc_status compare_results(const struct comparison *comparison, struct poolc_error *error)
+{
+    size_t bytes = 0;
+    for (int i = comparison->buffers.inputs; i < comparison->buffers.count; i++)
+        bytes += bytes_of(&comparison->fixed, i);
+    char *expected = bytes ? malloc(2 * bytes) : NULL;
+    if (!expected)
+        return error_no_memory(error);
+    memset(expected, POISON, 2 * bytes);
+    enum poolc_status status = compute(comparison, false, expected, error);
+    if (status == POOLC_OK)
+        status = compute(comparison, true, expected + bytes, error);
+    if (status == POOLC_OK && memcmp(expected, expected + bytes, bytes) != 0)
+        status = error_set(error, POOLC_FAILED, NULL, "the launcher and the JIT give different bits");
+    free(expected);
+
+    const int64_t empty_sample[MOST_AXES] = {comparison->fixed.batch};
+    if (status == POOLC_OK && comparison->takes_shape &&
+        !launch(comparison->bench, comparison->launcher, &comparison->buffers, empty_sample))
+        return error_set(error, POOLC_FAILED, NULL, "the launcher takes a size of 0");
+    return status;
 }
 
 static enum poolc_status compare(const struct bench *bench, const struct named_spec *spec, void *launcher,
                                  struct poolc_error *error)
 {
-    const struct poolc_kernel *kernel = poolc_find_cuda(bench->runtime, &spec->spec, 0, error);
-    if (!kernel)
+    struct comparison comparison = {.bench = bench,
+                                    .kernel = poolc_find_cuda(bench->runtime, &spec->spec, 0, error),
+                                    .launcher = launcher,
+                                    .takes_shape = spec_is_open(spec)};
+    if (!comparison.kernel)
         return POOLC_FAILED;
-    size_t bytes = 0;
-    for (int i = 0; i < poolc_output_count(kernel); i++)
-        bytes += poolc_tensor_bytes(kernel, poolc_input_count(kernel) + i, spec->batch);
-    char *expected = bytes ? malloc(2 * bytes) : NULL;
-    if (!expected)
-        return error_no_memory(error);
-    memset(expected, POISON, 2 * bytes);
-
-    struct device_buffers buffers;
+    struct shape_list list = {.count = 1};
+    input_shape(&spec->problem, spec->batch, list.shapes[0]);
     enum poolc_status status =
-        device_buffers_create(&buffers, &bench->device, &spec->problem, spec->batch, error);
-    if (status == POOLC_OK)
-        status = compute(bench, &buffers, kernel, NULL, expected, error);
-    if (status == POOLC_OK)
-        status = compute(bench, &buffers, kernel, launcher, expected + bytes, error);
-    if (status == POOLC_OK && memcmp(expected, expected + bytes, bytes) != 0)
-        status = error_set(error, POOLC_FAILED, NULL, "the launcher and the JIT give different bits");
-    device_buffers_free(&buffers);
-    free(expected);
+        comparison.takes_shape ? shapes_draw(&spec->problem, spec->batch, 0, &list, error) : POOLC_OK;
+    for (int i = 0; status == POOLC_OK && i < list.count; i++) {
+        const struct named_spec *fixed = &comparison.fixed;
+        status = spec_bind(spec, list.shapes[i], &comparison.fixed, error);
+        if (status == POOLC_OK)
+            status = device_buffers_create(&comparison.buffers, &bench->device, &fixed->problem, fixed->batch,
+                                           error);
+        if (status == POOLC_OK)
+            status = compare_results(&comparison, error);
+        device_buffers_free(&comparison.buffers);
+    }
     return status;
 }
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from .steps import PACK, POOLC, Check, Command, read_specs
 
 METHODS = PACK / "tests/cuda/methods.json"
+OPEN_METHODS = PACK / "tests/cuda/open_methods.json"
 TEST: Command = [POOLC, "test", "--backend", "cuda"]
 
 # Each command runs if the one before it succeeded. The last prints how many tests passed and failed.
@@ -33,7 +34,8 @@ def run_jobs(check: Check, step: str, jobs: dict[str, Job]) -> None:
 
 def launcher_job(check: Check, emit: str) -> Job:
     """Builds a library with a table of the launchers, some of which exist only in the header."""
-    specs = read_specs(METHODS)[: 2 if check.rehearsal else None]
+    few = 2 if check.rehearsal else None
+    specs = read_specs(METHODS)[:few] + read_specs(OPEN_METHODS)[:few]
     path, stem = check.write_specs(emit, specs), check.folder / emit
     names = ", ".join(f"(void *){spec['name']}" for spec in specs)
     table, library, code = (stem.with_suffix(suffix) for suffix in (".c", ".so", f".{emit}"))
@@ -66,9 +68,17 @@ def check_results(check: Check, cases: list[Path]) -> None:
     """Compiling takes most of the time, so the jobs run side by side."""
     few = ["--name", "*_in_block"] if check.rehearsal else []
     jobs: dict[str, Job] = {"cases": [[*TEST, *cases, METHODS, *few]]}
+    jobs["open sizes"] = [
+        [*TEST, OPEN_METHODS, *(["--name", "open_windows_global"] if check.rehearsal else [])]
+    ]
     for seed in range(1 if check.rehearsal else min(max((os.cpu_count() or 1) - 5, 1), 8)):
         count = "2" if check.rehearsal else "100"
         jobs[f"random specs, seed {seed}"] = [[*TEST, "--random", count, "--seed", str(seed)]]
+        if seed % 2 == 0:
+            count = "1" if check.rehearsal else "40"
+            jobs[f"random open specs, seed {seed}"] = [
+                [*TEST, "--random", count, "--open", "--seed", str(seed)]
+            ]
 
     # The stand-ins run neither PTX nor the CUDA runtime.
     for emit in ("cubin",) if check.rehearsal else ("cubin", "ptx", "cuda"):
@@ -80,4 +90,9 @@ def check_results(check: Check, cases: list[Path]) -> None:
     if not check.rehearsal:
         sanitize: Command = ["compute-sanitizer", "--error-exitcode", "9", "--tool"]
         tools = ("memcheck", "racecheck", "synccheck")
-        run_jobs(check, "sanitizer", {tool: [[*sanitize, tool, *TEST, METHODS]] for tool in tools})
+        watched: dict[str, Job] = {
+            f"{tool} of {path.stem}": [[*sanitize, tool, *TEST, path]]
+            for tool in tools
+            for path in (METHODS, OPEN_METHODS)
+        }
+        run_jobs(check, "sanitizer", watched)

@@ -7,6 +7,7 @@
 #define STAND_INS BUILD_DIR "/tests/cuda/stand_in"
 #define WITH_STAND_INS                                                                                       \
     "export LD_LIBRARY_PATH='" STAND_INS "' POOLC_NVRTC='" STAND_INS "/libstand_in_nvrtc.so'; "
+#define OPEN "\"$SOURCE/tests/cuda/open_methods.json\" --name open_direct_channels"
 #define ONE METHODS " --name copy_planes"
 
 START_TEST(test_runs_on_the_device_and_caches)
@@ -29,6 +30,33 @@ START_TEST(bench_times_beside_a_copy)
     assert_prints(WITH_STAND_INS "poolc bench " ONE " --backend cuda --seconds 0.01 2>/dev/null | "
                                  "awk 'NR > 1 { print $1, ($2 > 0), ($4 > $3) }'",
                   "copy_planes 1 1\n");
+}
+
+/* Timing replays a graph, so this also shows that a launch keeps its sizes. */
+START_TEST(an_open_kernel_is_warmed_once_and_then_tested_and_timed_at_any_size)
+{
+    shell(WITH_STAND_INS "poolc cache warm " OPEN " --arch sm_90");
+    assert_contains(shell(WITH_STAND_INS "CXX=false poolc test " OPEN " --backend cuda"),
+                    "1 passed, 0 failed");
+    assert_contains(
+        shell(WITH_STAND_INS "CXX=false poolc bench " OPEN " --backend cuda --input 2,9,7,8 --seconds 0.01"),
+        "open_direct_channels");
+    assert_contains(shell("poolc explain " OPEN " --arch sm_90 --input 1,40000,40000,8"), "64-bit indices");
+}
+
+START_TEST(launchers_of_open_sizes_build_with_nvcc_and_give_the_shape_of_y)
+{
+    write_text("main.c",
+               "#include \"k.h\"\n#include <stdio.h>\n"
+               "int main(void) {\n"
+               "    int64_t y[4], good[] = {0, 9, 7, 8}, bad[] = {1, 9, 7, 4};\n"
+               "    int taken = open_direct_channels_output(good, y);\n"
+               "    printf(\"%d %d %d %d %d\", taken, (int)y[1], open_direct_channels_output(bad, y) != 0,\n"
+               "           open_direct_channels(0, 0, good, 0), open_direct_channels(0, 0, bad, 0));\n"
+               "}\n");
+    assert_prints("poolc compile " OPEN " --emit cuda -o k && '" CUDA_ROOT "/bin/nvcc' -Werror all-warnings "
+                  "-arch=sm_90 -o main main.c k.cu && ./main",
+                  "0 5 1 0 1");
 }
 
 START_TEST(tuned_schedules_reach_the_jit_and_compile)
@@ -114,7 +142,7 @@ START_TEST(the_check_for_real_gpus_runs_from_a_pack_and_fails_on_a_broken_peer)
                   "sed -n 's/.*FAILED: //p' said",
                   "1\npoolc.torch: did not finish\neager: 0 timed\ncompiled: 0 timed\n");
     const char *said = shell("cat said");
-    assert_contains(said, "launchers of --emit cubin: 4 passed, 0 failed");
+    assert_contains(said, "launchers of --emit cubin: 8 passed, 0 failed");
     assert_contains(said, "geometric mean");
 }
 #endif
@@ -125,6 +153,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, test_runs_on_the_device_and_caches);
     tcase_add_test(tests, run_takes_the_device);
     tcase_add_test(tests, bench_times_beside_a_copy);
+    tcase_add_test(tests, an_open_kernel_is_warmed_once_and_then_tested_and_timed_at_any_size);
+    tcase_add_test(tests, launchers_of_open_sizes_build_with_nvcc_and_give_the_shape_of_y);
     tcase_add_test(tests, tuned_schedules_reach_the_jit_and_compile);
     tcase_add_test(tests, without_a_driver_nothing_falls_back_to_the_cpu);
     add_table_test(tests, compile_names_a_wrong_flag_and_writes_nothing, misuses);

@@ -20,7 +20,7 @@ START_TEST(every_method_passes_with_open_sizes)
 START_TEST(the_methods_are_those_that_their_specs_are_named_for)
 {
     assert_prints("poolc explain " METHODS " " OPEN_METHODS
-                  " --arch sm_90 | awk -F '[ _=]+' '/^[a-z]/ { name = $1 } "
+                  " --arch sm_90 | awk -F '[ _=]+' '/^[a-z]/ { name = $1 == \"open\" ? $2 : $1 } "
                   "/^  schedule/ && $3 != name || /64-bit/ { print name }' | uniq",
                   "wide\n");
     assert_prints("poolc compile " METHODS " --name 'windows_teams*' --emit cuda -o k && "

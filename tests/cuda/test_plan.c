@@ -3,6 +3,7 @@
 #include "gen/gpu_kernel.h"
 #include "tests/harness.h"
 #include "verify/random.h"
+#include "verify/random_open_spec.h"
 #include "verify/random_spec.h"
 
 #include <stdio.h>
@@ -101,6 +102,8 @@ START_TEST(any_schedule_is_lowered_or_refused)
     for (int i = 0; i < count; i++) {
         int64_t batch;
         struct poolc_spec spec = random_spec(7, i, &batch);
+        if (i % 4 == 0)
+            open_random_sizes(7, i, &spec, &batch);
         ck_assert_int_eq(problem_from_spec(&spec, &problem, NULL), POOLC_OK);
         struct random random = random_stream(8, i);
         char text[2 * SCHEDULE_TEXT_SIZE];
@@ -148,11 +151,49 @@ START_TEST(a_tensor_that_no_grid_covers_is_refused)
     assert_contains(error.message, "more blocks than a grid has");
 }
 
+#define OPEN_STEM "max f32 nhwc channels=64 size=?,? kernel=3 stride=2 pad=1"
+#define OPEN_HEAD "avg f32 nchw channels=8 size=?,? kernel=global"
+
+static const struct {
+    const char *key;
+    int64_t input[POOLC_MAX_RANK + 2];
+    enum poolc_cuda_variant variant;
+    int64_t samples, members; /* of the first launch */
+} launches[] = {
+    {OPEN_STEM, {2, 112, 112, 64}, POOLC_CUDA_WIDE, 2, 1},
+    {OPEN_STEM, {100, 3000, 3000, 64}, POOLC_CUDA_WIDE, 1, 1},
+    {OPEN_STEM, {3, 4096, 4096, 64}, POOLC_CUDA_HUGE, 3, 1},
+    {OPEN_HEAD, {1, 8, 1, 1}, POOLC_CUDA_WIDE, 1, 1},
+    {OPEN_HEAD, {1, 8, 7, 7}, POOLC_CUDA_WIDE, 1, 8},
+    {OPEN_HEAD, {1, 8, 999, 999}, POOLC_CUDA_WIDE, 1, 512},
+    {"avg f32 ncw channels=1 size=? adaptive=50000", {1, 1, 100003}, POOLC_CUDA_HUGE, 1, 1},
+    {"avg u8 nchw channels=1 size=?,? kernel=global", {1, 1, 4000, 4000}, POOLC_CUDA_HUGE, 1, 512},
+    {"max u8 nchw channels=1 size=?,? kernel=1 stride=1", {1, 1, 1 << 20, 1 << 20}, POOLC_CUDA_HUGE, 0, 1},
+};
+
+START_TEST(a_launch_of_open_sizes_suits_them)
+{
+    struct gpu_kernel kernel;
+    struct problem fixed;
+    struct poolc_cuda_launch launch;
+    ck_assert_msg(build(launches[_i].key, NULL, 0, &kernel) == POOLC_OK, "%s", error.message);
+    ck_assert_msg(problem_bind(&problem, launches[_i].input, &fixed, &error) == POOLC_OK, "%s",
+                  error.message);
+    ck_assert_int_eq(cuda_plan_launch(&fixed, &kernel.rules, NULL, 0, launches[_i].input[0], &launch),
+                     launches[_i].samples);
+    ck_assert_int_eq(launch.variant, launches[_i].variant);
+    ck_assert_int_eq(kernel.variants[launch.variant]->index,
+                     launch.variant == POOLC_CUDA_HUGE ? IR_I64 : IR_I32);
+    ck_assert_int_eq(launch.sizes[0], launches[_i].members);
+    gpu_kernel_free(&kernel);
+}
+
 void add_tests(TCase *tests)
 {
     add_table_test(tests, a_kept_schedule_is_followed_to_the_letter, kept);
     add_table_test(tests, a_schedule_that_does_not_fit_says_why, misfits);
     tcase_add_test(tests, any_schedule_is_lowered_or_refused);
     add_table_test(tests, indices_are_32_bits_only_where_that_is_enough, sizes);
+    add_table_test(tests, a_launch_of_open_sizes_suits_them, launches);
     tcase_add_test(tests, a_tensor_that_no_grid_covers_is_refused);
 }

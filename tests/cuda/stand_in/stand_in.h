@@ -8,8 +8,8 @@
 
 #include <stdint.h>
 
-/* The stand-in NVRTC's cubin: this, then a shared library. For each kernel, that has an int KERNEL_tensors.
- */
+/* The stand-in NVRTC's cubin: this, then a shared library. For each kernel, that has an int KERNEL_tensors
+ * and a bool KERNEL_sizes. */
 struct host_image {
     char magic[8];
     uint64_t size;
