@@ -170,7 +170,8 @@ void fit_sweep(const struct nest *nest, struct gpu_schedule *schedule, int64_t g
             break;
     }
     bound_open_sides(nest, schedule);
-    schedule->threads = threads_for(tiles_along_rows(nest, *schedule));
+    /* Blocks of another size would leave each thread too few registers for its tile. */
+    schedule->threads = (int)power_of_two_above(threads_for(tiles_along_rows(nest, *schedule)));
 }
 
 /* Networks have many channels where their planes are small, so a block then takes several. Along the axes, a
