@@ -145,7 +145,7 @@ with warnings.catch_warnings(record=True) as caught:
     warnings.simplefilter("always")
     for size in 8, 9, 10:
         model(torch.ones(1, 2, size, size, requires_grad=True)).sum().backward()
-(warning,) = caught
+(warning,) = (each for each in caught if "poolc" in str(each.message))
 assert "NVRTC" in str(warning.message)
 assert _plan.plan_for.cache_info().misses == 1
 """

@@ -4,6 +4,7 @@ import copy
 import os
 import pickle
 import sys
+from functools import partial
 
 import pytest
 import torch
@@ -12,6 +13,7 @@ import torchvision
 from support import Operators, channels_last, results_and_gradient, run
 from torch import nn
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 import poolc.torch as P
 
@@ -113,6 +115,15 @@ def test_strict_serves_what_is_otherwise_not_worth_it():
 def test_a_small_global_average_stays(side, strict, served):
     model, x = P.replace(nn.Sequential(nn.AdaptiveAvgPool2d(1)), strict=strict), torch.randn(1, 2, side, side)
     assert operators_of(model, x)["poolc"] == P.report(model, x)[0].served == served
+
+
+def test_a_block_is_not_intercepted_for_inference_on_a_small_channels_last_input():
+    model, x = P.replace(Block()), channels_last(torch.randn(1, 2, 9, 9))
+    assert "slow the rest of its module" in P.report(model, x)[0].reason
+    with torch.no_grad():
+        assert operators_of(model, x) == {"poolc": 0, "aten": 1}
+    reentrant = partial(checkpoint, model, use_reentrant=True)
+    assert operators_of(reentrant, x.requires_grad_()) == operators_of(model, x) == {"poolc": 1, "aten": 0}
 
 
 @pytest.mark.parametrize("prepare", [copy.copy, P.replace])

@@ -12,11 +12,15 @@ from torch import nn
 from torch.compiler import is_compiling
 
 from ._calls import FUNCTIONS
+from ._context import is_inference
 from ._intercept import intercept
 
 _NAMES = {f"{each.family}{each.rank}d{end}" for each in FUNCTIONS.values() for end in ("", "_with_indices")}
 # intercept delays every call within the module by microseconds, which its pooling has to win back.
 _MOST_SUBMODULES = 64
+# PyTorch vectorises channels-last pools, so only an input this large wins back the delay of a few layers.
+_LEAST_CHANNELS_LAST_BYTES = 4 << 20
+TOO_SLIGHT = "catching the call would slow the rest of its module by more than it gains"
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
@@ -78,8 +82,17 @@ def reason_to_stay(module: nn.Module, strict: bool) -> str | None:
         return "catching its calls would turn off PyTorch's fused attention"
     slight = all(name.startswith("adaptive_avg") for name in functions_called(module))
     if not strict and len(inner) > (0 if slight else _MOST_SUBMODULES):
-        return "catching the call would slow the rest of its module by more than it gains"
+        return TOO_SLIGHT
     return None
+
+
+def gains_too_little(module: nn.Module, x: object) -> bool:
+    if type(x) is not torch.Tensor or not module._modules or vars(module).get("poolc_strict"):
+        return False
+    dense = x.layout is torch.strided and not x.is_nested
+    if not dense or not x.is_contiguous(memory_format=torch.channels_last) or x.is_contiguous():
+        return False
+    return x.nbytes < _LEAST_CHANNELS_LAST_BYTES
 
 
 class Caller(nn.Module):
@@ -87,6 +100,8 @@ class Caller(nn.Module):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if is_compiling() or self._compiled_call_impl is not None:
+            return super().__call__(*args, **kwargs)
+        if args and is_inference() and gains_too_little(self, args[0]):
             return super().__call__(*args, **kwargs)
         with intercept(strict=vars(self).get("poolc_strict", False)):
             return super().__call__(*args, **kwargs)

@@ -109,6 +109,13 @@ def may_be_checkpointed() -> bool:
         return True
 
 
+def is_inference() -> bool:
+    """No replay can follow. A reentrant checkpoint has no gradients either, but turns forward mode off."""
+    return not torch.is_grad_enabled() and (
+        torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled()
+    )
+
+
 def needs_gradient(x: Tensor) -> bool:
     return x.requires_grad and torch.is_grad_enabled()
 

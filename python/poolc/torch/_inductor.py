@@ -1,7 +1,7 @@
 """Which layers torch.compile does better by itself.
 
 Inductor fuses a pool with the operators around it, and is free to choose its layout. A kernel of poolc's ends
-both, so it has to win by more than that costs. `python/bench/speed.py inductor` times both sides of each limit.
+both, so it has to win by more than that costs. `speed.py inductor` times both sides of each limit.
 """
 
 import math

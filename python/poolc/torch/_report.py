@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
+from ._callers import TOO_SLIGHT, gains_too_little
 from ._calls import FUNCTIONS, Call
 from ._fallback import GPU_KERNELS_ARE_PROVEN, serves_gpu
 from ._fidelity import attempt
@@ -17,6 +18,7 @@ from ._replace import is_replaced, survey
 from ._watch import Sighting, watch
 
 _TIMED_CALLS = 7
+_AVERAGES = (nn.AdaptiveAvgPool1d, nn.AdaptiveAvgPool2d, nn.AdaptiveAvgPool3d)
 
 
 class Entry(NamedTuple):
@@ -78,21 +80,21 @@ class _Reporter:
         self.reasons |= {id(module): None for module in model.modules() if is_replaced(module)}
         self.strict = {id(module) for module in model.modules() if vars(module).get("poolc_strict")}
 
-    def _reason_of_modules(self, modules: tuple[nn.Module, ...]) -> str | None:
-        reasons = [self.reasons[id(module)] for module in modules if id(module) in self.reasons]
+    def _reason_of_module(self, module: nn.Module, x: Tensor) -> str | None:
+        reason = self.reasons[id(module)]
+        if reason is not None or id(module) in self.strict:
+            return reason
+        if type(module) in _AVERAGES and is_small_global_average(module, x):
+            return "it is faster at so small a global average"
+        return TOO_SLIGHT if gains_too_little(module, x) else None
+
+    def _reason_of_modules(self, modules: tuple[nn.Module, ...], x: Tensor) -> str | None:
+        reasons = [self._reason_of_module(module, x) for module in modules if id(module) in self.reasons]
         if None in reasons:
             return None
         return (
             reasons[-1] if reasons else "the module's code does not name the function; intercept catches it"
         )
-
-    def _reason_of_speed(self, modules: tuple[nn.Module, ...], x: Tensor) -> str | None:
-        """A module around this one may intercept the call that it leaves."""
-        *outer, module = modules
-        averages = type(module) in (nn.AdaptiveAvgPool1d, nn.AdaptiveAvgPool2d, nn.AdaptiveAvgPool3d)
-        if not averages or id(module) in self.strict or self._reason_of_modules(tuple(outer)) is None:
-            return None
-        return "it is faster at so small a global average" if is_small_global_average(module, x) else None
 
     def _leaves_gpu(self, index: int, modules: tuple[nn.Module, ...]) -> bool:
         return self.strict.isdisjoint(map(id, modules)) and not serves_gpu(index)
@@ -121,7 +123,7 @@ class _Reporter:
             try:
                 if ours() is None:
                     raise ValueError("tensor subclasses and transforms need PyTorch's operator")
-                reason = self._reason_of_modules(seen.modules) or self._reason_of_speed(seen.modules, x)
+                reason = self._reason_of_modules(seen.modules, x)
             except (ValueError, TypeError, NoKernel) as refusal:
                 ours, reason = None, str(refusal)
             compiled = reason is None and self._serves_compiled(seen.modules[-1], seen.call)
