@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -27,9 +27,15 @@ def picture(dtype: Any, channels: int) -> Array:
     return result
 
 
+@cache
+def _output(shape: tuple[int, ...], dtype: Any) -> Array:
+    """One for all of poolc's contenders, so that where it lies favours none."""
+    return np.empty(shape, dtype)
+
+
 def ours(op: str, x: Array, size: int, **keys: Any) -> Callable[[], Array]:
     same = {"stride": 1, "pad": size // 2, "border": "symmetric", "axes": (0, 1)}
-    return partial(POOLS[op], x, kernel=size, out=np.empty_like(x), **same | keys)
+    return partial(POOLS[op], x, kernel=size, out=_output(x.shape, x.dtype), **same | keys)
 
 
 def peers(op: str, x: Array, size: int) -> list[Callable[[], Array]]:
