@@ -178,12 +178,14 @@ void fit_sweep(const struct nest *nest, struct gpu_schedule *schedule, int64_t g
  * cut repeats windows, and is made only to save shared memory. */
 void fit_open_windows(const struct nest *nest, struct gpu_schedule *schedule)
 {
-    enum { PLANES_FOR_GPU = 128, MOST_PLANES = 16 };
+    enum { PLANES_FOR_GPU = 128, MOST_PLANES = 16, OF_OPEN_PLANES = 8 };
     int64_t bytes = nest->inner >= PLANES_FOR_GPU ? LINE_BYTES / 2 : SECTOR_BYTES;
     schedule->threads = MANY_THREADS;
     schedule->box[SIDE_INNER] = (int)(bytes / dtype_size(nest->problem->dtype));
     schedule->box[SIDE_OUTER] =
         (int)power_of_two_below(clamped(nest->outer / PLANES_FOR_GPU, 1, MOST_PLANES));
+    if (side_is_open(nest, SIDE_OUTER))
+        schedule->box[SIDE_OUTER] = OF_OPEN_PLANES;
     while (gpu_shared_bytes(nest, schedule) > USUAL_BOX_BYTES) {
         struct units boxes = gpu_boxes(nest, schedule);
         int longest = SIDE_OUTER;
