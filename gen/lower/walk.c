@@ -77,15 +77,19 @@ static void compute_tile(const struct walk *walk, const struct carry *carry)
         strip_finish(stage, walk->item.strip, &output, &results[i]);
     }
 
-    for (int vector = 0; vector < results[0].count; vector++)
+    /* An unguarded row runs on into the next, so it is finished before that begins. */
+    bool by_rows = walk->item.strip->unguarded;
+    for (int vector = 0; vector < results[0].count && !by_rows; vector++)
         for (int i = 0; i < count; i++)
             if (ir_is_true(output_is_inside(&items[i])))
                 store_vector(&items[i], &results[i], vector);
     for (int i = 0; i < count; i++) {
-        if (ir_is_true(output_is_inside(&items[i])))
+        bool inside = ir_is_true(output_is_inside(&items[i]));
+        if (inside && !by_rows)
             continue;
         ir_begin_if(stage->ir, output_is_inside(&items[i]));
-        ir_comment(stage->ir, "Border: the last tile may lack this output");
+        if (!inside)
+            ir_comment(stage->ir, "Border: the last tile may lack this output");
         for (int vector = 0; vector < results[i].count; vector++)
             store_vector(&items[i], &results[i], vector);
         ir_end(stage->ir);

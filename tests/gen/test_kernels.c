@@ -171,6 +171,29 @@ START_TEST(corners_are_right_with_either_index_width)
 }
 END_TEST
 
+static const struct {
+    const char *key, *usual, *schedule;
+} open_corners[] = {
+    /* An edge strip of two vectors runs on into the next row of its tile. */
+    {"avg backward f64 nchw channels=3 size=28,? kernel=3 pad=1",
+     "avg backward f64 nchw channels=3 size=28,1 kernel=3 pad=1", "row=2 strip=3 tile=1,3,0"},
+    /* A window is too long for the narrow sum that usual ones get. */
+    {"avg i8 nwc channels=3 size=? kernel=global include_pad=false rounding=tflite",
+     "avg i8 nwc channels=3 size=5000 kernel=global include_pad=false rounding=tflite", NULL},
+};
+
+START_TEST(open_corners_are_right_without_masks)
+{
+    struct problem problem = problem_of(open_corners[_i].key), usual = problem_of(open_corners[_i].usual);
+    struct target target = native_target();
+    if (target.architecture == ARCH_X86_64)
+        target = *target_find("x86-64");
+    struct kernel_request request = {&problem, &target, open_corners[_i].schedule, 0};
+    struct poolc_error error;
+    ck_assert_msg(try_kernel(&request, &usual, &error), "%s", error.message);
+}
+END_TEST
+
 static int small_number(struct random *random, int most)
 {
     return (int)random_between(random, 0, random_between(random, 0, most));
@@ -434,6 +457,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, integer_kernels_need_no_floats);
     add_table_test(tests, every_sum_is_divided_exactly, window_lengths);
     add_table_test(tests, corners_are_right_with_either_index_width, corners);
+    add_table_test(tests, open_corners_are_right_without_masks, open_corners);
     tcase_add_loop_test(tests, any_schedule_is_refused_or_right, 0, 2 * FAMILY_COUNT);
     add_table_test(tests, extreme_specs_stay_within_the_stack, extreme_keys);
     tcase_add_loop_test(tests, a_frame_over_the_bound_is_refused, 0, 2);

@@ -2,7 +2,7 @@
  */
 #include "problem/operands.h"
 #include "runtime/kernel.h"
-#include "tests/harness.h"
+#include "tests/property/open_twin.h"
 #include "verify/random.h"
 #include "verify/window.h"
 
@@ -12,12 +12,18 @@
 enum { CHECKED_WINDOWS = 2000 };
 
 /* Windows do not overlap, so each can be set up on its own. */
-static const char *const keys[] = {
-    "max u8 nchw channels=33 size=8192,8192 kernel=4",
-    "max u8 nhwc channels=33 size=8192,8192 kernel=4",
-    "max u8 nchw channels=1 size=46400,46400 kernel=8 indices=i64",
-    "max unpool u8 nchw channels=33 size=8192,8192 kernel=4 indices=tap",
-    "max unpool u8 nhwc channels=64 size=5800,5800 kernel=4 indices=tap",
+static const struct {
+    const char *key;
+    bool open;
+} cases[] = {
+    {"max u8 nchw channels=33 size=8192,8192 kernel=4", false},
+    {"max u8 nhwc channels=33 size=8192,8192 kernel=4", false},
+    {"max u8 nchw channels=1 size=46400,46400 kernel=8 indices=i64", false},
+    {"max unpool u8 nchw channels=33 size=8192,8192 kernel=4 indices=tap", false},
+    {"max unpool u8 nhwc channels=64 size=5800,5800 kernel=4 indices=tap", false},
+    {"max u8 nchw channels=33 size=8192,8192 kernel=4", true},
+    /* Its ids are beyond the usual ones. */
+    {"max u8 nchw channels=1 size=46400,46400 kernel=8 indices=i64", true},
 };
 
 static struct operands map_operands(const struct poolc_kernel *kernel)
@@ -78,14 +84,11 @@ START_TEST(the_far_end_is_right)
 {
     struct poolc_error error;
     struct poolc_runtime *runtime = poolc_open(NULL, NULL);
-    const struct poolc_kernel *kernel = poolc_find_key(runtime, keys[_i], &error);
+    const struct poolc_kernel *kernel = poolc_find_key(runtime, cases[_i].key, &error);
     ck_assert_msg(kernel, "%s", error.message);
     struct operands operands = map_operands(kernel);
     visit_far_end(&operands, true);
-    void *tensors[] = {operands.arrays[0].data, operands.arrays[1].data, operands.arrays[2].data};
-    ck_assert_int_eq(
-        poolc_run(kernel, 1, (const void *const *)tensors, tensors + operands.signature.inputs, NULL, NULL),
-        POOLC_OK);
+    run_spec_or_open_twin(runtime, &operands, cases[_i].open);
     visit_far_end(&operands, false);
     poolc_close(runtime);
 }
@@ -93,5 +96,5 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    add_table_test(tests, the_far_end_is_right, keys);
+    add_table_test(tests, the_far_end_is_right, cases);
 }

@@ -1,7 +1,7 @@
 /* Results whose exact value has a closed form, held to much less than their tolerance. */
 #include "problem/operands.h"
 #include "runtime/kernel.h"
-#include "tests/harness.h"
+#include "tests/property/open_twin.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -20,12 +20,9 @@ static struct operands operands_of(const char *key)
     return operands;
 }
 
-static void run(const char *key, const struct operands *operands)
+static void run(const struct operands *operands)
 {
-    void *tensors[] = {operands->arrays[0].data, operands->arrays[1].data, operands->arrays[2].data};
-    ck_assert_int_eq(poolc_run(poolc_find_key(runtime, key, NULL), 1, (const void *const *)tensors,
-                               tensors + operands->signature.inputs, NULL, NULL),
-                     POOLC_OK);
+    run_spec_or_open_twin(runtime, operands, false);
 }
 
 static void fill(const struct array *array, double value)
@@ -60,10 +57,10 @@ START_TEST(flat_data_keeps_its_value)
     const char *key = flat_sums[_i].key;
     struct operands operands = operands_of(key);
     const struct array *result = &operands.arrays[1];
-    const double values[] = {0.7, 1, 255};
+    const double values[] = {0.7, 1, 255, 0.7}; /* the last goes to an open kernel */
     for (int i = 0; i < COUNT_OF(values); i++) {
         fill(&operands.arrays[0], values[i]);
-        run(key, &operands);
+        run_spec_or_open_twin(runtime, &operands, i == COUNT_OF(values) - 1);
         assert_near(key, array_get(result, result->count / 2),
                     array_get(&operands.arrays[0], 0) * flat_sums[_i].terms,
                     result->dtype == POOLC_F64 ? 4e-15 : 2e-6);
@@ -86,7 +83,7 @@ START_TEST(a_peak_gets_the_gradient_of_every_window)
     int64_t windows = problem_plane(operands.problem, true), middle = windows / 2;
     fill(&operands.arrays[0], 0.7);
     fill(&operands.arrays[1], (double)middle);
-    run(peaks[_i], &operands);
+    run(&operands);
     double right = dtype_round(dx->dtype, array_get(&operands.arrays[0], 0) * (double)windows);
     assert_near(peaks[_i], array_get(dx, operands_place(&operands, 2, 0, middle)), right,
                 dx->dtype == POOLC_F64 ? 4e-15 : 2e-6);
@@ -115,7 +112,7 @@ START_TEST(powers_may_leave_the_range)
         const struct array *x = &operands.arrays[backward], *result = &operands.arrays[backward + 1];
         fill(&operands.arrays[0], 1);
         fill(x, norms[_i].tap);
-        run(key, &operands);
+        run(&operands);
         double tap = array_get(x, 0);
         double right = backward ? copysign(pow(4, 1 / p - 1), tap) : fabs(tap) * pow(4, 1 / p);
         assert_near(key, array_get(result, 0), dtype_round(x->dtype, right),
@@ -132,7 +129,7 @@ START_TEST(a_clamp_does_not_hide_an_overflow)
     fill(&operands.arrays[0], -1e37);
     for (int64_t i = 0; i < 100; i++)
         array_set(&operands.arrays[0], i, i < 2 ? 3e38 : 0);
-    run(key, &operands);
+    run(&operands);
     ck_assert_double_eq(array_get(&operands.arrays[1], 0), 0);
     operands_free(&operands);
 }
