@@ -55,12 +55,14 @@ static bool is_plain(const struct problem *problem)
     bool sliced = problem->x_channels > problem->channels || problem->y_channels > problem->channels;
     bool clamped = isfinite(problem->clamp_low) || isfinite(problem->clamp_high);
     bool rescaled = problem->x_scale != problem->y_scale || problem->x_zero || problem->y_zero;
-    return problem->pass != POOLC_UNPOOL && !sliced && !clamped && !rescaled && !problem->divisor;
+    bool unusual = problem->op == POOLC_MIN || problem->dtype > POOLC_U8 || problem->border ||
+                   problem->nan_skip || problem->spec.mean || problem->p == INFINITY;
+    return problem->pass != POOLC_UNPOOL && !sliced && !clamped && !rescaled && !problem->divisor && !unusual;
 }
 
 static void describe_axis(struct layer *layer, int i, const struct axis *axis)
 {
-    int64_t reach = (axis->out - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1 - axis->before;
+    int64_t reach = (axis->out - 1) * axis->stride + axis_extent(axis) - axis->before;
     layer->size[i] = axis->size;
     layer->out[i] = axis->out;
     layer->kernel[i] = axis->kernel;
@@ -111,7 +113,7 @@ void track_poison(const struct track *track)
 /* For timing data, whose floats lie within 4 of zero. A forward max rounds nothing. */
 static double rounding_slack(const struct problem *problem)
 {
-    static const double slack[] = {
+    static const double slack[DTYPE_COUNT] = {
         [POOLC_F16] = 1.0 / 64, [POOLC_BF16] = 1.0 / 8, [POOLC_I8] = 1, [POOLC_U8] = 1};
     return problem->op == POOLC_MAX && problem->pass == POOLC_FORWARD ? 0 : slack[problem->dtype];
 }
