@@ -8,6 +8,9 @@ enum architecture { ARCH_ANY, ARCH_X86_64, ARCH_AARCH64, ARCH_RISCV, ARCH_ARM, A
 
 enum { CACHE_LINE = 64 };
 
+/* What one core can count on of the cache that it shares with others. */
+enum { LAST_CACHE_BYTES = 12 << 20 };
+
 struct target {
     const char *name; /* as --cpu spells it */
     int vector_bytes; /* 0: no vector unit */

@@ -38,6 +38,9 @@ GUESSES = {
     "LINES": 2,
     "LOAD_JUMPS": 2,
     "STORE_JUMPS": 2,
+    "DISTANT_LOAD_JUMPS": 4,
+    "DISTANT_STORE_JUMPS": 4,
+    "DISTANT_CROWDED_LINES": 2,
     "APART": 0.1,
 }
 GUESS = np.array([GUESSES.get(kind, 0.4) for kind in KINDS])

@@ -1,5 +1,5 @@
-"""Prints the specs that the planner's costs are fitted on: the workloads, but not the held-out ones, and
-seeded layers like those of real models."""
+"""Prints the specs that the planner's costs are fitted on: the workloads, but not the held-out ones,
+seeded layers like those of real models, and filters of large pictures."""
 
 import json
 import math
@@ -64,6 +64,17 @@ def draw_layer(rng: random.Random) -> dict[str, object] | None:
     return layer
 
 
+def pictures() -> list[dict[str, object]]:
+    """Filters of large planes, which outgrow every cache. There the order of memory decides."""
+    filters = [(3, {}), (5, {}), (9, {}), (15, {}), (31, {})]
+    layers: list[dict[str, object]] = []
+    for op, more in ("max", [(7, {"dtype": "u16"})]), ("avg", [(3, {"nan": "skip"}), (7, {"dtype": "u8"})]):
+        for kernel, keys in [*filters, *more]:
+            shape = {"input": [1, 3, 1080, 1920], "kernel": kernel, "stride": 1, "pad": kernel // 2}
+            layers.append({"name": f"picture{len(layers)}", "op": op, **shape, **keys})
+    return layers
+
+
 def main() -> None:
     layers = []
     for name in ("inference", "training", "narrow", "wide"):
@@ -74,7 +85,7 @@ def main() -> None:
     while len(layers) < wanted:
         if layer := draw_layer(rng):
             layers.append({"name": f"drawn{len(layers)}", **layer})
-    print("[\n" + ",\n".join(map(json.dumps, layers)) + "\n]")
+    print("[\n" + ",\n".join(map(json.dumps, layers + pictures())) + "\n]")
 
 
 if __name__ == "__main__":

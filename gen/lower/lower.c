@@ -125,7 +125,7 @@ static void walk_units(struct stage stage, const struct plan *plan)
                      side_is_open(stage.nest, AXIS_W) && stage.nest->maps[AXIS_H].outputs > 1 &&
                      ir_target(ir)->second_cache_kib;
     struct ir_node *large_call =
-        goes_down ? ir_named("large_call", moves_more_than(&stage, CACHED_BYTES / 2)) : NULL;
+        goes_down ? ir_named("large_call", moves_more_than(&stage, LAST_CACHE_BYTES)) : NULL;
     struct ir_node *unit = ir_begin_loop(ir, "unit", called.first, called.end);
     struct box box;
     select_sample(&stage, locate_unit(ir, &cuts, unit, &box));

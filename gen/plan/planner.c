@@ -1,10 +1,11 @@
 #include "gen/plan/planner.h"
 
 #include "gen/plan/integer.h"
+#include "gen/plan/typical.h"
 
 #include <string.h>
 
-enum { SCATTERED_CHANNELS = 256 /* in a unit */ };
+enum { SCATTERED_CHANNELS = 256 /* in a unit */, LONG_ROW_VECTORS = 64 };
 
 /* Schedules that no guess ranks. They are few, so all are built. */
 struct listing {
@@ -50,7 +51,7 @@ static bool list_scratch_sizes(const struct listing *listing, struct schedule sc
 
 static void list_splits(const struct listing *listing, bool scatter)
 {
-    static const int vectors[] = {4, 2, 1, 8};
+    static const int vectors[] = {4, 2, 1, 8}, along_row[] = {4, 2, 8};
     const struct nest *nest = listing->nest;
     int64_t widest = widest_lanes(nest, listing->target);
     struct schedule schedule = general_schedule((int)widest);
@@ -63,8 +64,9 @@ static void list_splits(const struct listing *listing, bool scatter)
         schedule.mode = LANES_ROW;
         /* A strip that fills its vectors, if that is not too long. */
         int64_t whole = widest / common_divisor(nest->inner, widest);
-        for (int64_t i = 0, last = 0; i < 2; i++) {
-            int64_t strip = vectors[i] * widest / nest->inner;
+        bool long_rows = typical_length(nest, AXIS_W, false) * nest->inner >= LONG_ROW_VECTORS * widest;
+        for (int64_t i = 0, last = 0; i < 2 + long_rows; i++) {
+            int64_t strip = along_row[i] * widest / nest->inner;
             strip = smaller(whole * nest->inner <= 8 * widest ? round_up(strip, whole) : strip, length);
             schedule.strip = (int)strip;
             listed = (strip != last && list_scratch_sizes(listing, schedule)) || listed;

@@ -227,6 +227,11 @@ static bool count_misses(struct counter *counter, struct dry_run run, int64_t by
         counts[WORK_FAR_STORE_JUMPS] = counts[WORK_STORE_JUMPS];
         counts[WORK_FAR_CROWDED_LINES] = counts[WORK_CROWDED_LINES];
     }
+    if (target->first_cache_kib && bytes > LAST_CACHE_BYTES) {
+        counts[WORK_DISTANT_LOAD_JUMPS] = counts[WORK_LOAD_JUMPS];
+        counts[WORK_DISTANT_STORE_JUMPS] = counts[WORK_STORE_JUMPS];
+        counts[WORK_DISTANT_CROWDED_LINES] = counts[WORK_CROWDED_LINES];
+    }
     return true;
 }
 

@@ -37,6 +37,9 @@ enum work_kind {
     WORK_FAR_LOAD_JUMPS, /* and what the jumps and the crowded lines cost besides, in that case */
     WORK_FAR_STORE_JUMPS,
     WORK_FAR_CROWDED_LINES,
+    WORK_DISTANT_LOAD_JUMPS, /* and besides that, if the tensors outgrow every cache */
+    WORK_DISTANT_STORE_JUMPS,
+    WORK_DISTANT_CROWDED_LINES,
 
     /* Instructions in loops that touch only scratch, while memory has nothing to do. */
     WORK_APART,
