@@ -5,7 +5,7 @@
 
 static bool name_matches(const struct named_spec *spec, const void *pattern)
 {
-    return fnmatch(pattern, spec->name, 0) == 0;
+    return fnmatch(pattern, spec->name, FNM_EXTMATCH) == 0;
 }
 
 enum exit_status select_specs(const struct arguments *arguments, struct spec_list *list)
