@@ -242,7 +242,7 @@ static void reduce_unrolled(const struct descent *descent, struct columns *colum
     const struct stage *stage = item->stage;
     int axis = axis_at(descent);
     const struct axis_map *map = &stage->nest->maps[axis];
-    bool only_tile = stage->schedule.tile[axis] >= map->outputs;
+    bool only_tile = stage->schedule.tile[axis] >= map->outputs && !map->axis.open;
     struct taps taps =
         only_tile ? map_valid_taps(map, item->offset[axis]) : map_taps(map, item->offset[axis]);
     if (taps.count == 0) {

@@ -209,8 +209,8 @@ static const char *taps_fault(const struct nest *nest, const struct schedule *sc
     if (nest_divisors_vary(nest, AXIS_W) && !is_countable_row(&map->axis))
         return "the row is too long";
     int64_t widest = lone ? 1 : smaller(schedule->lanes, MAX_COLUMNS);
-    return smaller(schedule->strip, map->outputs) > widest ||
-                   chunk * nest->inner > (int64_t)MAX_COLUMNS * schedule->lanes
+    int64_t strip = map_has_open_outputs(map) ? schedule->strip : smaller(schedule->strip, map->outputs);
+    return strip > widest || chunk * nest->inner > (int64_t)MAX_COLUMNS * schedule->lanes
                ? "the strip is too wide"
                : NULL;
 }

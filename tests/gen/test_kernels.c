@@ -177,6 +177,10 @@ static const struct {
     /* An edge strip of two vectors runs on into the next row of its tile. */
     {"avg backward f64 nchw channels=3 size=28,? kernel=3 pad=1",
      "avg backward f64 nchw channels=3 size=28,1 kernel=3 pad=1", "row=2 strip=3 tile=1,3,0"},
+    /* Every size has one window, but which of its taps are padding depends on the size. */
+    {"min u8 nwc channels=5 size=? kernel=3 stride=2147483647 dilation=2 pad=same_upper",
+     "min u8 nwc channels=5 size=10 kernel=3 stride=2147483647 dilation=2 pad=same_upper",
+     "channels=4 strip=4 tile=1,1,1"},
     /* A window is too long for the narrow sum that usual ones get. */
     {"avg i8 nwc channels=3 size=? kernel=global include_pad=false rounding=tflite",
      "avg i8 nwc channels=3 size=5000 kernel=global include_pad=false rounding=tflite", NULL},
