@@ -2,9 +2,10 @@
 
 #include "gen/lower/view.h"
 
-/* The position in x that fills one of the nest, as numpy.pad has it. A mirror repeats after twice the size.
- */
-static struct ir_node *filled_from(const struct stage *stage, int axis_number, struct ir_node *position)
+/* The position in x that fills one of the nest, as numpy.pad has it. A mirror repeats after twice the size,
+ * which a position that is sure to be `in_nest` reaches only in a border as wide as x. */
+static struct ir_node *filled_from(const struct stage *stage, int axis_number, struct ir_node *position,
+                                   bool in_nest)
 {
     struct ir *ir = stage->ir;
     const struct axis *axis = &stage->nest->maps[axis_number].axis;
@@ -23,7 +24,8 @@ static struct ir_node *filled_from(const struct stage *stage, int axis_number, s
     }
     struct ir_node *there_and_back = ir_plus(ir, ir_times(ir, last, 2), repeats_edge);
     struct ir_node *period = ir_binary_int(ir, IR_MAX, ir_plus(ir, there_and_back, repeats_edge), 1);
-    struct ir_node *rest = ir_binary(ir, IR_REM, distance, period);
+    bool narrow = in_nest && larger(axis->filled_before, axis->filled_after) < last->low;
+    struct ir_node *rest = narrow ? distance : ir_binary(ir, IR_REM, distance, period);
     return ir_binary(ir, IR_MIN, rest, ir_sub(ir, there_and_back, rest));
 }
 
@@ -41,7 +43,7 @@ struct place place_in_tensor(const struct stage *stage, const struct view *view,
         if (i == AXIS_W && place.along_row)
             place.at[i] = ir_sub(ir, place.at[i], within_border(ir, axis).first);
         else if (axis_has_border(axis))
-            place.at[i] = ir_named("filled_from", filled_from(stage, i, place.at[i]));
+            place.at[i] = ir_named("filled_from", filled_from(stage, i, place.at[i], true));
     }
     return place;
 }
@@ -89,7 +91,7 @@ static struct ir_node *element_of(const struct vector *vector, struct ir_node *l
     struct ir *ir = vector->stage->ir;
     struct ir_node *element = ir_plus(ir, lane, vector->skipped);
     struct ir_node *w = ir_add(ir, vector->w, ir_binary_int(ir, IR_DIV, element, vector->group));
-    return ir_add(ir, ir_times(ir, filled_from(vector->stage, AXIS_W, w), vector->group),
+    return ir_add(ir, ir_times(ir, filled_from(vector->stage, AXIS_W, w, false), vector->group),
                   ir_binary_int(ir, IR_REM, element, vector->group));
 }
 
@@ -124,8 +126,8 @@ static struct ir_node *load_anywhere(const struct vector *vector)
     struct ir *ir = stage->ir;
     enum poolc_border border = stage->nest->problem->border;
     int64_t pixels = divide_up(vector->skipped + vector->count, vector->group);
-    struct ir_node *first = filled_from(stage, AXIS_W, vector->w);
-    struct ir_node *last = filled_from(stage, AXIS_W, ir_plus(ir, vector->w, pixels - 1));
+    struct ir_node *first = filled_from(stage, AXIS_W, vector->w, false);
+    struct ir_node *last = filled_from(stage, AXIS_W, ir_plus(ir, vector->w, pixels - 1), false);
     const int steps[] = {1, border == POOLC_BORDER_EDGE ? 0 : -1};
     struct ir_node *is_run[2];
     for (int i = 0; i < 2; i++)
