@@ -7,6 +7,9 @@
 
 enum { SCATTERED_CHANNELS = 256 /* in a unit */, LONG_ROW_VECTORS = 64 };
 
+/* A split of a window with more rows reads each many times, so all of scratch should go to the box. */
+enum { TALL_WINDOW = 48 };
+
 /* Schedules that no guess ranks. They are few, so all are built. */
 struct listing {
     const struct nest *nest;
@@ -44,7 +47,7 @@ static bool list_scratch_sizes(const struct listing *listing, struct schedule sc
     bool is_long = false;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         is_long = is_long || map_overlap(&listing->nest->maps[axis]) > LONG_WINDOW;
-    bool listed = list(listing, &schedule);
+    bool listed = map_overlap(&listing->nest->maps[AXIS_H]) <= TALL_WINDOW && list(listing, &schedule);
     schedule.unit_kib = DEFAULT_MAX_SCRATCH / 1024;
     return ((is_long || !listed) && list(listing, &schedule)) || listed;
 }
@@ -64,7 +67,8 @@ static void list_splits(const struct listing *listing, bool scatter)
         schedule.mode = LANES_ROW;
         /* A strip that fills its vectors, if that is not too long. */
         int64_t whole = widest / common_divisor(nest->inner, widest);
-        bool long_rows = typical_length(nest, AXIS_W, false) * nest->inner >= LONG_ROW_VECTORS * widest;
+        bool long_rows = typical_length(nest, AXIS_W, false) * nest->inner >= LONG_ROW_VECTORS * widest &&
+                         map_overlap(&nest->maps[AXIS_H]) <= TALL_WINDOW;
         for (int64_t i = 0, last = 0; i < 2 + long_rows; i++) {
             int64_t strip = along_row[i] * widest / nest->inner;
             strip = smaller(whole * nest->inner <= 8 * widest ? round_up(strip, whole) : strip, length);
