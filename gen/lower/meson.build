@@ -30,6 +30,8 @@ gen_sources += files(
   'sweep.c',
   'tap_table.c',
   'taps.c',
+  'tiles.c',
+  'unguarded.c',
   'view.c',
   'walk.c',
 )

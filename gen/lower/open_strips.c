@@ -2,10 +2,10 @@
  *
  * A box begins with a few edge strips, goes on in interior ones, and ends in edge strips again. A short row
  * has only the former. Both kinds are a model strip without borders, shifted to where they stand. */
-#include "gen/lower/cuts.h"
 #include "gen/lower/position.h"
 #include "gen/lower/ranges.h"
 #include "gen/lower/strip.h"
+#include "gen/lower/unguarded.h"
 
 /* Strips begin at multiples of the period, in positions that lie `skew` further on than the outputs. The
  * sources of a strip at 0 lie `source_offset` further on than those of the model. */
@@ -26,7 +26,7 @@ static struct model model_of(const struct stage *stage)
     struct ir_node *before = axis_before(ir, &axis);
     if (!map.transposed) {
         axis.before = 0;
-        model.source_offset = ir_sub(ir, model.skew, before);
+        model.source_offset = ir_sub(ir, ir_index(ir, 0), before);
     } else {
         int64_t windows_before = divide_up((axis.kernel - 1) * axis.dilation, axis.stride);
         int64_t phase = before->op == IR_CONSTANT ? before->low % axis.stride : 0;
@@ -71,11 +71,6 @@ static bool has_interior(const struct stage *stage)
         return false;
     return schedule->split || !ir_target(stage->ir)->masked_memory ||
            edge_strip(stage->nest, ir_target(stage->ir), schedule) < schedule->strip;
-}
-
-static struct ir_node *at_least_zero(struct ir *ir, struct ir_node *a)
-{
-    return ir_binary_int(ir, IR_MAX, a, 0);
 }
 
 /* The periods at which an interior strip may begin. */
@@ -156,42 +151,6 @@ void for_each_open_strip(const struct stage *stage, const struct box *box, strip
     strip.interior = true;
     visit(context, &strip);
     ir_end(ir);
-}
-
-bool edges_come_first(const struct stage *stage)
-{
-    if (ir_target(stage->ir)->masked_memory || stage->schedule.mode != LANES_ROW || stage->sources)
-        return false;
-    const struct axis_map *map = &stage->nest->maps[AXIS_W];
-    return map->axis.open && !(map->transposed && axis_pad_varies(&map->axis));
-}
-
-/* Whether the plane has a vector's worth of the tensor on either side. */
-static struct ir_node *is_surrounded(const struct stage *stage, const struct view *view,
-                                     struct ir_node *plane)
-{
-    struct ir *ir = stage->ir;
-    int lanes = stage->schedule.lanes;
-    struct ir_node *first = ir_add(ir, view->origin, ir_mul(ir, plane, view->pitch[SIDE_OUTER]));
-    struct ir_node *end = ir_plus(ir, ir_add(ir, first, view->pitch[SIDE_OUTER]), lanes);
-    return ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_index(ir, lanes), first),
-                     ir_binary(ir, IR_LE, end, tensor_length(stage, view)));
-}
-
-struct ir_node *unguarded_rows(const struct stage *stage, const struct box *box, struct ir_node *plane)
-{
-    struct ir *ir = stage->ir;
-    struct ir_range side = box->sides[AXIS_W];
-    struct ir_node *width = side_length(ir, stage->nest, AXIS_W);
-    struct ir_node *allowed = ir_binary(ir, IR_LE, width, ir_sub(ir, side.end, side.first));
-    const struct view *views[] = {&stage->source, &stage->per_window, &stage->x, &stage->dy};
-    for (size_t i = 0; i < sizeof views / sizeof(const struct view *); i++)
-        if (views[i]->buffer && views[i]->buffer->kind == IR_INPUT && !ir_can_mask(ir, views[i]->buffer))
-            allowed = ir_binary(ir, IR_AND, allowed, is_surrounded(stage, views[i], plane));
-    int64_t overhang = edge_strip(stage->nest, ir_target(ir), &stage->schedule) - 1;
-    struct ir_node *overrun_rows = ir_binary(ir, IR_DIV, ir_plus(ir, width, overhang - 1), width);
-    struct ir_node *end = at_least_zero(ir, ir_sub(ir, box->sides[AXIS_H].end, overrun_rows));
-    return ir_select(ir, allowed, end, ir_index(ir, 0));
 }
 
 void for_each_edge_strip(const struct stage *stage, const struct box *box, strip_visitor *visit,

@@ -2,11 +2,6 @@
 
 #include "gen/lower/ranges.h"
 
-static struct ir_node *at_least_zero(struct ir *ir, struct ir_node *a)
-{
-    return ir_binary_int(ir, IR_MAX, a, 0);
-}
-
 static struct ir_node *quotient(struct ir *ir, struct ir_node *a, int64_t b)
 {
     return ir_binary_int(ir, IR_DIV, a, b);

@@ -4,6 +4,11 @@
 
 #include "gen/lower/stage.h"
 
+static inline struct ir_node *at_least_zero(struct ir *ir, struct ir_node *a)
+{
+    return ir_binary_int(ir, IR_MAX, a, 0);
+}
+
 /* From 0 on. */
 struct ir_range range_below(struct ir *ir, int64_t end);
 struct ir_range range_up_to(struct ir *ir, struct ir_node *end);

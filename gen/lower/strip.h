@@ -41,13 +41,6 @@ void for_each_open_strip(const struct stage *stage, const struct box *box, strip
 void for_each_edge_strip(const struct stage *stage, const struct box *box, strip_visitor *visit,
                          void *context);
 
-/* Without masks, guarding each access of an edge strip costs more than its arithmetic. But a load may run on
- * into the tensor's other rows, and so may a store, if what it spoils is written afterwards. For that, edge
- * strips go before the interior and from right to left. The rows of a box in which they need no guard end at
- * unguarded_rows. */
-bool edges_come_first(const struct stage *stage);
-struct ir_node *unguarded_rows(const struct stage *stage, const struct box *box, struct ir_node *plane);
-
 /* The sources that one piece of code can serve: they are valid, not in a border and, for the gradient of a
  * mean, have the same divisor. */
 struct ir_range plain_sources(const struct stage *stage, const struct axis_map *map);

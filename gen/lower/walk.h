@@ -1,13 +1,10 @@
-/* The loops over a box of outputs: planes, tiles and strips. */
+/* A box of outputs by its schedule, and once more if the fast code may have been wrong for it. */
 #ifndef POOLC_LOWER_WALK_H
 #define POOLC_LOWER_WALK_H
 
-#include "gen/lower/reduction.h"
+#include "gen/lower/tiles.h"
 
 /* Computes and stores every output of the box. */
 void walk_box(const struct stage *stage, const struct box *box);
-
-/* The reduction for one vector of channels, under the general schedule. */
-struct partial reduce_at(const struct stage *stage, const struct place *output);
 
 #endif
