@@ -27,7 +27,7 @@ START_TEST(workloads_of_a_megabyte_fill_an_h100)
         "$1 == \"key\" { match($0, /size=[0-9,]+/); "
         "  least = index($0 \" \", \"kernel\" substr($0, RSTART + 4, RLENGTH - 4) \" \") ? 16 : 132 } "
         "$1 == \"launch\" && bytes >= 1e6 && $2 < least { print name, $2 }'",
-        "mean_colour_u8_nhwc 1\ncube_norm_grad_nhwc 8\n");
+        "mean_colour_u8_nhwc 1\n");
 }
 
 void add_tests(TCase *tests)
