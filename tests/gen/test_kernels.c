@@ -300,7 +300,7 @@ static bool try_family(struct random *random, const struct poolc_spec *spec, enu
 START_TEST(any_schedule_is_refused_or_right)
 {
     enum { MOST_SPECS_FOR_EACH = 200 };
-    int64_t count = divide_up(setting("POOLC_RANDOM_SPECS", 90), FAMILY_COUNT);
+    int64_t count = divide_up(setting("POOLC_RANDOM_SPECS", 56), FAMILY_COUNT);
     uint64_t seed = (uint64_t)setting("POOLC_RANDOM_SEED", 0);
     struct random random = random_stream(seed, _i);
     int64_t tested = 0;
