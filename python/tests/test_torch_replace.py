@@ -117,6 +117,17 @@ def test_a_small_global_average_stays(side, strict, served):
     assert operators_of(model, x)["poolc"] == P.report(model, x)[0].served == served
 
 
+@pytest.mark.parametrize(
+    ("length", "stride", "learns", "served"),
+    [(1000, 4, False, False), (1000, 4, True, True), (300_000, 4, False, True), (80_000, 1, False, True)],
+)
+def test_a_small_max_along_one_axis_stays(length, stride, learns, served):
+    model = P.replace(nn.Sequential(nn.MaxPool1d(4, stride)))
+    x = torch.randn(1, 2, length, requires_grad=learns)
+    assert operators_of(model, x)["poolc"] == served
+    assert learns or P.report(model, x)[0].served == served
+
+
 def test_a_block_is_not_intercepted_for_inference_on_a_small_channels_last_input():
     model, x = P.replace(Block()), channels_last(torch.randn(1, 2, 9, 9))
     assert "slow the rest of its module" in P.report(model, x)[0].reason

@@ -1,5 +1,6 @@
 """The classes that `replace` gives to the pooling modules of torch.nn."""
 
+import math
 from functools import wraps
 from typing import Any, ClassVar
 
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from torch.compiler import is_compiling, is_dynamo_compiling
 
 from ._calls import Call, Function
+from ._context import needs_gradient
 from ._fallback import lacks_kernels
 from ._fidelity import stand_in
 from ._inductor import inductor_is_faster
@@ -28,9 +30,9 @@ _FAMILIES = {
 }
 
 
-# PyTorch's global average is a vectorised mean. Below this, a kernel gains less than reaching it takes, with
-# the caches as a convolution leaves them.
-_LEAST_BYTES_TO_AVERAGE = 2 << 20
+# PyTorch vectorises its global average, and its max along one axis without indices or a gradient. Below this,
+# a kernel gains less than reaching it takes, with the caches as a convolution leaves them.
+_LEAST_BYTES = 2 << 20
 _GLOBAL = (1, (1,), (1, 1), (1, 1, 1), [1], [1, 1], [1, 1, 1])
 
 
@@ -39,9 +41,32 @@ def is_small_global_average(module: nn.Module, x: Tensor) -> bool:
     return (
         type(x) is Tensor
         and not is_dynamo_compiling()
-        and x.nbytes < _LEAST_BYTES_TO_AVERAGE
+        and x.nbytes < _LEAST_BYTES
         and module.output_size in _GLOBAL
     )
+
+
+def is_small_line_max(module: nn.Module, x: Tensor) -> bool:
+    """The same of a MaxPool1d. An element counts once for each window that holds it."""
+    if type(x) is not Tensor or is_dynamo_compiling() or module.return_indices or needs_gradient(x):
+        return False
+    kernel, stride = module.kernel_size, module.stride
+    overlap = kernel / stride if type(kernel) is int and type(stride) is int and stride > 0 else math.inf
+    return x.is_cpu and x.is_contiguous() and x.nbytes * overlap < _LEAST_BYTES
+
+
+_SMALL_CALLS = {
+    nn.AdaptiveAvgPool1d: is_small_global_average,
+    nn.AdaptiveAvgPool2d: is_small_global_average,
+    nn.AdaptiveAvgPool3d: is_small_global_average,
+    nn.MaxPool1d: is_small_line_max,
+}
+
+
+def is_small_call(module: nn.Module, x: Tensor) -> bool:
+    """Of one of PyTorch's own modules: whether it would stay with PyTorch after `replace`."""
+    is_small = _SMALL_CALLS.get(type(module))
+    return is_small is not None and is_small(module, x)
 
 
 class OnPoolc(nn.Module):
@@ -78,8 +103,8 @@ def _derive(family: str, rank: int) -> tuple[type[nn.Module], type[nn.Module]]:
             result = self._stand_in(input, *settings)
         return original.forward(self, input) if result is None else result
 
-    def average(self: OnPoolc, input: Tensor) -> Any:
-        if not self.poolc_strict and is_small_global_average(self, input):
+    def pool_unless_small(self: OnPoolc, input: Tensor) -> Any:
+        if not self.poolc_strict and _SMALL_CALLS[original](self, input):
             return original.forward(self, input)
         return pool(self, input)
 
@@ -90,7 +115,7 @@ def _derive(family: str, rank: int) -> tuple[type[nn.Module], type[nn.Module]]:
         return original.forward(self, input, indices, output_size) if result is None else result
 
     # TorchScript compiles the source of the function that is wrapped, and so gets PyTorch's operator.
-    own: Any = unpool if family == "MaxUnpool" else average if family == "AdaptiveAvgPool" else pool
+    own: Any = unpool if family == "MaxUnpool" else pool_unless_small if original in _SMALL_CALLS else pool
     forward = wraps(original.forward)(own)
     members = {"forward": forward, "function": Function(function, rank)}
     return original, type(

@@ -12,13 +12,12 @@ from ._calls import FUNCTIONS, Call
 from ._fallback import GPU_KERNELS_ARE_PROVEN, serves_gpu
 from ._fidelity import attempt
 from ._inductor import has_convolutions, inductor_is_faster
-from ._modules import REPLACEMENTS, is_small_global_average
+from ._modules import REPLACEMENTS, is_small_call
 from ._plan import NoKernel
 from ._replace import is_replaced, survey
 from ._watch import Sighting, watch
 
 _TIMED_CALLS = 7
-_AVERAGES = (nn.AdaptiveAvgPool1d, nn.AdaptiveAvgPool2d, nn.AdaptiveAvgPool3d)
 
 
 class Entry(NamedTuple):
@@ -84,8 +83,8 @@ class _Reporter:
         reason = self.reasons[id(module)]
         if reason is not None or id(module) in self.strict:
             return reason
-        if type(module) in _AVERAGES and is_small_global_average(module, x):
-            return "it is faster at so small a global average"
+        if is_small_call(module, x):
+            return "it is faster at so small a call"
         return TOO_SLIGHT if gains_too_little(module, x) else None
 
     def _reason_of_modules(self, modules: tuple[nn.Module, ...], x: Tensor) -> str | None:
