@@ -200,11 +200,14 @@ def time_sizes(options: argparse.Namespace) -> None:
     images: list[list[tuple[int, ...]]] = [[(1, 3, h, w), (1, 3, w, h)] for h, w in sides]
     sounds: list[list[tuple[int, ...]]] = [[(1, 1, n), (1, 1, n + 1024)] for n in lengths]
     print("| model | pools | kernels | speed-up over all sizes | for a later size |\n| --- |" + " --: |" * 4)
-    for name, model, shapes in (
+    networks = (
         ("MobileNetV3", torchvision.models.mobilenet_v3_small().eval(), images),
         ("audio network", audio_network().eval(), sounds),
-    ):
-        models, before, times = (model, replaced_copy(model)), poolc.counters()["kernels"], []
+    )
+    for strict, (name, model, shapes) in product((False, True), networks):
+        models = model, replaced_copy(model, strict)
+        name += ", `strict=True`" * strict
+        before, times = poolc.counters()["kernels"], []
         for number, pair in enumerate(shapes):
             inputs = [torch.randn(shape) for shape in rng.sample(pair, 2)]
             times.append(time_round(number, *map(partial, [infer] * 2, models, inputs)))
