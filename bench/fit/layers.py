@@ -66,7 +66,7 @@ def draw_layer(rng: random.Random) -> dict[str, object] | None:
 
 def pictures() -> list[dict[str, object]]:
     """Filters of large planes, which outgrow every cache. There the order of memory decides."""
-    filters = [(3, {}), (5, {}), (9, {}), (15, {}), (31, {})]
+    filters: list[tuple[int, dict[str, str]]] = [(3, {}), (5, {}), (9, {}), (15, {}), (31, {})]
     layers: list[dict[str, object]] = []
     for op, more in ("max", [(7, {"dtype": "u16"})]), ("avg", [(3, {"nan": "skip"}), (7, {"dtype": "u8"})]):
         for kernel, keys in [*filters, *more]:

@@ -76,6 +76,16 @@ static void note_roles(struct kernel_printer *k, const struct ir_node *node)
         k->notes[node->a->id].role = node->variable->name;
 }
 
+static void note_access(struct kernel_printer *k, const struct ir_node *access)
+{
+    const struct ir_buffer *buffer = access->buffer, *first = k->kernel->buffers;
+    k->buffer_used[buffer - first] = true;
+    if (access->op == IR_LOAD && buffer->kind == IR_SCRATCH)
+        k->buffer_read[buffer - first] = true;
+    if (ir_may_read_margins(access))
+        k->buffer_read[buffer->margins - first] = true;
+}
+
 static void survey(struct kernel_printer *k, const struct ir_block *block)
 {
     for (const struct ir_node *node = block->first; node; node = node->next) {
@@ -90,11 +100,7 @@ static void survey(struct kernel_printer *k, const struct ir_block *block)
         note_use(k, node->c, block);
         note_roles(k, node);
         if (node->buffer)
-            k->buffer_used[node->buffer - k->kernel->buffers] = true;
-        if (node->op == IR_LOAD && node->buffer->kind == IR_SCRATCH)
-            k->buffer_read[node->buffer - k->kernel->buffers] = true;
-        if (ir_may_read_margins(node))
-            k->buffer_read[node->buffer->margins - k->kernel->buffers] = true;
+            note_access(k, node);
         if (node->op == IR_SET)
             k->variables[node->variable->id].sets++;
         k->effects += ir_is_statement(node);

@@ -17,11 +17,12 @@ static const char *const scalar_types[] = {
 static const struct {
     const char *word, *symbol;
 } operators[] = {
-    [IR_ADD] = {"add", "+"}, [IR_SUB] = {"sub", "-"}, [IR_MUL] = {"mul", "*"},  [IR_DIV] = {"div", "/"},
-    [IR_REM] = {"rem", "%"}, [IR_MIN] = {"min", "<"}, [IR_MAX] = {"max", ">"},  [IR_AND] = {"and", "&"},
-    [IR_OR] = {"or", "|"},   [IR_XOR] = {"xor", "^"}, [IR_SHL] = {"shl", "<<"}, [IR_SHR] = {"shr", ">>"},
-    [IR_LT] = {"lt", "<"},   [IR_LE] = {"le", "<="},  [IR_EQ] = {"eq", "=="},   [IR_NE] = {"ne", "!="},
-    [IR_MAXIMUM] = {"max"},  [IR_MINIMUM] = {"min"},
+    [IR_ADD] = {"add", "+"}, [IR_SUB] = {"sub", "-"},      [IR_MUL] = {"mul", "*"},
+    [IR_DIV] = {"div", "/"}, [IR_REM] = {"rem", "%"},      [IR_MIN] = {"min", "<"},
+    [IR_MAX] = {"max", ">"}, [IR_AND] = {"and", "&"},      [IR_OR] = {"or", "|"},
+    [IR_XOR] = {"xor", "^"}, [IR_SHL] = {"shl", "<<"},     [IR_SHR] = {"shr", ">>"},
+    [IR_LT] = {"lt", "<"},   [IR_LE] = {"le", "<="},       [IR_EQ] = {"eq", "=="},
+    [IR_NE] = {"ne", "!="},  [IR_MAXIMUM] = {"max", NULL}, [IR_MINIMUM] = {"min", NULL},
 };
 
 /* Types */

@@ -1,6 +1,7 @@
 """The classes that `replace` gives to the pooling modules of torch.nn."""
 
 import math
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, ClassVar
 
@@ -46,7 +47,7 @@ def is_small_global_average(module: nn.Module, x: Tensor) -> bool:
     )
 
 
-def is_small_line_max(module: nn.Module, x: Tensor) -> bool:
+def is_small_line_max(module: nn.MaxPool1d, x: Tensor) -> bool:
     """The same of a MaxPool1d. An element counts once for each window that holds it."""
     if type(x) is not Tensor or is_dynamo_compiling() or module.return_indices or needs_gradient(x):
         return False
@@ -55,7 +56,7 @@ def is_small_line_max(module: nn.Module, x: Tensor) -> bool:
     return x.is_cpu and x.is_contiguous() and x.nbytes * overlap < _LEAST_BYTES
 
 
-_SMALL_CALLS = {
+_SMALL_CALLS: dict[type[nn.Module], Callable[[Any, Tensor], bool]] = {
     nn.AdaptiveAvgPool1d: is_small_global_average,
     nn.AdaptiveAvgPool2d: is_small_global_average,
     nn.AdaptiveAvgPool3d: is_small_global_average,
