@@ -33,11 +33,13 @@ else
   runtime_sources += files('os/tables_only.c')
 endif
 runtime_args = ['-DBIN_TO_LIB="@0@"'.format(bin_to_lib)]
+# Clang's small code loads constants through the stack. Without a frame pointer, each such push needs unwind data.
+frame_args = on_linux and cc.get_id() == 'clang' ? ['-fno-omit-frame-pointer'] : []
 runtime_lib = static_library(
   'runtime',
   runtime_sources,
   identity_h,
-  c_args: runtime_args + droppable_code,
+  c_args: runtime_args + droppable_code + frame_args,
   dependencies: [system_deps, openmp],
   link_whole: problem_lib,
   include_directories: root,

@@ -60,7 +60,8 @@ static bool salvage_image(struct poolc_runtime *runtime, const char *key, struct
 static bool obtain_image(struct poolc_runtime *runtime, const struct problem *problem, const char *key,
                          struct kernel_image *image, struct poolc_error *error)
 {
-    struct poolc_error cause = {.message = NO_JIT};
+    struct poolc_error cause;
+    error_set(&cause, POOLC_UNAVAILABLE, NULL, NO_JIT);
     enum poolc_status status = runtime->cpu
                                    ? store_obtain(runtime, problem, key, runtime->cpu, image, NULL, &cause)
                                    : POOLC_UNAVAILABLE;
