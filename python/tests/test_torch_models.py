@@ -87,8 +87,10 @@ def test_every_module_keeps_its_values_and_layout(rank, module, way):
 def test_autocast_gives_pytorchs_types(rank, module):
     """PyTorch rounds to bfloat16 at each step."""
     x = torch.randn(2, 3, *[6] * rank).bfloat16()
+    rounds_indices = type(module).__name__.startswith("AdaptiveMax") and module.return_indices
+    ours = P.replace(copy.deepcopy(module), strict=not rounds_indices)
     with torch.autocast("cpu"):
-        assert_close(P.replace(copy.deepcopy(module))(x), module(x), rtol=2**-6, atol=2**-6)
+        assert_close(ours(x), module(x), rtol=2**-6, atol=2**-6)
 
 
 @pytest.mark.parametrize(
