@@ -39,7 +39,7 @@ static void work_out(struct probe *probe)
     }
     if (spec_bind(&spec, input, &fixed, &probe->refusal) == POOLC_OK &&
         problem_check_batch(&fixed.problem, batch, &probe->refusal) == POOLC_OK)
-        tensor_shape(&fixed.problem, &(struct tensor){.pooled = true}, batch, probe->pooled);
+        pooled_shape(&fixed.problem, batch, probe->pooled);
 }
 
 static enum poolc_status judge_answer(const struct probe *probe, const char *what, bool accepted,

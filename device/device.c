@@ -75,7 +75,7 @@ enum poolc_status device_run(const struct device *device, const struct poolc_ker
     struct signature signature = problem_signature(fixed);
     int inputs = signature.inputs, count = inputs + signature.outputs;
     int64_t input[POOLC_MAX_RANK + 2];
-    tensor_shape(fixed, &(struct tensor){.pooled = false}, batch, input);
+    input_shape(fixed, batch, input);
     struct mirror mirrors[POOLC_MAX_TENSORS] = {0};
     void *twins[POOLC_MAX_TENSORS] = {0};
     unsigned result = 0;

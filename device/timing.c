@@ -28,7 +28,7 @@ enum poolc_status device_buffers_create(struct device_buffers *buffers, const st
     struct timing_buffers sample;
     enum poolc_status status = timing_buffers_create(&sample, problem, 1, error);
     *buffers = (struct device_buffers){.device = device, .inputs = sample.inputs};
-    tensor_shape(problem, &(struct tensor){.pooled = false}, batch, buffers->input);
+    input_shape(problem, batch, buffers->input);
     buffers->total_bytes = sample.total_bytes * batch;
     struct signature signature = problem_signature(problem);
     unsigned result = 0;

@@ -11,11 +11,6 @@ bool spec_is_open(const struct named_spec *spec)
     return spec->problem.open || spec->batch == POOLC_OPEN;
 }
 
-int input_shape(const struct problem *problem, int64_t batch, int64_t input[MOST_AXES])
-{
-    return tensor_shape(problem, &(struct tensor){.pooled = false}, batch, input);
-}
-
 const char *input_text(const int64_t *input, int axes, char text[INPUT_TEXT_SIZE])
 {
     for (int i = 0, length = 0; i < axes; i++)

@@ -5,13 +5,10 @@
 
 #include "files/spec_file.h"
 
-enum { MOST_AXES = POOLC_MAX_RANK + 2, INPUT_TEXT_SIZE = 21 * MOST_AXES };
+enum { INPUT_TEXT_SIZE = 21 * MOST_AXES };
 
 /* Whether any entry of its input is open, be it only the batch. The spec must not be refused. */
 bool spec_is_open(const struct named_spec *spec);
-
-/* Writes the shape, with POOLC_OPEN for each open entry, and returns its number of axes. */
-int input_shape(const struct problem *problem, int64_t batch, int64_t input[MOST_AXES]);
 
 /* Writes a shape as in "1,64,112,112", and returns `text`. */
 const char *input_text(const int64_t *input, int axes, char text[INPUT_TEXT_SIZE]);

@@ -2,22 +2,18 @@
  * user's strides and pads, which the canonical problem may have changed. */
 #include "files/spec_file.h"
 #include "files/spec_keys.h"
+#include "problem/open.h"
 
 #include <math.h>
 #include <string.h>
 
-/* "global" and "same" become numbers only where the sizes are known. */
-static bool has_fixed_axes(const struct problem *problem)
-{
-    return problem->open == problem->open_channels;
-}
-
-/* Works out the defaults that depend on other keys. */
+/* Works out the defaults that depend on other keys. "global" and "same" become numbers only where the sizes
+ * are known. */
 static struct poolc_spec resolve(const struct named_spec *named)
 {
     struct poolc_spec spec = named->spec;
     const struct problem *problem = &named->problem;
-    spec.global &= !has_fixed_axes(problem);
+    spec.global &= has_open_axis(problem);
     spec.ceil_mode &= spec.pad_mode == POOLC_PAD_EXPLICIT;
     spec.indices = (int32_t)problem->indices;
     if (!problem->open && named->batch != POOLC_OPEN) {
@@ -35,7 +31,7 @@ static json_t *list_of(const struct spec_key *key, const struct poolc_spec *spec
                        const struct named_spec *named)
 {
     int64_t shape[POOLC_MAX_RANK + 2];
-    int axes = tensor_shape(&named->problem, &(struct tensor){.pooled = false}, named->batch, shape);
+    int axes = input_shape(&named->problem, named->batch, shape);
     json_t *list = json_array();
     for (int i = 0; key->kind == KEY_INPUT && i < axes; i++)
         json_array_append_new(list, shape[i] == POOLC_OPEN ? json_null() : json_integer(shape[i]));
@@ -67,7 +63,7 @@ static json_t *value_of(const struct spec_key *key, const struct poolc_spec *spe
     const struct problem *problem = &named->problem;
     if (key->kind == KEY_KERNEL && spec->global)
         return json_string("global");
-    if (key->kind == KEY_PAD && spec->pad_mode != POOLC_PAD_EXPLICIT && !has_fixed_axes(problem))
+    if (key->kind == KEY_PAD && spec->pad_mode != POOLC_PAD_EXPLICIT && has_open_axis(problem))
         return json_string(key_word(key, spec->pad_mode));
     switch (key->kind) {
     case KEY_WORD:

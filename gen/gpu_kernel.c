@@ -94,7 +94,7 @@ static bool is_small(const struct gpu_plan *plan, const struct poolc_cuda_rules 
                batch <= NARROW_INDEX_LIMIT / sample_elements(problem);
     struct problem least = least_problem(problem);
     int64_t input[POOLC_CUDA_ENTRIES];
-    tensor_shape(&least, &(struct tensor){.pooled = false}, 1, input);
+    input_shape(&least, 1, input);
     for (int entry = 1; entry < rules->open_entries; entry++)
         input[entry] = problem->open >> entry & 1 ? 1 : input[entry];
     return poolc_cuda_usual_samples(&(struct poolc_cuda_call){.rules = rules, .input = input}) > 0;

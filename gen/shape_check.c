@@ -6,7 +6,7 @@
 
 #include <assert.h>
 
-enum { NODE_BUDGET = 8192, MAX_ENTRIES = POOLC_MAX_RANK + 2 };
+enum { NODE_BUDGET = 8192 };
 
 struct request {
     const struct problem *problem;
@@ -17,8 +17,8 @@ struct request {
 struct check {
     struct ir *ir;
     const struct problem *problem;
-    struct ir_node *x[MAX_ENTRIES], *y[MAX_ENTRIES]; /* the two shapes */
-    int blocks;                                      /* that `require` has opened */
+    struct ir_node *x[MOST_AXES], *y[MOST_AXES]; /* the two shapes */
+    int blocks;                                  /* that `require` has opened */
 };
 
 /* What follows runs only if the condition holds, and so may rely on it. */
@@ -53,8 +53,8 @@ static void read_shape(struct check *check, const struct ir_buffer *input, int64
 {
     struct ir *ir = check->ir;
     const struct problem *problem = check->problem;
-    int64_t shape[MAX_ENTRIES], least[MAX_ENTRIES] = {0, 1, 1, 1, 1};
-    int entries = tensor_shape(problem, &(struct tensor){.pooled = false}, batch, shape);
+    int64_t shape[MOST_AXES], least[MOST_AXES] = {0, 1, 1, 1, 1};
+    int entries = input_shape(problem, batch, shape);
     assert(entries > 2);
     for (int axis = AXIS_COUNT - problem->rank; axis < AXIS_COUNT; axis++)
         least[problem_entry(problem, axis)] = least_size(&problem->axes[axis]);
@@ -80,7 +80,7 @@ static void find_output_shape(struct check *check)
 {
     struct ir *ir = check->ir;
     const struct problem *problem = check->problem;
-    for (int i = 0; i < MAX_ENTRIES; i++)
+    for (int i = 0; i < MOST_AXES; i++)
         check->y[i] = check->x[i];
     for (int i = AXIS_COUNT - problem->rank; i < AXIS_COUNT; i++) {
         const struct axis *axis = &problem->axes[i];

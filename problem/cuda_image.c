@@ -13,17 +13,12 @@ int cuda_variant_count(const struct poolc_cuda_rules *rules)
     return rules->open_entries ? POOLC_CUDA_VARIANTS : POOLC_CUDA_HUGE;
 }
 
-int64_t tensor_sample_pitch(const struct problem *problem, const struct tensor *tensor)
-{
-    return problem_plane(problem, tensor->pooled) * tensor->buffer_channels;
-}
-
 int64_t cuda_plan_launch(const struct problem *fixed, const struct poolc_cuda_rules *rules,
                          void *const *tensors, int64_t first, int64_t batch, struct poolc_cuda_launch *launch)
 {
     int64_t input[POOLC_CUDA_ENTRIES], output[POOLC_CUDA_ENTRIES];
-    tensor_shape(fixed, &(struct tensor){.pooled = false}, batch, input);
-    tensor_shape(fixed, &(struct tensor){.pooled = true}, batch, output);
+    input_shape(fixed, batch, input);
+    pooled_shape(fixed, batch, output);
     struct poolc_cuda_call call = {.rules = rules, .input = input, .output = output};
     for (int i = 0; tensors && i < rules->tensor_count; i++)
         call.tensors[i] = tensors[i];

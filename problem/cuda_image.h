@@ -7,7 +7,6 @@
 #include "problem/cuda_launch.h"
 
 struct problem;
-struct tensor;
 
 enum { CUDA_OLDEST_ARCH = 75 };
 
@@ -21,9 +20,6 @@ int cuda_variant_count(const struct poolc_cuda_rules *rules);
 int64_t cuda_plan_launch(const struct problem *fixed, const struct poolc_cuda_rules *rules,
                          void *const *tensors, int64_t first, int64_t batch,
                          struct poolc_cuda_launch *launch);
-
-/* The elements from one sample of a tensor to the next. */
-int64_t tensor_sample_pitch(const struct problem *problem, const struct tensor *tensor);
 
 /* Whether a target's name is that of a GPU architecture, known or not, rather than of a CPU. */
 bool is_cuda_arch(const char *target);

@@ -230,9 +230,14 @@ static bool is_padded(const struct problem *problem)
     return false;
 }
 
+bool problem_has_winners(const struct problem *problem)
+{
+    return op_has_winner(problem->op) || problem->p == INFINITY;
+}
+
 static bool border_matters(const struct problem *problem)
 {
-    if (!op_has_winner(problem->op) && problem->p != INFINITY)
+    if (!problem_has_winners(problem))
         return is_padded(problem);
     for (const struct axis *axis = problem->axes; axis < problem->axes + AXIS_COUNT; axis++)
         if (!axis_border_only_repeats(axis, problem->border))

@@ -5,7 +5,7 @@
 #include "problem/error.h"
 
 #define MAX_ELEMENTS ((int64_t)1 << 40)
-enum { MAX_TAP_INDICES = 256 };
+enum { MAX_TAP_INDICES = 256, MOST_AXES = POOLC_MAX_RANK + 2 /* of a tensor */ };
 
 enum { AXIS_D, AXIS_H, AXIS_W, AXIS_COUNT };
 
@@ -125,7 +125,14 @@ int64_t saturating_product(int64_t a, int64_t b);
 /* Writes the shape in memory order, batch first, and returns its number of axes. An entry that depends on an
  * open size is POOLC_OPEN. */
 int tensor_shape(const struct problem *problem, const struct tensor *tensor, int64_t batch,
-                 int64_t shape[POOLC_MAX_RANK + 2]);
+                 int64_t shape[MOST_AXES]);
+
+/* The same for x and for y, whether or not the pass has them. */
+int input_shape(const struct problem *problem, int64_t batch, int64_t shape[MOST_AXES]);
+int pooled_shape(const struct problem *problem, int64_t batch, int64_t shape[MOST_AXES]);
+
+/* The elements from one sample of a tensor to the next. */
+int64_t tensor_sample_pitch(const struct problem *problem, const struct tensor *tensor);
 
 /* The tensor's own elements, without the gaps of a slice. */
 int64_t tensor_elements(const struct problem *problem, const struct tensor *tensor, int64_t batch);
@@ -168,6 +175,9 @@ static inline bool op_has_winner(enum poolc_op op)
 {
     return op == POOLC_MAX || op == POOLC_MIN;
 }
+
+/* Those, and lp with an infinite p, whose winner is the tap of the largest magnitude. */
+bool problem_has_winners(const struct problem *problem);
 
 extern const char *const op_names[], *const pass_names[];
 const char *layout_name(enum poolc_layout layout, int rank);

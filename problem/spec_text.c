@@ -109,7 +109,7 @@ static void put_problem(struct writer *writer, const struct problem *problem, in
 {
     struct poolc_spec spec = problem_to_spec(problem);
     int64_t shape[POOLC_MAX_RANK + 2];
-    tensor_shape(problem, &(struct tensor){.pooled = false}, batch, shape);
+    input_shape(problem, batch, shape);
     bool was_in_quant = false;
     EACH_KEY (key) {
         bool in_quant = writer->json && key->flags & KEY_IN_QUANT && !key_misfit(key, &spec);

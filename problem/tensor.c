@@ -62,7 +62,7 @@ int problem_entry(const struct problem *problem, int axis)
 }
 
 int tensor_shape(const struct problem *problem, const struct tensor *tensor, int64_t batch,
-                 int64_t shape[POOLC_MAX_RANK + 2])
+                 int64_t shape[MOST_AXES])
 {
     shape[0] = batch;
     shape[problem_entry(problem, AXIS_COUNT)] = problem->open_channels ? POOLC_OPEN : problem->channels;
@@ -72,6 +72,21 @@ int tensor_shape(const struct problem *problem, const struct tensor *tensor, int
         shape[problem_entry(problem, i)] = open ? POOLC_OPEN : tensor->pooled ? axis->out : axis->size;
     }
     return problem->rank + 2;
+}
+
+int input_shape(const struct problem *problem, int64_t batch, int64_t shape[MOST_AXES])
+{
+    return tensor_shape(problem, &(struct tensor){.pooled = false}, batch, shape);
+}
+
+int pooled_shape(const struct problem *problem, int64_t batch, int64_t shape[MOST_AXES])
+{
+    return tensor_shape(problem, &(struct tensor){.pooled = true}, batch, shape);
+}
+
+int64_t tensor_sample_pitch(const struct problem *problem, const struct tensor *tensor)
+{
+    return problem_plane(problem, tensor->pooled) * tensor->buffer_channels;
 }
 
 int64_t tensor_elements(const struct problem *problem, const struct tensor *tensor, int64_t batch)

@@ -28,7 +28,7 @@ void kernel_init(struct poolc_kernel *kernel, const struct kernel_kind *kind, co
                                     .max_batch = problem->open ? MAX_OPEN_BATCH : largest_batch(problem),
                                     .signature = problem_signature(problem),
                                     .problem = *problem};
-    tensor_shape(problem, &(struct tensor){.pooled = false}, 0, kernel->input);
+    input_shape(problem, 0, kernel->input);
     problem_key(problem, kernel->key);
 }
 

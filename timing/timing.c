@@ -48,7 +48,7 @@ enum poolc_status timing_buffers_create(struct timing_buffers *buffers, const st
     if (status == POOLC_OK)
         status = data_fill(&operands, DATA_PLAIN, 0, error);
     *buffers = (struct timing_buffers){.inputs = operands.signature.inputs, .count = operands.count};
-    tensor_shape(problem, &(struct tensor){.pooled = false}, batch, buffers->input);
+    input_shape(problem, batch, buffers->input);
     for (int i = 0; status == POOLC_OK && i < operands.count; i++) {
         size_t span = tensor_bytes(problem, &operands.signature.tensors[i], batch);
         if (posix_memalign(&buffers->tensors[i], 64, span) != 0) {

@@ -226,7 +226,7 @@ enum poolc_status data_fill(struct operands *operands, enum data_kind kind, uint
     fill_array(&operands->arrays[0], plain_dy ? DATA_PLAIN : kind, &random);
 
     /* The long sums of a max gradient are at peaks, which a flat x lacks. */
-    if (kind == DATA_FLAT && (op_has_winner(problem->op) || problem->p == INFINITY))
+    if (kind == DATA_FLAT && problem_has_winners(problem))
         kind = DATA_PLAIN;
     if (reads_x)
         fill_array(&operands->arrays[1], kind, &random);

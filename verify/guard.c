@@ -66,7 +66,7 @@ static enum poolc_status run_round(struct operands *operands, guarded_call *call
     struct buffer buffers[POOLC_MAX_TENSORS] = {0};
     void *tensors[POOLC_MAX_TENSORS + 1] = {0};
     int64_t input[POOLC_MAX_RANK + 2];
-    tensor_shape(operands->problem, &(struct tensor){.pooled = false}, operands->batch, input);
+    input_shape(operands->problem, operands->batch, input);
     tensors[operands->count] = input;
     enum poolc_status status = POOLC_OK;
     for (int i = 0; status == POOLC_OK && i < operands->count; i++) {

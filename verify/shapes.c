@@ -7,8 +7,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { MOST_ENTRIES = POOLC_MAX_RANK + 2 };
-
 /* In the units of checking_work. */
 enum {
     USUAL_WORK = 6000,
@@ -32,9 +30,9 @@ struct drawing {
     const struct problem *problem;
     struct random random;
     int count;
-    struct entry entries[MOST_ENTRIES];
+    struct entry entries[MOST_AXES];
     int64_t least_work;
-    int64_t kept[MOST_ENTRIES]; /* growth that is not cut back */
+    int64_t kept[MOST_AXES]; /* growth that is not cut back */
     struct shape_list *list;
 };
 
@@ -67,7 +65,7 @@ static struct entry open_axis_entry(const struct problem *problem, int spec_axis
     struct entry entry = {.open = true, .axis = spec_axis, .least = 1, .step = 1};
     if (axis->rule >= RULE_GLOBAL)
         return entry;
-    int64_t extent = axis->dilation * (axis->kernel - 1) + 1;
+    int64_t extent = axis_extent(axis);
     int64_t overhang = axis->before + axis->after + (axis->rule == RULE_CEIL ? axis->stride - 1 : 0);
     entry.least = next_valid(problem, spec_axis, MAX(1, extent - overhang), TRIES);
     if (!entry.least)
@@ -80,8 +78,8 @@ static struct entry open_axis_entry(const struct problem *problem, int spec_axis
 static void describe_entries(struct drawing *drawing, int64_t batch)
 {
     const struct problem *problem = drawing->problem;
-    int64_t shape[MOST_ENTRIES];
-    drawing->count = tensor_shape(problem, &(struct tensor){.pooled = false}, batch, shape);
+    int64_t shape[MOST_AXES];
+    drawing->count = input_shape(problem, batch, shape);
     for (int i = 0; i < drawing->count; i++) {
         bool open = shape[i] == POOLC_OPEN;
         drawing->entries[i] =
@@ -174,7 +172,7 @@ static int64_t draw_near_lanes(struct drawing *drawing, const struct entry *entr
 
 static void add_usual_shape(struct drawing *drawing)
 {
-    int64_t growth[MOST_ENTRIES] = {draw_steps(drawing, drawing->entries, 0, 2)};
+    int64_t growth[MOST_AXES] = {draw_steps(drawing, drawing->entries, 0, 2)};
     for (int i = 1; i < drawing->count; i++) {
         const struct entry *entry = &drawing->entries[i];
         growth[i] = entry->has_lanes && random_percent(&drawing->random, 65)
@@ -188,7 +186,7 @@ static void add_usual_shape(struct drawing *drawing)
  * work. */
 static int64_t keep_interior(struct drawing *drawing)
 {
-    int64_t shape[MOST_ENTRIES] = {0};
+    int64_t shape[MOST_AXES] = {0};
     for (int i = 0; i < drawing->count; i++) {
         const struct entry *entry = &drawing->entries[i];
         drawing->kept[i] = entry->axis >= 0 ? (entry->border + 2) * entry->step : 0;
@@ -202,7 +200,7 @@ static int64_t keep_interior(struct drawing *drawing)
 
 static void add_large_shape(struct drawing *drawing)
 {
-    int64_t growth[MOST_ENTRIES] = {draw_steps(drawing, drawing->entries, 0, 1)};
+    int64_t growth[MOST_AXES] = {draw_steps(drawing, drawing->entries, 0, 1)};
     for (int i = 1; i < drawing->count; i++) {
         const struct entry *entry = &drawing->entries[i];
         int64_t steps = entry->has_lanes ? 140 : entry->axis >= 0 ? 10 : 1;
@@ -216,7 +214,7 @@ static void add_large_shape(struct drawing *drawing)
 /* A long axis outgrows a kernel's scratch, and is cut into several work units. */
 static void add_long_shape(struct drawing *drawing, int long_entry)
 {
-    int64_t growth[MOST_ENTRIES] = {0};
+    int64_t growth[MOST_AXES] = {0};
     for (int i = 1; i < drawing->count; i++) {
         int64_t steps = i == long_entry ? (int64_t)256 << random_between(&drawing->random, 0, 6) : 1;
         growth[i] = draw_steps(drawing, &drawing->entries[i], steps - 1, 2 * steps);
@@ -236,7 +234,7 @@ enum poolc_status shapes_draw(const struct problem *problem, int64_t batch, uint
     struct drawing drawing = {.problem = problem, .random = random_stream(seed, stream), .list = list};
     describe_entries(&drawing, batch);
 
-    int64_t growth[MOST_ENTRIES] = {0};
+    int64_t growth[MOST_AXES] = {0};
     *list = (struct shape_list){.count = 1};
     drawing.least_work = grow(&drawing, growth, list->shapes[0]);
     if (drawing.least_work < 0)

@@ -57,7 +57,6 @@ struct poolc_cuda_geometry gpu_geometry(const struct nest *nest, const struct gp
 /* As nest_farthest_index, by the entries of the shape. */
 struct poolc_cuda_limits gpu_limits(const struct nest *nest, const struct gpu_schedule *schedule)
 {
-    enum { ADAPTIVE_MARGIN = 4 };
     const struct problem *problem = nest->problem;
     struct poolc_cuda_limits limits = {.most_elements = NARROW_INDEX_LIMIT - 1};
     if (nest->usual.taps && !problem->open_channels)

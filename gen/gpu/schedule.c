@@ -207,7 +207,7 @@ static bool divisors_vary_along_row(const struct nest *nest)
     const struct axis *axis = &nest->maps[AXIS_W].axis;
     if (!nest_divides(nest) || problem->pass != POOLC_FORWARD || problem->divisor)
         return false;
-    int64_t end = (axis->out - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1 - axis->before;
+    int64_t end = (axis->out - 1) * axis->stride + axis_extent(axis) - axis->before;
     return problem->include_pad ? end > axis->size + axis->after
                                 : axis->adaptive || axis->before || end > axis->size;
 }

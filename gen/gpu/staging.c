@@ -18,9 +18,8 @@ static struct ir_range staged_range(struct ir *ir, const struct axis_map *map, s
         return (struct ir_range){ir_index(ir, 0), map_sources(ir, map)};
     if (map->transposed || axis->adaptive)
         return sources_reached(ir, map, outputs);
-    struct ir_node *first = ir_sub(ir, ir_times(ir, outputs.first, axis->stride), axis_before(ir, axis));
-    struct ir_node *end =
-        ir_plus(ir, first, (length - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1);
+    struct ir_node *first = window_start(ir, axis, outputs.first);
+    struct ir_node *end = ir_plus(ir, first, (length - 1) * axis->stride + axis_extent(axis));
     return (struct ir_range){ir_binary_int(ir, IR_MAX, first, 0),
                              ir_binary(ir, IR_MIN, end, map_sources(ir, map))};
 }

@@ -108,8 +108,7 @@ static struct partial reduce_share(const struct window *window, const struct tea
     struct ir *ir = stage->ir;
     int count = loads_per_round(window, teams);
     struct ir_node *each_round = ir_times(ir, teams->members, count);
-    struct ir_node *rounds =
-        ir_binary(ir, IR_DIV, ir_add(ir, window->loads, ir_plus(ir, each_round, -1)), each_round);
+    struct ir_node *rounds = ir_quotient_up(ir, window->loads, each_round);
     int64_t most_loads = window->loads->op == IR_CONSTANT
                              ? window->loads->low
                              : smaller(nest_taps(stage->nest),
@@ -292,8 +291,7 @@ void share_among_teams(const struct stage *stage, const struct region *region,
     struct ir *ir = stage->ir;
     struct teams teams = form_teams(ir, schedule);
     struct ir_node *in_block = ir_binary(ir, IR_DIV, ir_index(ir, schedule->threads), teams.members);
-    struct ir_node *turns =
-        ir_binary(ir, IR_DIV, ir_add(ir, count_tiles(stage, region), ir_plus(ir, in_block, -1)), in_block);
+    struct ir_node *turns = ir_quotient_up(ir, count_tiles(stage, region), in_block);
     struct ir_node *turn = ir_begin_loop(ir, "turn", ir_index(ir, 0), turns);
     struct ir_node *team = ir_add(ir, ir_mul(ir, turn, in_block), teams.team);
     struct box tile;

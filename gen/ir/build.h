@@ -86,8 +86,9 @@ static inline struct ir_node *ir_times(struct ir *ir, struct ir_node *a, int64_t
     return ir_binary_int(ir, IR_MUL, a, b);
 }
 
-/* For indices: a / b rounded up, with a >= 0; and a held within [low, high]. */
+/* For indices: a / b rounded up, with a >= 0 and b a number or a value; and a held within [low, high]. */
 struct ir_node *ir_divide_up(struct ir *ir, struct ir_node *a, int64_t b);
+struct ir_node *ir_quotient_up(struct ir *ir, struct ir_node *a, struct ir_node *b);
 struct ir_node *ir_clamp(struct ir *ir, struct ir_node *a, int64_t low, int64_t high);
 
 /* Returns an index less its constant term, and writes that to `constant`. */

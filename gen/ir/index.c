@@ -181,6 +181,11 @@ struct ir_node *ir_divide_up(struct ir *ir, struct ir_node *a, int64_t b)
     return ir_binary_int(ir, IR_DIV, ir_plus(ir, a, b - 1), b);
 }
 
+struct ir_node *ir_quotient_up(struct ir *ir, struct ir_node *a, struct ir_node *b)
+{
+    return ir_binary(ir, IR_DIV, ir_add(ir, a, ir_plus(ir, b, -1)), b);
+}
+
 struct ir_node *ir_clamp(struct ir *ir, struct ir_node *a, int64_t low, int64_t high)
 {
     return ir_binary_int(ir, IR_MIN, ir_binary_int(ir, IR_MAX, a, low), high);

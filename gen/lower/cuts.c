@@ -22,11 +22,6 @@ struct ir_node *sample_bytes(const struct stage *stage)
     return bytes;
 }
 
-static struct ir_node *quotient_up(struct ir *ir, struct ir_node *a, struct ir_node *b)
-{
-    return ir_binary(ir, IR_DIV, ir_add(ir, a, ir_plus(ir, b, -1)), b);
-}
-
 /* What cut_for_threads does with fixed sizes. Once a side is cut, those within it stay whole if it has enough
  * units, or if they are small enough. */
 static void cut_elastically(const struct stage *stage, struct cuts *cuts)
@@ -41,10 +36,10 @@ static void cut_elastically(const struct stage *stage, struct cuts *cuts)
         struct ir_node *length = cuts->length[side];
         if (length->high <= grain)
             continue;
-        struct ir_node *wanted = quotient_up(ir, length, ir_binary(ir, IR_MAX, pieces, one));
+        struct ir_node *wanted = ir_quotient_up(ir, length, ir_binary(ir, IR_MAX, pieces, one));
         wanted = ir_binary_int(ir, IR_MAX, wanted, shortest_unit(stage->nest, &stage->schedule, side));
         cuts->size[side] = ir_times(ir, ir_divide_up(ir, wanted, grain), grain);
-        cuts->count[side] = ir_binary(ir, IR_MAX, quotient_up(ir, length, cuts->size[side]), one);
+        cuts->count[side] = ir_binary(ir, IR_MAX, ir_quotient_up(ir, length, cuts->size[side]), one);
         pieces = ir_binary(ir, IR_DIV, pieces, cuts->count[side]);
         /* A plane that no cache holds is cut even so, or a carry would run down its whole length. */
         struct ir_node *enough =

@@ -63,10 +63,10 @@ static struct ir_node *count_in_lanes(const struct stage *stage, const struct la
     /* How far the first lane's window begins too early, and the last lane's ends too late. */
     struct ir_range counted = counted_positions(stage, axis);
     int64_t spread = lanes->distance[lanes->count - 1] * axis->stride;
-    struct ir_node *start = ir_sub(ir, ir_times(ir, window, axis->stride), axis_before(ir, axis));
+    struct ir_node *start = window_start(ir, axis, window);
     struct ir_node *early = ir_binary_int(ir, IR_MAX, ir_sub(ir, counted.first, start), 0);
-    struct ir_node *late = ir_add(
-        ir, start, ir_sub(ir, ir_index(ir, spread + (axis->kernel - 1) * axis->dilation + 1), counted.end));
+    struct ir_node *late =
+        ir_add(ir, start, ir_sub(ir, ir_index(ir, spread + axis_extent(axis)), counted.end));
     late = ir_binary_int(ir, IR_MAX, late, 0);
     struct ir_node *before = lane_quotients(lanes, early, -axis->stride, axis->dilation - 1, axis->dilation);
     struct ir_node *after =

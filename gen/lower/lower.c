@@ -4,7 +4,6 @@
 #include "gen/lower/position.h"
 #include "gen/lower/scatter.h"
 #include "gen/lower/walk.h"
-#include "problem/cuda_image.h"
 
 /* A run that moves more than this leaves little of its output in any cache. */
 enum { CACHED_BYTES = 32 << 20 };

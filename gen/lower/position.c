@@ -12,7 +12,7 @@ static struct ir_node *residue(struct ir *ir, struct ir_node *a, int64_t b)
     return ir_binary_int(ir, IR_REM, a, b);
 }
 
-static struct ir_node *window_start(struct ir *ir, const struct axis *axis, struct ir_node *window)
+struct ir_node *window_start(struct ir *ir, const struct axis *axis, struct ir_node *window)
 {
     return ir_sub(ir, ir_times(ir, window, axis->stride), axis_before(ir, axis));
 }
@@ -43,9 +43,8 @@ static struct ir_range open_sources_between(struct ir *ir, const struct axis_map
         return (struct ir_range){ir_mul(ir, first, global_length(ir, &map->axis)),
                                  ir_mul(ir, end, global_length(ir, &map->axis))};
     struct ir_node *sources = map_sources(ir, map), *outputs = map_outputs(ir, map);
-    struct ir_node *rounded_up = ir_add(ir, ir_mul(ir, end, sources), ir_plus(ir, outputs, -1));
     return (struct ir_range){ir_binary(ir, IR_DIV, ir_mul(ir, first, sources), outputs),
-                             ir_binary(ir, IR_DIV, rounded_up, outputs)};
+                             ir_quotient_up(ir, ir_mul(ir, end, sources), outputs)};
 }
 
 /* From the first source that may be a tap of `first` to the last that may be one of `last`. */

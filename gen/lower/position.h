@@ -8,6 +8,9 @@ struct ir_taps {
     struct ir_node *first, *count;
 };
 
+/* The position of a sliding window's first tap, which is negative in the padding. */
+struct ir_node *window_start(struct ir *ir, const struct axis *axis, struct ir_node *window);
+
 /* The taps of a window that lie within `bounds`. */
 struct ir_taps window_taps(struct ir *ir, const struct axis *axis, struct ir_node *window,
                            struct ir_range bounds);

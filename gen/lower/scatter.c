@@ -252,9 +252,7 @@ static struct box windows_over(const struct scatter *scatter)
         windows.sides[axis] = range_up_to(ir, map_sources(ir, map));
         if (outermost) {
             struct ir_node *pitch = positions_from(stage, axis + 1);
-            struct ir_node *end =
-                ir_binary(ir, IR_DIV,
-                          ir_add(ir, ir_plus(ir, scatter->band_first, band), ir_plus(ir, pitch, -1)), pitch);
+            struct ir_node *end = ir_quotient_up(ir, ir_plus(ir, scatter->band_first, band), pitch);
             struct ir_range rows = {ir_binary(ir, IR_DIV, scatter->band_first, pitch),
                                     ir_binary(ir, IR_MIN, end, map_outputs(ir, map))};
             windows.sides[axis] = sources_reached(ir, map, rows);

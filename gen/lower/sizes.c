@@ -2,16 +2,11 @@
 
 #include "gen/plan/integer.h"
 
-static bool pads_to_same(const struct axis *axis)
-{
-    return axis->rule == RULE_SAME_UPPER || axis->rule == RULE_SAME_LOWER;
-}
-
 struct ir_node *windows_along(struct ir *ir, const struct axis *axis, struct ir_node *size)
 {
     if (axis->rule >= RULE_GLOBAL)
         return ir_index(ir, axis->out);
-    if (pads_to_same(axis))
+    if (axis_pads_to_same(axis))
         return ir_divide_up(ir, size, axis->stride);
     int64_t spare =
         axis->before + axis->after - axis_extent(axis) + (axis->rule == RULE_CEIL ? axis->stride - 1 : 0);

@@ -1,6 +1,7 @@
 #include "gen/lower/tap_table.h"
 
 #include "gen/lower/element.h"
+#include "gen/lower/position.h"
 
 /* Without its sign a negative index is huge, so one comparison checks both ends. */
 struct ir_node *is_within(struct ir *ir, struct ir_node *index, struct ir_node *size)
@@ -41,7 +42,7 @@ static struct ir_node *locate_taps(const struct stage *stage, const struct place
                               ? smaller(tap * axis->dilation, outside)
                               : outside;
         }
-        struct ir_node *start = ir_sub(ir, ir_times(ir, window->at[i], axis->stride), axis_before(ir, axis));
+        struct ir_node *start = window_start(ir, axis, window->at[i]);
         struct ir_node *position = ir_add(ir, ir_splat(ir, ir_convert(ir, type.scalar, start), type.lanes),
                                           ir_ints(ir, type, steps));
         struct ir_node *inside = is_within(ir, position, size);

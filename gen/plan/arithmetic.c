@@ -7,17 +7,12 @@ enum {
     EXACT_TIES_TAPS = 1 << 10, /* f32 still tells a mean of this many from a tie */
 };
 
-static bool has_winners(const struct problem *problem)
-{
-    return op_has_winner(problem->op) || problem->p == INFINITY;
-}
-
 enum reduction_kind reduction_kind_of(const struct problem *problem)
 {
     if (problem->pass == POOLC_UNPOOL)
         return REDUCE_UNPOOL;
     bool forward = problem->pass == POOLC_FORWARD;
-    if (has_winners(problem))
+    if (problem_has_winners(problem))
         return !forward ? REDUCE_MAX_GRADIENT : problem->indices ? REDUCE_ARGMAX : REDUCE_MAX;
     if (problem->op == POOLC_LP)
         return forward ? REDUCE_NORM : problem->p == 1 ? REDUCE_SLOPE : REDUCE_NORM_GRADIENT;
@@ -74,7 +69,7 @@ enum ir_scalar scalar_of(const struct nest *nest, bool narrow_ids)
     const struct problem *problem = nest->problem;
     if (nest->reduction == REDUCE_MAX)
         return compared_scalar(problem);
-    if (has_winners(problem))
+    if (problem_has_winners(problem))
         return routed_scalar(problem->dtype, narrow_ids);
     if (nest->reduction == REDUCE_QUANTISED_AVERAGE)
         return integer_sum_scalar(nest);
@@ -101,7 +96,7 @@ bool nest_finds_largest(const struct nest *nest)
 
 bool nest_has_winners(const struct nest *nest)
 {
-    return has_winners(nest->problem);
+    return problem_has_winners(nest->problem);
 }
 
 bool nest_needs_companions(const struct nest *nest)

@@ -51,10 +51,14 @@ bool axis_has_border(const struct axis *axis)
     return axis->filled_before || axis->filled_after;
 }
 
+bool axis_pads_to_same(const struct axis *axis)
+{
+    return axis->rule == RULE_SAME_UPPER || axis->rule == RULE_SAME_LOWER;
+}
+
 bool axis_pad_varies(const struct axis *axis)
 {
-    if (!axis->open || axis_has_border(axis) ||
-        (axis->rule != RULE_SAME_UPPER && axis->rule != RULE_SAME_LOWER))
+    if (!axis->open || axis_has_border(axis) || !axis_pads_to_same(axis))
         return false;
     int64_t least_total = larger(axis_extent(axis) - axis->stride, 0);
     return (least_total + (axis->rule == RULE_SAME_LOWER)) / 2 != axis->before;

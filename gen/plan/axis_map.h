@@ -42,6 +42,9 @@ struct axis axis_with_border(struct axis axis);
 struct axis axis_without_border(struct axis axis);
 bool axis_has_border(const struct axis *axis);
 
+/* Of an open axis; the pads of a fixed one are numbers already. */
+bool axis_pads_to_same(const struct axis *axis);
+
 /* What an open size decides besides the number of positions: the first pad, and the length of a window. */
 bool axis_pad_varies(const struct axis *axis);
 bool axis_window_varies(const struct axis *axis);

@@ -2,12 +2,9 @@
 
 #include "gen/plan/integer.h"
 #include "gen/plan/typical.h"
+#include "problem/open.h"
 
 #include <math.h>
-
-enum {
-    ADAPTIVE_MARGIN = 4, /* over size * out, for positions that overhang both ends of the product */
-};
 
 struct axis_list {
     struct axis axes[AXIS_COUNT];
@@ -103,8 +100,7 @@ static void choose_scalar(struct nest *nest)
     enum { LEAST_USUAL_TAPS = 1 << 10 };
     bool narrow_ids = weigh_ids(nest);
     nest->scalar = scalar_of(nest, narrow_ids);
-    nest->usual.narrow_ids =
-        nest->problem->open != nest->problem->open_channels && nest->scalar != scalar_of(nest, false);
+    nest->usual.narrow_ids = has_open_axis(nest->problem) && nest->scalar != scalar_of(nest, false);
     struct nest narrower = *nest;
     for (int64_t taps = INT32_MAX / 2 + 1; nest_windows_vary(nest) && taps >= LEAST_USUAL_TAPS; taps /= 2) {
         narrower.usual.taps = taps;

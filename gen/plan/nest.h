@@ -14,7 +14,10 @@ struct tap_ids {
     bool relative;
 };
 
-enum { NARROW_ID_LIMIT = 1 << 30 };
+enum {
+    NARROW_ID_LIMIT = 1 << 30,
+    ADAPTIVE_MARGIN = 4, /* over size * out, for positions that overhang both ends of the product */
+};
 
 /* A box has the three axes and these two sides. */
 enum { SIDE_INNER = AXIS_COUNT, SIDE_OUTER, SIDE_COUNT };

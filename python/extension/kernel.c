@@ -119,7 +119,7 @@ static enum poolc_status launch(const struct kernel_object *self, int64_t batch,
     if (!self->is_bound)
         return poolc_run(self->kernel, batch, inputs, outputs, options, error);
     int64_t input[POOLC_MAX_RANK + 2];
-    tensor_shape(&self->problem, &(struct tensor){.pooled = false}, batch, input);
+    input_shape(&self->problem, batch, input);
     return poolc_run_sized(self->kernel, input, inputs, outputs, options, error);
 }
 

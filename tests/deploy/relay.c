@@ -137,8 +137,8 @@ static void run(const char *command, char *spec_path, char **tensor_paths)
     memcpy(header.function, function_for(spec)->name, sizeof header.function);
     _Static_assert(sizeof header.key >= POOLC_KEY_SIZE, "a key fits");
     problem_key(&spec->problem, header.key);
-    tensor_shape(&spec->problem, &(struct tensor){.pooled = false}, spec->batch, header.x_shape);
-    tensor_shape(&spec->problem, &(struct tensor){.pooled = true}, spec->batch, header.y_shape);
+    input_shape(&spec->problem, spec->batch, header.x_shape);
+    pooled_shape(&spec->problem, spec->batch, header.y_shape);
     char *request = malloc(size);
     require(request, "out of memory");
     memcpy(memset(request, POISON, size), &header, sizeof header);

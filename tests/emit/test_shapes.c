@@ -14,7 +14,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { SHAPES_PER_SPEC = 1000, ENTRIES = POOLC_MAX_RANK + 2, UNTOUCHED = -77 };
+enum { SHAPES_PER_SPEC = 1000, UNTOUCHED = -77 };
 
 /* From 1 to 2^31-1: small, near a power of two, or of any magnitude. */
 static int64_t draw_size(struct random *random)
@@ -57,12 +57,13 @@ static bool draw_function(struct random *random, struct problem *problem, int64_
     return true;
 }
 
-static void draw_shape(struct random *random, const struct bundle_function *function, int64_t input[ENTRIES])
+static void draw_shape(struct random *random, const struct bundle_function *function,
+                       int64_t input[MOST_AXES])
 {
     static const int64_t extremes[] = {INT64_MIN, POOLC_OPEN,      -1,        0,        0,
                                        1LL << 31, (1LL << 32) + 3, 1LL << 62, INT64_MAX};
     const struct problem *problem = function->problem;
-    int entries = tensor_shape(problem, &(struct tensor){.pooled = false}, function->batch, input);
+    int entries = input_shape(problem, function->batch, input);
     for (int i = 0; i < entries; i++) {
         if (input[i] == POOLC_OPEN || random_percent(random, 2))
             input[i] = draw_size(random);
@@ -89,7 +90,7 @@ static int64_t expect(const struct bundle_function *function, int index_bits, co
         problem_bind(function->problem, input, &fixed, NULL) != POOLC_OK ||
         (index_bits == 32 && problem_check_32_bits(&fixed, input[0], NULL) != POOLC_OK))
         return -1;
-    tensor_shape(&fixed, &(struct tensor){.pooled = true}, input[0], output);
+    pooled_shape(&fixed, input[0], output);
     return input[0];
 }
 
@@ -99,8 +100,9 @@ static int compare(struct random *random, const struct bundle_function *function
 {
     int accepted = 0;
     for (int i = 0; i < SHAPES_PER_SPEC; i++) {
-        int64_t input[ENTRIES] = {0}, batch = UNTOUCHED;
-        int64_t output[ENTRIES] = {UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED}, expected[ENTRIES];
+        int64_t input[MOST_AXES] = {0}, batch = UNTOUCHED;
+        int64_t output[MOST_AXES] = {UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED},
+                expected[MOST_AXES];
         memcpy(expected, output, sizeof output);
         draw_shape(random, function, input);
         check((void *[]){input, output, &batch}, 0, 0);

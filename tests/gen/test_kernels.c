@@ -19,7 +19,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static struct target native_target(void)
 {
@@ -36,14 +35,9 @@ static enum poolc_status run_call(void *context, void *const *tensors, int round
 {
     (void)round, (void)error;
     struct call *call = context;
-    const struct signature *signature = &call->kernel->base.signature;
-    void *arguments[POOLC_MAX_TENSORS + 1];
-    memcpy((void *)arguments, (const void *)tensors,
-           (signature->inputs + signature->outputs) * sizeof *tensors);
-    arguments[signature->inputs + signature->outputs] = call->input;
     int64_t units = call->input[0] * call->kernel->units_per_sample;
-    call->kernel->function(arguments, units / 3, units);
-    call->kernel->function(arguments, 0, units / 3);
+    call->kernel->function(tensors, units / 3, units);
+    call->kernel->function(tensors, 0, units / 3);
     return POOLC_OK;
 }
 
@@ -73,7 +67,7 @@ static void judge_kernel(const struct kernel_request *request, const struct pool
     for (int shapes = 0, tries = 0; shapes < (request->problem->open ? SHAPES : 1) && tries < TRIES;
          tries++) {
         struct call call = {.kernel = (const struct cpu_kernel *)kernel};
-        int count = tensor_shape(usual, &(struct tensor){0}, 1 + (shapes == 2), call.input);
+        int count = input_shape(usual, 1 + (shapes == 2), call.input);
         for (int entry = 1; entry < count && shapes > 0; entry++)
             if (request->problem->open >> entry & 1)
                 call.input[entry] = random_between(&random, 1, shapes == 1 ? tries : call.input[entry] + 2);

@@ -15,7 +15,7 @@ static inline void run_spec_or_open_twin(struct poolc_runtime *runtime, const st
     const struct poolc_kernel *kernel = poolc_find(runtime, &spec, &error);
     ck_assert_msg(kernel, "%s", error.message);
     int64_t input[POOLC_MAX_RANK + 2];
-    tensor_shape(operands->problem, &(struct tensor){.pooled = false}, 1, input);
+    input_shape(operands->problem, 1, input);
     void *tensors[] = {operands->arrays[0].data, operands->arrays[1].data, operands->arrays[2].data};
     ck_assert_int_eq(poolc_run_sized(kernel, input, (const void *const *)tensors,
                                      tensors + operands->signature.inputs, NULL, NULL),
