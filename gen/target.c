@@ -5,7 +5,7 @@
 
 #define CACHES(first, second) .first_cache_kib = (first), .second_cache_kib = (second)
 #define X86_64                                                                                               \
-    .high_products = true, .architecture = ARCH_X86_64, .triple = "x86_64-linux-gnu", .llvm_cpu = "x86-64",  \
+    .high_products = true, .nan_flag = true, .architecture = ARCH_X86_64, .triple = "x86_64-linux-gnu", .llvm_cpu = "x86-64",  \
     .index_bits = 64
 #define SSE X86_64, CACHES(32, 256), .vector_bytes = 16, .vector_registers = 16
 #define AVX2                                                                                                 \

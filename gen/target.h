@@ -25,6 +25,7 @@ struct target {
     bool high_products;    /* one instruction gives the high 16 bits of 16-bit products */
     bool streaming_stores; /* a vector fills a cache line, and can be stored past the caches */
     bool max_keeps_nan;    /* one instruction is a float max that propagates NaN */
+    bool nan_flag;         /* a float max that meets a NaN raises a flag, which stays up */
     bool integer_vectors;  /* vectors flush subnormals to zero, so kernels of float types must do without */
     bool avoids_floats;    /* they may be done in software, so kernels of integer types use none */
     bool small_code;       /* no fact but a wish, which --optimize size sets in a copy */

@@ -184,6 +184,8 @@ static const char *spell_in_place(struct c_printer *printer, const struct c_spel
 
 static const char *operand_list(struct c_printer *printer, const struct c_operation *operation)
 {
+    if (!operation->a.text)
+        return "()";
     const char *pattern = operation->b.text ? "($a, $b)" : "($a)";
     return c_expand(printer, operation->c.text ? "($a, $b, $c)" : pattern, operation);
 }
@@ -191,7 +193,7 @@ static const char *operand_list(struct c_printer *printer, const struct c_operat
 static struct c_operation with_operands(struct c_operation operation, const char *a, const char *b,
                                         const char *c)
 {
-    operation.a = (struct c_value){a, BIND_PRIMARY, operation.a.type};
+    operation.a = (struct c_value){operation.a.text ? a : NULL, BIND_PRIMARY, operation.a.type};
     operation.b = (struct c_value){operation.b.text ? b : NULL, BIND_PRIMARY, operation.b.type};
     operation.c = (struct c_value){operation.c.text ? c : NULL, BIND_PRIMARY, operation.c.type};
     return operation;

@@ -32,7 +32,6 @@ static LLVMValueRef binary(struct translator *t, const struct ir_node *node)
     return by_size ? LLVMBuildFreeze(t->builder, result, "") : result;
 }
 
-/* On floats, this is the pattern that x86 has one instruction for. */
 /* Spelt out in wider lanes, it would merge with a shift that follows and stay wide. */
 static LLVMValueRef high_product(struct translator *t, const struct ir_node *node)
 {
@@ -45,6 +44,8 @@ static LLVMValueRef high_product(struct translator *t, const struct ir_node *nod
 static LLVMValueRef extreme(struct translator *t, const struct ir_node *node)
 {
     static const char *const names[2][2] = {{"llvm.umin", "llvm.umax"}, {"llvm.smin", "llvm.smax"}};
+    if (ir_flags_nan(t->target, node->type))
+        return llvm_flagging_extreme(t, node);
     bool largest = node->op == IR_MAX;
     LLVMValueRef pair[] = {llvm_value(t, node->a), llvm_value(t, node->b)};
     if (!ir_is_float(node->type.scalar))
@@ -305,6 +306,12 @@ static LLVMValueRef translate(struct translator *t, const struct ir_node *node)
         return llvm_call(t, llvm_intrinsic(t, "llvm.x86.sse.sfence", NULL, 0), NULL);
     case IR_PREFETCH:
         return llvm_prefetch(t, node);
+    case IR_GET_STATUS:
+        return llvm_get_status(t);
+    case IR_SET_STATUS:
+        return llvm_set_status(t, node);
+    case IR_MEET_NAN:
+        return llvm_meet_nan(t);
     case IR_GET:
         return LLVMBuildLoad2(t->builder, llvm_type(t, node->type), t->variables[node->variable->id], "");
     case IR_SET:

@@ -16,6 +16,7 @@ struct translator {
     LLVMValueRef function;
     LLVMValueRef first, last;
     LLVMValueRef buffers[IR_MAX_BUFFERS];
+    LLVMValueRef status_slot;
     LLVMValueRef leading_lanes[IR_MAX_LANES]; /* by count */
     LLVMValueRef *values;                     /* by node */
     LLVMValueRef *variables;                  /* their stack slots */
@@ -58,6 +59,13 @@ LLVMValueRef llvm_empty_asm(struct translator *t, const char *constraints, LLVMV
 /* llvm_shuffle.c */
 
 LLVMValueRef llvm_shuffle(struct translator *t, const struct ir_node *node);
+
+/* llvm_status.c */
+
+LLVMValueRef llvm_get_status(struct translator *t);
+LLVMValueRef llvm_set_status(struct translator *t, const struct ir_node *node);
+LLVMValueRef llvm_meet_nan(struct translator *t);
+LLVMValueRef llvm_flagging_extreme(struct translator *t, const struct ir_node *node);
 
 /* llvm_memory.c */
 

@@ -19,6 +19,7 @@ llvm_sources = files(
   'llvm_kernel.c',
   'llvm_memory.c',
   'llvm_shuffle.c',
+  'llvm_status.c',
   'llvm_system.c',
   'llvm_unit.c',
   'llvm_value.c',

@@ -20,6 +20,7 @@ static struct partial load_partial(const struct stage *stage, const struct place
 static void store_result(const struct stage *stage, const struct place *output, struct partial result)
 {
     struct stage whole = *stage->whole;
+    whole.has_second_try = stage->has_second_try;
     whole.probe = stage->probe;
     whole.reduction->store(&whole, output, result);
 }

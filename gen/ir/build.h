@@ -4,7 +4,7 @@
  * indices decide is a constant. So a lowering states each output on its own, with every guard, and what is
  * shared or certain costs nothing. A value is placed where it is first needed, outside the loops that it does
  * not depend on. Only statements keep the order in which they were built: stores, prefetches, ir_get, ir_set,
- * loops and branches. Values may therefore be built in nested calls. */
+ * uses of the status, loops and branches. Values may therefore be built in nested calls. */
 #ifndef POOLC_IR_BUILD_H
 #define POOLC_IR_BUILD_H
 
@@ -158,6 +158,12 @@ void ir_end_streaming(struct ir *ir);
 void ir_pause_streaming(struct ir *ir, bool paused);
 
 void ir_prefetch(struct ir *ir, const struct ir_buffer *buffer, struct ir_node *offset);
+
+/* The float status */
+
+struct ir_node *ir_get_status(struct ir *ir);
+void ir_set_status(struct ir *ir, struct ir_node *status);
+void ir_meet_nan(struct ir *ir);
 
 /* Variables and control */
 

@@ -1,4 +1,4 @@
-/* Variables, loops and branches. */
+/* Variables, the float status, loops and branches. */
 #include "gen/ir/builder.h"
 
 #include <assert.h>
@@ -42,6 +42,21 @@ void ir_tally(struct ir *ir, struct ir_variable *total, struct ir_node *value)
     assert(value->block == ir->block);
     value->tally = ir_fresh(ir, writing(total, ir_add(ir, ir_fresh(ir, reading(total)), value)));
     value->tally->a->pinned = true;
+}
+
+struct ir_node *ir_get_status(struct ir *ir)
+{
+    return ir_statement(ir, (struct ir_node){.op = IR_GET_STATUS, .type = ir_vector(IR_I32, 1), .name = "status"});
+}
+
+void ir_set_status(struct ir *ir, struct ir_node *status)
+{
+    ir_statement(ir, (struct ir_node){.op = IR_SET_STATUS, .type = status->type, .a = status});
+}
+
+void ir_meet_nan(struct ir *ir)
+{
+    ir_statement(ir, (struct ir_node){.op = IR_MEET_NAN, .type = ir_vector(IR_I32, 1)});
 }
 
 /* What follows goes into `block`. */

@@ -14,7 +14,7 @@ bool ir_is_statement(const struct ir_node *node)
 {
     enum ir_op op = node->op;
     return node->body || op == IR_STORE || op == IR_FENCE || op == IR_PREFETCH || op == IR_SET ||
-           op == IR_BARRIER;
+           op == IR_BARRIER || op == IR_SET_STATUS || op == IR_MEET_NAN;
 }
 
 static const struct {
@@ -44,6 +44,13 @@ bool ir_is_float(enum ir_scalar scalar)
 bool ir_is_signed(enum ir_scalar scalar)
 {
     return scalar == IR_I8 || scalar == IR_I16 || scalar == IR_I32 || scalar == IR_I64;
+}
+
+bool ir_flags_nan(const struct target *target, struct ir_type type)
+{
+    enum { NARROWEST_REGISTER = 16 };
+    return target->nan_flag && ir_is_float(type.scalar) &&
+           type.lanes * ir_scalar_size(type.scalar) >= NARROWEST_REGISTER;
 }
 
 int64_t ir_lane_int(const struct ir_node *constant, int lane)

@@ -5,6 +5,8 @@
 #ifndef POOLC_IR_H
 #define POOLC_IR_H
 
+#include "gen/target.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -69,6 +71,12 @@ enum ir_op {
     IR_FENCE,    /* orders such stores before any that follow */
     IR_PREFETCH, /* a hint; a may lie outside the buffer */
 
+    /* The thread's float status, an IR_I32; only if the target has nan_flag. They keep their order among loads
+     * and stores. */
+    IR_GET_STATUS,
+    IR_SET_STATUS, /* to a */
+    IR_MEET_NAN,   /* takes the max of a NaN, only for what that does to the status */
+
     IR_GET,     /* `variable` */
     IR_SET,     /* `variable` = a */
     IR_LOOP,    /* runs `body` for counter c = a, a + 1, ... below b; not to be unrolled or vectorised */
@@ -85,6 +93,10 @@ enum ir_op {
     IR_MINIMUM_BF16,
     IR_ROUND_BF16, /* from IR_F32 to IR_U16; a NaN stays one, whatever its bits */
 };
+
+/* Bits of the status. An IR_MIN or IR_MAX that is given a NaN sets the first, if ir_flags_nan, and traps
+ * unless the second is set. */
+enum { IR_NAN_MET = 1 << 0, IR_NAN_IS_NO_TRAP = 1 << 7 };
 
 enum ir_buffer_kind { IR_INPUT, IR_OUTPUT, IR_SCRATCH, IR_SHARED };
 
@@ -189,6 +201,9 @@ const char *ir_scalar_name(enum ir_scalar scalar); /* such as f32 */
 int ir_scalar_size(enum ir_scalar scalar);
 bool ir_is_float(enum ir_scalar scalar);
 bool ir_is_signed(enum ir_scalar scalar); /* false for floats */
+
+/* Whether an IR_MIN or IR_MAX of the type tells the status of a NaN. */
+bool ir_flags_nan(const struct target *target, struct ir_type type);
 
 /* A constant's lane, as a number. */
 int64_t ir_lane_int(const struct ir_node *constant, int lane);

@@ -1,6 +1,7 @@
 #include "gen/lower/lower.h"
 
 #include "gen/lower/element.h"
+#include "gen/lower/nan_flag.h"
 #include "gen/lower/position.h"
 #include "gen/lower/scatter.h"
 #include "gen/lower/walk.h"
@@ -118,6 +119,7 @@ static void walk_units(struct stage stage, const struct plan *plan)
     if (partials)
         stage.partials.buffer = add_scratch(ir, "partials", plan->nest.scalar, partials);
 
+    borrow_nan_flag(&stage);
     struct cuts cuts = cut_sample(&stage, &plan->units);
     struct ir_range called = called_units(&stage, &cuts);
     bool goes_down = plan->units.elastic && plan->schedule.mode == LANES_ROW &&
@@ -138,6 +140,7 @@ static void walk_units(struct stage stage, const struct plan *plan)
     else
         walk_box(&stage, &box);
     ir_end(ir);
+    return_nan_flag(&stage);
     if (plan->schedule.stream)
         ir_end_streaming(ir);
 }

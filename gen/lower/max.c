@@ -20,7 +20,7 @@ static bool seeks_magnitude(const struct stage *stage)
 
 static bool must_mind_nan(const struct stage *stage)
 {
-    return nest_can_lose_nan(stage->nest, ir_target(stage->ir)) && !stage->probe;
+    return nest_can_lose_nan(stage->nest, ir_target(stage->ir)) && !stage->has_second_try;
 }
 
 static struct ir_node *is_nan(struct ir *ir, struct ir_node *value)

@@ -12,6 +12,7 @@ gen_sources += files(
   'half.c',
   'lower.c',
   'max.c',
+  'nan_flag.c',
   'norm.c',
   'open_strips.c',
   'position.c',

@@ -33,6 +33,12 @@ struct box {
     int64_t most[AXIS_COUNT]; /* no side is longer; only a split needs this */
 };
 
+/* Float status words, or NULLs where the stage does not use the flag. See nan_flag.h. */
+struct nan_flag {
+    struct ir_node *callers, *lowered;
+    struct ir_node *lacking; /* has the flag up if the processor never raises it */
+};
+
 /* One walk over a nest with one reduction. A kernel is one stage, or a few with scratch between them. */
 struct stage {
     struct ir *ir;
@@ -50,7 +56,9 @@ struct stage {
     /* A stage may take only some of the sources, and then adds to what the output holds. NULL: all. */
     const struct box *sources;
 
-    struct ir_variable *probe; /* turns NaN if the box must be done again; NULL: there is no second try */
+    bool has_second_try;       /* so fast code may be wrong, if the flag or the probe tells of that */
+    struct nan_flag nan_flag;
+    struct ir_variable *probe; /* turns NaN if the box must be done again; or NULL */
     struct ir_variable *wary;  /* the boxes to come that go straight to a max that keeps NaN; or NULL */
     struct ir_node
         *large_call;   /* whether the run is worth the schedule's prefetches and streaming; NULL: always */

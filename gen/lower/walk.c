@@ -1,5 +1,6 @@
 #include "gen/lower/walk.h"
 
+#include "gen/lower/nan_flag.h"
 #include "gen/lower/split.h"
 
 static void walk_schedule(const struct stage *stage, const struct box *box)
@@ -41,6 +42,12 @@ static void walk_by_size(const struct stage *stage, const struct box *box)
 static struct ir_node *walk_probed(struct stage stage, const struct box *box)
 {
     struct ir *ir = stage.ir;
+    stage.has_second_try = true;
+    if (stage.nan_flag.callers) {
+        ir_comment(ir, "This max may drop a NaN, but raises the flag then");
+        walk_by_size(&stage, box);
+        return nan_flag_is_up(&stage);
+    }
     ir_comment(ir, nest_may_leave_range(stage.nest)
                        ? "The probe turns NaN if a sum leaves the range of its type"
                        : "This max may drop a NaN, so every tap is also added to the probe");
@@ -49,8 +56,8 @@ static struct ir_node *walk_probed(struct stage stage, const struct box *box)
     return probe_is_raised(&stage);
 }
 
-/* A max that minds NaN takes three operations instead of one. So the plain one runs, with one addition for
- * each load, and a box that held a NaN is done again. So are the next few, at once, since NaNs seldom come
+/* A max that minds NaN takes three operations instead of one. So the plain one runs, watched by the
+ * flag or the probe, and a box that held a NaN is done again. So are the next few, at once, since NaNs seldom come
  * alone. Both ways make the same choices, so the bits do not depend on which boxes a thread has met. */
 static void walk_warily(const struct stage *stage, const struct box *box)
 {
@@ -68,6 +75,7 @@ static void walk_warily(const struct stage *stage, const struct box *box)
     struct stage exact = *stage;
     exact.seldom_run = true;
     walk_cached(exact, box);
+    lower_nan_flag(stage);
     ir_end(ir);
 }
 
@@ -94,18 +102,15 @@ static void walk_twice(const struct stage *stage, const struct box *box)
         ir_keep(ir);
     else
         walk_schedule(&exact, &inside);
+    lower_nan_flag(stage);
     ir_end(ir);
 }
 
 void walk_box(const struct stage *stage, const struct box *box)
 {
-    /* An index minds NaN as it loads a tap, which a split does seldom. */
-    bool cheaply_exact =
-        stage->schedule.lanes == 1 || (stage->schedule.split && stage->nest->reduction == REDUCE_ARGMAX);
-    bool may_lose_nan = nest_can_lose_nan(stage->nest, ir_target(stage->ir)) && !cheaply_exact;
-    if (may_lose_nan && stage->wary)
+    if (may_lose_nan(stage) && stage->wary)
         walk_warily(stage, box);
-    else if (may_lose_nan || (stage->reduction->rescaled && nest_may_leave_range(stage->nest)))
+    else if (may_lose_nan(stage) || (stage->reduction->rescaled && nest_may_leave_range(stage->nest)))
         walk_twice(stage, box);
     else
         walk_by_size(stage, box);
