@@ -5,8 +5,8 @@
 
 #define CACHES(first, second) .first_cache_kib = (first), .second_cache_kib = (second)
 #define X86_64                                                                                               \
-    .high_products = true, .nan_flag = true, .architecture = ARCH_X86_64, .triple = "x86_64-linux-gnu", .llvm_cpu = "x86-64",  \
-    .index_bits = 64
+    .high_products = true, .nan_flag = true, .architecture = ARCH_X86_64, .triple = "x86_64-linux-gnu",      \
+    .llvm_cpu = "x86-64", .index_bits = 64
 #define SSE X86_64, CACHES(32, 256), .vector_bytes = 16, .vector_registers = 16
 #define AVX2                                                                                                 \
     X86_64, CACHES(32, 512), .vector_bytes = 32, .vector_registers = 16, .f16_conversion = true,             \

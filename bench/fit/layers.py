@@ -1,13 +1,15 @@
 """Prints the specs that the planner's costs are fitted on: the workloads, but not the held-out ones,
-seeded layers like those of real models, and filters of large pictures."""
+seeded layers like those of real models, batches of some, and filters of large pictures."""
 
 import json
 import math
 import random
 from pathlib import Path
+from typing import Any
 
 DRAWN_LAYERS = 150
 LEAST_ELEMENTS, MOST_ELEMENTS = 20_000, 1_500_000
+LEAST_BATCHED_SAMPLE, BATCH_ELEMENTS = 300_000, 16_000_000
 WORKLOADS = Path(__file__).parents[2] / "specs" / "workloads"
 
 # Kernel, stride and pad, with the usual ones repeated.
@@ -75,6 +77,20 @@ def pictures() -> list[dict[str, object]]:
     return layers
 
 
+def batches(layers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Large layers again, in batches that outgrow every cache. The planner does not know the batch, so its
+    choice must serve these too."""
+    large = [layer for layer in layers if math.prod(layer["input"]) >= LEAST_BATCHED_SAMPLE]
+    return [
+        {
+            **layer,
+            "name": f"batch_of_{layer['name']}",
+            "input": [BATCH_ELEMENTS // math.prod(layer["input"]), *layer["input"][1:]],
+        }
+        for layer in large[::2]
+    ]
+
+
 def main() -> None:
     layers = []
     for name in ("inference", "training", "narrow", "wide"):
@@ -85,7 +101,7 @@ def main() -> None:
     while len(layers) < wanted:
         if layer := draw_layer(rng):
             layers.append({"name": f"drawn{len(layers)}", **layer})
-    print("[\n" + ",\n".join(map(json.dumps, layers + pictures())) + "\n]")
+    print("[\n" + ",\n".join(map(json.dumps, layers + batches(layers[-DRAWN_LAYERS:]) + pictures())) + "\n]")
 
 
 if __name__ == "__main__":

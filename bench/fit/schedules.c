@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FAVOURITES = 8, SAMPLES = 15, LEAST_ROUNDS = 5 };
+enum { FAVOURITES = 16, SAMPLES = 24, LEAST_ROUNDS = 5 };
 
 /* A schedule that counts this many times the planner's choice is not worth the wait. */
 static const double hopeless = 5;

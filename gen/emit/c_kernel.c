@@ -272,7 +272,7 @@ static void print_branch(struct kernel_printer *k, const struct ir_node *node)
 {
     struct c_operation test = {.op = IR_IF, .type = node->a->type, .a = operand(k, node->a)};
     const char *condition =
-        c_expand(k->printer, node->unlikely ? k->printer->dialect->unlikely : "$a", &test);
+        c_expand(k->printer, node->odds == IR_RARELY ? k->printer->dialect->unlikely : "$a", &test);
     print_compound(k, pool_printf(k->pool, "if (%s)", condition), node->body);
 }
 

@@ -228,13 +228,15 @@ static bool fills_a_mask_register(const struct c_operation *operation)
 static const struct c_spelling x86_scalars[] = {
     {OP(FENCE), ON_ALL, "_mm_sfence()", INTRINSIC},
     {OP(GET_STATUS), ON_ALL,
-     "__extension__({ int32_t word; __asm__ volatile(\"stmxcsr %0\" : \"=m\"(word) : : \"memory\"); word; })", .macro = "get_status"},
+     "__extension__({ int32_t word; __asm__ volatile(\"stmxcsr %0\" : \"=m\"(word) : : \"memory\"); word; })",
+     .macro = "get_status"},
     {OP(SET_STATUS), ON_ALL,
      "__extension__({ int32_t word = $a; __asm__ volatile(\"ldmxcsr %0\" : : \"m\"(word) : \"memory\"); })",
      .macro = "set_status"},
     {OP(MEET_NAN), ON_ALL,
      "__extension__({ __m128 ones = (__m128)_mm_set1_epi32(-1), zero = _mm_setzero_ps(); "
-     "__asm__ volatile(\"\" : \"+x\"(ones), \"+x\"(zero)); __asm__ volatile(\"\" : : \"x\"(_mm_max_ps(ones, zero))); })",
+     "__asm__ volatile(\"\" : \"+x\"(ones), \"+x\"(zero)); __asm__ volatile(\"\" : : \"x\"(_mm_max_ps(ones, "
+     "zero))); })",
      .macro = "meet_nan", INTRINSIC},
     GNU_ROUNDED_PRODUCT("v"),
     {OP(CONVERT), ON(F16), "_cvtsh_ss($a)", .macro = "$s_to_$t", INTRINSIC},

@@ -36,7 +36,10 @@ static const char *const op_words[] = {[IR_FIRST] = "first",
                                        [IR_STORE] = "store",
                                        [IR_FENCE] = "fence",
                                        [IR_PREFETCH] = "prefetch",
-                                       [IR_GET_STATUS] = "get_status", [IR_SET_STATUS] = "set_status", [IR_MEET_NAN] = "meet_nan", [IR_GET] = "get",
+                                       [IR_GET_STATUS] = "get_status",
+                                       [IR_SET_STATUS] = "set_status",
+                                       [IR_MEET_NAN] = "meet_nan",
+                                       [IR_GET] = "get",
                                        [IR_SET] = "set",
                                        [IR_LOOP] = "loop",
                                        [IR_IF] = "if",
@@ -121,7 +124,9 @@ static void print_head(struct text *out, const struct ir_node *node)
         return;
     }
     if (ir_is_statement(node)) {
-        text_printf(out, "%s%s", op_words[node->op], node->unlikely ? " rarely" : "");
+        static const char *const odds[] = {
+            [IR_UNKNOWN_ODDS] = "", [IR_RARELY] = " rarely", [IR_USUALLY] = " usually"};
+        text_printf(out, "%s%s", op_words[node->op], odds[node->odds]);
     } else {
         print_value(out, node);
         text_printf(out, " = %s ", op_words[node->op]);

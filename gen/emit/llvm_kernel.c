@@ -206,12 +206,12 @@ static void annotate(struct translator *t, LLVMValueRef instruction, const char 
                     LLVMMetadataAsValue(t->context, LLVMMDNodeInContext2(t->context, items, count)));
 }
 
-static void mark_unlikely(struct translator *t, LLVMValueRef jump)
+static void mark_odds(struct translator *t, LLVMValueRef jump, enum ir_odds odds)
 {
     static const char label[] = "branch_weights";
     LLVMMetadataRef weights[] = {LLVMMDStringInContext2(t->context, label, strlen(label)),
-                                 LLVMValueAsMetadata(llvm_int32(t, 1)),
-                                 LLVMValueAsMetadata(llvm_int32(t, LIKELY_WEIGHT))};
+                                 LLVMValueAsMetadata(llvm_int32(t, odds == IR_USUALLY ? LIKELY_WEIGHT : 1)),
+                                 LLVMValueAsMetadata(llvm_int32(t, odds == IR_RARELY ? LIKELY_WEIGHT : 1))};
     annotate(t, jump, "prof", weights, 3);
 }
 
@@ -220,8 +220,8 @@ static LLVMValueRef branch(struct translator *t, const struct ir_node *node)
     LLVMBasicBlockRef body = new_block(t, "then");
     LLVMBasicBlockRef after = new_block(t, "join");
     LLVMValueRef jump = LLVMBuildCondBr(t->builder, llvm_value(t, node->a), body, after);
-    if (node->unlikely)
-        mark_unlikely(t, jump);
+    if (node->odds != IR_UNKNOWN_ODDS)
+        mark_odds(t, jump, node->odds);
     enter_block(t, body);
     translate_block(t, node->body);
     LLVMBuildBr(t->builder, after);

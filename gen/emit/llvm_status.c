@@ -30,8 +30,9 @@ LLVMValueRef llvm_set_status(struct translator *t, const struct ir_node *node)
 /* A word of ones is a NaN. */
 LLVMValueRef llvm_meet_nan(struct translator *t)
 {
-    const char *text = t->target->vector_bytes > 16 ? "vpcmpeqd %xmm0, %xmm0, %xmm0; vmaxps %xmm0, %xmm0, %xmm0"
-                                                    : "pcmpeqd %xmm0, %xmm0; maxps %xmm0, %xmm0";
+    const char *text = t->target->vector_bytes > 16
+                           ? "vpcmpeqd %xmm0, %xmm0, %xmm0; vmaxps %xmm0, %xmm0, %xmm0"
+                           : "pcmpeqd %xmm0, %xmm0; maxps %xmm0, %xmm0";
     return llvm_asm(t, text, "~{xmm0},~{memory}", NULL, 0);
 }
 

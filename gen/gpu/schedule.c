@@ -282,9 +282,9 @@ const char *gpu_schedule_fault(const struct nest *nest, const struct gpu_schedul
     if (schedule->thread.carry || schedule->thread.prefetch || schedule->thread.lanes > WIDEST_ACCESS)
         return "a thread neither carries nor prefetches, and has at most 16 lanes";
     const struct schedule *thread = &schedule->thread;
-    if (thread->split || thread->scatter || thread->stream ||
+    if (thread->flat || thread->split || thread->scatter || thread->stream ||
         thread->unit_kib != general_schedule(1).unit_kib)
-        return "`split`, `scatter`, `stream` and `unit_kib` are only for a CPU";
+        return "`flat`, `split`, `scatter`, `stream` and `unit_kib` are only for a CPU";
     const char *fault = schedule_fault(nest, &target, thread);
     if (!fault)
         fault = method_fault(nest, schedule);

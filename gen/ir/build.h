@@ -179,6 +179,7 @@ void ir_tally(struct ir *ir, struct ir_variable *total, struct ir_node *value);
 struct ir_node *ir_begin_loop(struct ir *ir, const char *name, struct ir_node *first, struct ir_node *end);
 void ir_begin_if(struct ir *ir, struct ir_node *condition);
 void ir_begin_rare(struct ir *ir, struct ir_node *condition);
+void ir_begin_usual(struct ir *ir, struct ir_node *condition);
 void ir_end(struct ir *ir);
 
 /* A statement of no use, which keeps its block and what that depends on from being dropped. */

@@ -46,7 +46,8 @@ void ir_tally(struct ir *ir, struct ir_variable *total, struct ir_node *value)
 
 struct ir_node *ir_get_status(struct ir *ir)
 {
-    return ir_statement(ir, (struct ir_node){.op = IR_GET_STATUS, .type = ir_vector(IR_I32, 1), .name = "status"});
+    return ir_statement(
+        ir, (struct ir_node){.op = IR_GET_STATUS, .type = ir_vector(IR_I32, 1), .name = "status"});
 }
 
 void ir_set_status(struct ir *ir, struct ir_node *status)
@@ -95,22 +96,27 @@ struct ir_node *ir_begin_loop(struct ir *ir, const char *name, struct ir_node *f
 }
 
 /* The block of a branch that is never taken is built like any other, and belongs to no statement. */
-static void begin_branch(struct ir *ir, struct ir_node *condition, bool unlikely)
+static void begin_branch(struct ir *ir, struct ir_node *condition, enum ir_odds odds)
 {
     struct ir_block *body = ir_is_true(condition) ? ir->block : new_block(ir, true);
     if (condition->op != IR_CONSTANT)
-        ir_statement(ir, (struct ir_node){.op = IR_IF, .a = condition, .body = body, .unlikely = unlikely});
+        ir_statement(ir, (struct ir_node){.op = IR_IF, .a = condition, .body = body, .odds = odds});
     enter(ir, body);
 }
 
 void ir_begin_if(struct ir *ir, struct ir_node *condition)
 {
-    begin_branch(ir, condition, false);
+    begin_branch(ir, condition, IR_UNKNOWN_ODDS);
 }
 
 void ir_begin_rare(struct ir *ir, struct ir_node *condition)
 {
-    begin_branch(ir, condition, true);
+    begin_branch(ir, condition, IR_RARELY);
+}
+
+void ir_begin_usual(struct ir *ir, struct ir_node *condition)
+{
+    begin_branch(ir, condition, IR_USUALLY);
 }
 
 void ir_end(struct ir *ir)

@@ -71,8 +71,8 @@ enum ir_op {
     IR_FENCE,    /* orders such stores before any that follow */
     IR_PREFETCH, /* a hint; a may lie outside the buffer */
 
-    /* The thread's float status, an IR_I32; only if the target has nan_flag. They keep their order among loads
-     * and stores. */
+    /* The thread's float status, an IR_I32; only if the target has nan_flag. They keep their order among
+     * loads and stores. */
     IR_GET_STATUS,
     IR_SET_STATUS, /* to a */
     IR_MEET_NAN,   /* takes the max of a NaN, only for what that does to the status */
@@ -115,6 +115,8 @@ struct ir_buffer {
     int alignment, readable_run;
 };
 
+enum ir_odds { IR_UNKNOWN_ODDS, IR_RARELY, IR_USUALLY };
+
 struct ir_variable {
     int id; /* dense from 0 */
     const char *name;
@@ -152,8 +154,8 @@ struct ir_node {
     const char *text;
     struct ir_variable *variable;
     struct ir_block *body;
-    bool unlikely; /* IR_IF: the body rarely runs */
-    bool pinned;   /* a back end must not move it later, since that would keep its operands in registers */
+    enum ir_odds odds; /* IR_IF: that the body runs */
+    bool pinned; /* a back end must not move it later, since that would keep its operands in registers */
 
     struct ir_node *next; /* in its block */
 

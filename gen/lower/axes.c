@@ -2,6 +2,7 @@
 
 #include "gen/lower/accumulation.h"
 #include "gen/lower/position.h"
+#include "gen/lower/shared_runs.h"
 
 /* How far the reduction of an item has gone down the axes. `depth` counts the axes whose tap is chosen. */
 struct descent {
@@ -175,8 +176,9 @@ static void compute_tap(const struct descent *descent, int64_t tap, struct colum
         columns->at[i] = keep_where(stage, ir_named("not_padding", valid), columns->at[i]);
 }
 
-static void read_tap(const struct descent *descent, int64_t tap, struct columns *columns)
+static void read_tap(const void *context, int64_t tap, struct columns *columns)
 {
+    const struct descent *descent = context;
     const struct tile_item *item = descent->item;
     if (descent->depth > 0 || !item->known) {
         compute_tap(descent, tap, columns);
@@ -188,52 +190,6 @@ static void read_tap(const struct descent *descent, int64_t tap, struct columns 
         compute_tap(descent, tap, *known);
     }
     *columns = **known;
-}
-
-/* The largest power of two that divides n. */
-static int64_t alignment(int64_t n)
-{
-    return n ? n & -n : INT64_MAX;
-}
-
-/* Where to split a run of taps so that overlapping runs share most of their parts, as in a segment tree:
- * however long the windows, a tile then takes about three operations for each. */
-static int64_t split_point(struct range run)
-{
-    int64_t length = run.end - run.first;
-    int64_t block = power_of_two_below(length);
-    if (block == length && alignment(run.first) >= length)
-        return run.first + length / 2;
-    int64_t middle = divide_down(run.end, 2 * block) * 2 * block;
-    if (middle < run.first)
-        middle = divide_down(run.end, block) * block;
-    if (middle == run.end)
-        return run.first + alignment(run.first);
-    return middle == run.first ? run.end - alignment(run.end) : middle;
-}
-
-/* Reduces the taps at origin + i * step, for each i of the run. */
-static void reduce_run(const struct descent *descent, int64_t origin, struct range run,
-                       struct columns *columns)
-{
-    const struct stage *stage = descent->item->stage;
-    if (run.end - run.first == 1) {
-        read_tap(descent, origin + run.first * stage->nest->maps[axis_at(descent)].step, columns);
-        return;
-    }
-
-    /* A few terms form a chain, one tap after another; all else is split in two. */
-    bool chain = stage->reduction->term && run.end - run.first <= LONGEST_CHAIN;
-    struct range part = {run.first, chain ? run.first + 1 : split_point(run)};
-    reduce_run(descent, origin, part, columns);
-    while (part.end < run.end) {
-        part = (struct range){part.end, chain ? part.end + 1 : run.end};
-        struct columns later;
-        reduce_run(descent, origin, part, &later);
-        for (int i = 0; i < columns->count; i++)
-            columns->at[i] =
-                stage->reduction->combine(stage, columns->at[i], later.at[i], is_in_order(descent));
-    }
 }
 
 static void reduce_unrolled(const struct descent *descent, struct columns *columns)
@@ -249,12 +205,8 @@ static void reduce_unrolled(const struct descent *descent, struct columns *colum
         strip_identity(stage, item->strip, columns);
         return;
     }
-
-    /* Taps are numbered from an anchor, on which split_point aligns its parts. For 3 taps, an anchor at the
-     * second lets windows a,b,c and b,c,d share the part b,c. */
-    int64_t anchor = map_taps(map, 0).first + map->most_taps % 2 * map->step;
-    int64_t first = divide_down(taps.first - anchor, map->step);
-    reduce_run(descent, taps.first - first * map->step, (struct range){first, first + taps.count}, columns);
+    reduce_shared_run(&(struct tap_reader){stage, map, is_in_order(descent), read_tap, descent}, taps,
+                      columns);
 }
 
 static void reduce_looped(const struct descent *descent, struct columns *columns)

@@ -84,16 +84,35 @@ static bool differs_by_lane(const struct stage *stage, const struct place *windo
            !(axis->open && (axis_window_varies(axis) || stage->schedule.mode == LANES_TAPS));
 }
 
-/* The same for the strips of an open row. Only those at its edges have windows that are cut short. */
+/* The same for the strips of an open row. Only those at its edges have windows that are cut short, but a
+ * split has no such strips. */
 static struct ir_node *over_open_row(const struct stage *stage, const struct place *windows,
                                      const struct lane_windows *lanes, struct ir_node *scale)
 {
     struct ir *ir = stage->ir;
-    if (!windows->present.first)
+    if (!windows->present.first && !stage->schedule.split)
         return ir_binary_float(ir, IR_MUL, scale, 1 / (double)stage->nest->maps[AXIS_W].axis.kernel);
     struct ir_node *count =
         ir_convert(ir, scale->type.scalar, count_in_lanes(stage, lanes, windows->at[AXIS_W]));
     return ir_mul(ir, scale, ir_binary(ir, IR_DIV, ir_int(ir, count->type, 1), count));
+}
+
+/* The same where the lanes run on through rows and planes. */
+static struct ir_node *over_flat_run(const struct stage *stage, const struct place *windows, double factor,
+                                     struct ir_type type)
+{
+    struct ir *ir = stage->ir;
+    double factors[IR_MAX_LANES];
+    for (int lane = 0; lane < type.lanes; lane++) {
+        int64_t position = lane_position(stage, windows, lane * stage->schedule.lanes / type.lanes);
+        factors[lane] = factor;
+        for (int axis = AXIS_W; axis >= 0; axis--) {
+            int64_t length = stage->nest->maps[axis].outputs;
+            factors[lane] /= (double)counted_taps(stage, axis, ir_index(ir, position % length))->low;
+            position /= length;
+        }
+    }
+    return ir_floats(ir, type, factors);
 }
 
 struct ir_node *over_divisor(const struct stage *stage, const struct place *windows, double factor,
@@ -103,6 +122,8 @@ struct ir_node *over_divisor(const struct stage *stage, const struct place *wind
     int64_t divisor = stage->nest->problem->divisor;
     if (divisor)
         return ir_float(ir, type, factor / (double)divisor);
+    if (stage->schedule.flat)
+        return over_flat_run(stage, windows, factor, type);
 
     struct ir_node *one = ir_int(ir, ir_vector(type.scalar, 1), 1);
     struct ir_node *varying = one;

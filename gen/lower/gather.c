@@ -1,5 +1,19 @@
 #include "gen/lower/gather.h"
 
+#include "gen/lower/strip.h"
+
+/* The last vector may overlap the one before, so some elements are in both. If it holds all that are wanted,
+ * taking them from there saves a shuffle. */
+struct lane_address locate_in_run(const struct stage *stage, int64_t length, int64_t element, int64_t least)
+{
+    int lanes = stage->schedule.lanes;
+    int last = (int)((length - 1) / lanes);
+    int64_t last_start = vector_run(stage, length, last).first;
+    return element / lanes == last || least >= last_start
+               ? (struct lane_address){last, (int)(element - last_start)}
+               : (struct lane_address){(int)(element / lanes), (int)(element % lanes)};
+}
+
 /* The distinct runs of `length` lanes that some addresses lie in, numbered through all vectors, in rising
  * order.
  */

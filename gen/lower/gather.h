@@ -15,4 +15,7 @@ struct lane_address {
 struct partial gather_lanes(const struct stage *stage, const struct partial *vectors,
                             const struct lane_address *addresses);
 
+/* Where an element is among the vectors of a run of `length`. `least` is the first of all that are wanted. */
+struct lane_address locate_in_run(const struct stage *stage, int64_t length, int64_t element, int64_t least);
+
 #endif

@@ -26,8 +26,9 @@ void borrow_nan_flag(struct stage *stage)
     struct nan_flag *flag = &stage->nan_flag;
     ir_comment(ir, "A max that meets a NaN raises a flag. Some emulators lack it, so it is tried first");
     flag->callers = ir_get_status(ir);
-    flag->lowered = ir_named("lowered", ir_binary_int(ir, IR_OR, ir_binary_int(ir, IR_AND, flag->callers, ~IR_NAN_MET),
-                                                      IR_NAN_IS_NO_TRAP));
+    flag->lowered =
+        ir_named("lowered", ir_binary_int(ir, IR_OR, ir_binary_int(ir, IR_AND, flag->callers, ~IR_NAN_MET),
+                                          IR_NAN_IS_NO_TRAP));
     lower_nan_flag(stage);
     ir_meet_nan(ir);
     flag->lacking = ir_named("lacking", ir_binary_int(ir, IR_XOR, ir_get_status(ir), IR_NAN_MET));

@@ -141,9 +141,14 @@ struct ir_node *lanes_between(const struct stage *stage, struct ir_node *first, 
     return ir_lanes_between(stage->ir, id_type(stage), (struct ir_range){first, end});
 }
 
+int64_t lane_element(const struct place *place, int lane)
+{
+    return ir_lane_int(place->at[SIDE_INNER], 0) + smaller(lane, place->count - 1) * (1 + place->every_other);
+}
+
 int64_t lane_position(const struct stage *stage, const struct place *place, int lane)
 {
-    return (ir_lane_int(place->at[SIDE_INNER], 0) + smaller(lane, place->count - 1)) / stage->nest->inner;
+    return lane_element(place, lane) / stage->nest->inner;
 }
 
 /* The id of the positions place * stride + before on each axis. */

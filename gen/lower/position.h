@@ -32,7 +32,9 @@ struct ir_range sources_within(const struct stage *stage, int axis, struct ir_ra
 /* A mask of the lanes from `first` to before `end`, which may be any numbers. */
 struct ir_node *lanes_between(const struct stage *stage, struct ir_node *first, struct ir_node *end);
 
-/* The position along W of a lane of a row, not counting `at[AXIS_W]`. Spare lanes repeat the last. */
+/* The element of a row that a lane holds, and its position along W, not counting `at[AXIS_W]`. Spare lanes
+ * repeat the last. */
+int64_t lane_element(const struct place *place, int lane);
 int64_t lane_position(const struct stage *stage, const struct place *place, int lane);
 
 /* The ids of the elements of x at `taps`. An index is the winner's id less the id of its window. */

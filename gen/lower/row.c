@@ -4,6 +4,7 @@
 #include "gen/lower/position.h"
 #include "gen/lower/ranges.h"
 #include "gen/lower/strip.h"
+#include "gen/lower/view.h"
 
 #include <assert.h>
 
@@ -30,19 +31,13 @@ struct wanted {
 
 static void make_vector(struct row *row, int level, int vector);
 
-/* The last vector of a row may overlap the one before, so some elements are in both. If it holds all that are
- * wanted, of which `least` is the first, taking them from there saves a shuffle. */
+/* `least` is the first of all that are wanted. */
 static struct lane_address locate_element(const struct row *row, int level, int64_t element, int64_t least)
 {
-    struct lane_address address = {(int)(element / row->lanes), (int)(element % row->lanes)};
     if (level > 0)
-        return address;
-    int64_t length = (row->strip->sources.end - row->strip->sources.first) * row->group;
-    int last = (int)((length - 1) / row->lanes);
-    int64_t last_start = vector_run(row->stage, length, last).first;
-    return address.vector == last || least >= last_start
-               ? (struct lane_address){last, (int)(element - last_start)}
-               : address;
+        return (struct lane_address){(int)(element / row->lanes), (int)(element % row->lanes)};
+    return locate_in_run(row->stage, (row->strip->sources.end - row->strip->sources.first) * row->group,
+                         element, least);
 }
 
 /* Brings elements of a level into their lanes. */
@@ -184,7 +179,7 @@ static struct partial output_vector(struct row *row, const struct place *output)
     struct wanted wanted;
     struct taps taps[IR_MAX_LANES] = {0};
     for (int lane = 0; lane < row->lanes; lane++) {
-        int64_t element = ir_lane_int(output->at[SIDE_INNER], 0) + smaller(lane, output->count - 1);
+        int64_t element = lane_element(output, lane);
         taps[lane] = map_taps(map, element / row->group);
         wanted.used[lane] = lane < output->count;
         wanted.position[lane] = taps[lane].first;
@@ -193,6 +188,32 @@ static struct partial output_vector(struct row *row, const struct place *output)
     if (row->level_count > 1)
         return reduce_runs(row, row->level_count - 1, &wanted, map->most_taps);
     return reduce_taps(row, wanted, taps, output);
+}
+
+/* Backward at a stride of 2, the even outputs all find their windows alike, and so do the odd ones. Taken
+ * apart, they need no shuffle for each tap, but only one to join them. */
+static bool parts_even_from_odd(const struct row *row)
+{
+    const struct axis_map *map = &row->strip->map;
+    return row->stage->reduction->term && nest_has_winners(row->stage->nest) && map->period == 2 &&
+           map->advance == 1 && map->most_taps > 1 && row->group == 1 && !row->strip->read.first;
+}
+
+/* Two whole vectors of outputs from `output` on. */
+static void output_pair(struct row *row, struct place output, struct partial pair[2])
+{
+    struct partial parts[2];
+    output.every_other = true;
+    for (int odd = 0; odd < 2; odd++) {
+        struct place place = place_after(row->stage->ir, output, odd, output.count);
+        parts[odd] = output_vector(row, &place);
+    }
+    for (int vector = 0; vector < 2; vector++) {
+        struct lane_address addresses[IR_MAX_LANES];
+        for (int lane = 0; lane < row->lanes; lane++)
+            addresses[lane] = (struct lane_address){lane % 2, (vector * row->lanes + lane) / 2};
+        pair[vector] = gather_lanes(row->stage, parts, addresses);
+    }
 }
 
 void reduce_along_row(const struct stage *stage, const struct strip *strip, const struct place *output,
@@ -213,8 +234,12 @@ void reduce_along_row(const struct stage *stage, const struct strip *strip, cons
     for (int i = 0; i < columns->count; i++)
         row.vectors[0][i] = columns->at[i];
 
-    columns->count = (int)divide_up((strip->outputs.end - strip->outputs.first) * row.group, row.lanes);
-    for (int i = 0; i < columns->count; i++) {
+    int64_t elements = (strip->outputs.end - strip->outputs.first) * row.group;
+    columns->count = (int)divide_up(elements, row.lanes);
+    int paired = parts_even_from_odd(&row) ? (int)(elements / row.lanes / 2 * 2) : 0;
+    for (int i = 0; i < paired; i += 2)
+        output_pair(&row, strip_output(stage, strip, output, i), &columns->at[i]);
+    for (int i = paired; i < columns->count; i++) {
         struct place place = strip_output(stage, strip, output, i);
         columns->at[i] = output_vector(&row, &place);
     }

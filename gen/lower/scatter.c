@@ -105,7 +105,7 @@ static struct ir_node *element_at(const struct stage *stage, const struct place 
 /* Opens a branch for a winner that lies in the plane, and returns its position. */
 static struct ir_node *begin_winner(const struct stage *stage, struct ir_node *winner)
 {
-    ir_begin_if(stage->ir, is_within(stage->ir, winner, plane_size(stage)));
+    ir_begin_usual(stage->ir, is_within(stage->ir, winner, plane_size(stage)));
     return ir_convert(stage->ir, ir_kernel_of(stage->ir)->index, winner);
 }
 

@@ -21,6 +21,7 @@ struct place {
     struct ir_node *at[SIDE_COUNT];
     int count;
     bool along_row;
+    bool every_other; /* along a row: the lanes skip an element each. Such a place has ids, and no memory */
     bool clear_of_border;     /* along a row: no element lies in a border */
     struct ir_node *repeated; /* how many of the first elements were stored before; NULL: unknown */
     struct ir_range present;  /* at an edge of an open size, the elements that are there; else NULLs */
@@ -56,7 +57,7 @@ struct stage {
     /* A stage may take only some of the sources, and then adds to what the output holds. NULL: all. */
     const struct box *sources;
 
-    bool has_second_try;       /* so fast code may be wrong, if the flag or the probe tells of that */
+    bool has_second_try; /* so fast code may be wrong, if the flag or the probe tells of that */
     struct nan_flag nan_flag;
     struct ir_variable *probe; /* turns NaN if the box must be done again; or NULL */
     struct ir_variable *wary;  /* the boxes to come that go straight to a max that keeps NaN; or NULL */

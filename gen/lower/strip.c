@@ -121,7 +121,7 @@ struct range vector_run(const struct stage *stage, int64_t length, int vector)
     return (struct range){first, smaller(first + lanes, length)};
 }
 
-static struct place vector_of(const struct stage *stage, struct place place, int vector)
+struct place vector_of(const struct stage *stage, struct place place, int vector)
 {
     struct ir *ir = stage->ir;
     struct range run = vector_run(stage, place.count, vector);

@@ -67,6 +67,7 @@ struct place strip_output(const struct stage *stage, const struct strip *strip, 
 struct range vector_run(const struct stage *stage, int64_t length, int vector);
 
 /* For a place whose `count` may fill several vectors. */
+struct place vector_of(const struct stage *stage, struct place place, int vector);
 void read_vectors(const struct stage *stage, const struct place *source, struct columns *columns);
 void write_vectors(const struct stage *stage, const struct place *output, const struct columns *columns);
 

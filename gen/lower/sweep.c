@@ -3,6 +3,7 @@
 #include "gen/lower/accumulation.h"
 #include "gen/lower/position.h"
 #include "gen/lower/ranges.h"
+#include "gen/lower/shared_runs.h"
 
 struct partial load_partial(const struct stage *stage, struct ir_node *offset, int count)
 {
@@ -58,8 +59,8 @@ static void read_line(const struct sweep *sweep, const struct line *line, struct
     }
 }
 
-static void write_line(const struct sweep *sweep, const struct line *line, struct ir_node *position,
-                       const struct columns *columns)
+static void write_vector(const struct sweep *sweep, const struct line *line, struct ir_node *position,
+                         int vector, struct partial partial)
 {
     const struct stage *stage = sweep->stage;
     struct ir *ir = stage->ir;
@@ -67,15 +68,21 @@ static void write_line(const struct sweep *sweep, const struct line *line, struc
     struct place place = sweep->place;
     place.at[sweep->axis] = position;
     if (!line->offset) {
-        write_vectors(stage, &place, columns);
+        place = vector_of(stage, place, vector);
+        stage->reduction->store(stage, &place, partial);
         return;
     }
-    for (int i = 0; i < columns->count; i++) {
-        struct range run =
-            line->packed ? vector_run(stage, place.count, i) : (struct range){i * lanes, (i + 1) * lanes};
-        store_partial(stage, ir_plus(ir, offset_at(ir, line, position), run.first), columns->at[i],
-                      (int)(run.end - run.first));
-    }
+    struct range run = line->packed ? vector_run(stage, place.count, vector)
+                                    : (struct range){vector * lanes, (vector + 1) * lanes};
+    store_partial(stage, ir_plus(ir, offset_at(ir, line, position), run.first), partial,
+                  (int)(run.end - run.first));
+}
+
+static void write_line(const struct sweep *sweep, const struct line *line, struct ir_node *position,
+                       const struct columns *columns)
+{
+    for (int i = 0; i < columns->count; i++)
+        write_vector(sweep, line, position, i, columns->at[i]);
 }
 
 static void combine_columns(const struct stage *stage, struct columns *columns, const struct columns *more)
@@ -296,6 +303,54 @@ static void sweep_singly(const struct sweep *sweep, struct ir_range outputs)
     ir_end(sweep->stage->ir);
 }
 
+struct tile {
+    const struct sweep *sweep;
+    struct ir_node *first;  /* output */
+    struct ir_range within; /* the sources that may be read */
+};
+
+static void read_tile_tap(const void *context, int64_t tap, struct columns *columns)
+{
+    const struct tile *tile = context;
+    const struct stage *stage = tile->sweep->stage;
+    const struct axis_map *map = map_of(tile->sweep);
+    struct ir *ir = stage->ir;
+    struct ir_node *position = ir_plus(ir, ir_times(ir, tile->first, map->advance), tap);
+    if (!map->transposed)
+        position = ir_add(ir, position, pad_slack(ir, &map->axis));
+    struct ir_node *nearest = ir_binary(ir, IR_MIN, ir_binary(ir, IR_MAX, position, tile->within.first),
+                                        ir_plus(ir, tile->within.end, -1));
+    read_line(tile->sweep, &tile->sweep->from, nearest, columns);
+    struct ir_node *valid = ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_index(ir, 0), position),
+                                      ir_binary(ir, IR_LT, position, map_sources(ir, map)));
+    for (int i = 0; i < columns->count && !stage->reduction->idempotent; i++)
+        columns->at[i] = keep_where(stage, valid, columns->at[i]);
+}
+
+/* The last tile moves back to end with the outputs. If it then begins before them, its surplus goes to the
+ * first output, whose own result comes later. */
+static void sweep_in_tiles(const struct sweep *sweep, struct ir_range outputs, int length)
+{
+    const struct stage *stage = sweep->stage;
+    struct ir *ir = stage->ir;
+    struct tile tile = {.sweep = sweep, .within = sources_within(stage, sweep->axis, outputs)};
+    struct ir_node *count =
+        ir_clamp(ir, ir_sub(ir, outputs.end, outputs.first), 0, stage->staging->size[sweep->axis]);
+    struct ir_node *number = ir_begin_loop(ir, "tile", ir_index(ir, 0), ir_divide_up(ir, count, length));
+    tile.first = ir_binary(ir, IR_MIN, ir_add(ir, outputs.first, ir_times(ir, number, length)),
+                           ir_plus(ir, outputs.end, -length));
+
+    struct tap_reader reader = {stage, map_of(sweep), false, read_tile_tap, &tile};
+    struct columns *results = ir_allocate(ir, length, sizeof *results);
+    for (int i = 0; i < length; i++)
+        reduce_shared_run(&reader, map_taps(reader.map, i), &results[i]);
+    for (int vector = 0; vector < vectors_of(sweep); vector++)
+        for (int i = 0; i < length; i++)
+            write_vector(sweep, &sweep->to, ir_binary(ir, IR_MAX, ir_plus(ir, tile.first, i), outputs.first),
+                         vector, results[i].at[vector]);
+    ir_end(ir);
+}
+
 void sweep_axis(const struct sweep *sweep, struct ir_range outputs)
 {
     const struct stage *stage = sweep->stage;
@@ -303,6 +358,11 @@ void sweep_axis(const struct sweep *sweep, struct ir_range outputs)
     int64_t size = stage->staging->size[sweep->axis];
     struct group group = {sweep, grouping_of(stage->nest, sweep->axis, size), NULL, NULL};
     int64_t spacing = group.grouping.spacing, members = group.grouping.members;
+    int tile = unrolled_windows(stage->nest, &stage->schedule, sweep->axis, size);
+    if (tile && !sweep->wrapped && !stage->sources) {
+        sweep_in_tiles(sweep, outputs, tile);
+        return;
+    }
     if (members == 1) {
         sweep_singly(sweep, outputs);
         return;

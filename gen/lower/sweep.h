@@ -1,5 +1,6 @@
 /* Reduces an axis that the lanes lie across, for a few vectors side by side, in loops whose length does not
- * depend on the window. Nothing is ever subtracted, so an Inf or a NaN stays in its own windows. */
+ * depend on the window, or in unrolled tiles of short ones. Nothing is ever subtracted, so an Inf or a NaN
+ * stays in its own windows. */
 #ifndef POOLC_LOWER_SWEEP_H
 #define POOLC_LOWER_SWEEP_H
 

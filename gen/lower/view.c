@@ -165,6 +165,14 @@ static bool is_double_width(const struct stage *stage, const struct view *view)
     return lanes > 1 && lanes * dtype_size(view->dtype) > ir_target(stage->ir)->vector_bytes;
 }
 
+/* AVX2 packs two vectors into one cheaply only within subvectors, which swaps the two middle quarters. */
+static int cheap_order(struct ir *ir, int lanes, int lane)
+{
+    enum { WORDS = 8 };
+    static const int swapped[WORDS] = {0, 1, 4, 5, 2, 3, 6, 7};
+    return ir_target(ir)->has_subvectors && lanes == WORDS ? swapped[lane] : lane;
+}
+
 /* 64-bit indices as 32-bit ids. */
 static struct ir_node *load_long_index(const struct stage *stage, const struct view *view,
                                        const struct place *place)
@@ -186,9 +194,16 @@ static struct ir_node *load_long_index(const struct stage *stage, const struct v
     }
     head = ir_bitcast(ir, IR_I32, head);
     tail = ir_bitcast(ir, IR_I32, tail);
-    struct ir_node *low_words = ir_slice(ir, head, tail, 0, 2, lanes);
-    struct ir_node *fits = ir_binary_int(ir, IR_EQ, ir_slice(ir, head, tail, 1, 2, lanes), 0);
-    return ir_select(ir, fits, low_words, ir_int(ir, low_words->type, -1));
+    int order[IR_MAX_LANES], low[IR_MAX_LANES], high[IR_MAX_LANES];
+    for (int lane = 0; lane < lanes; lane++) {
+        order[lane] = cheap_order(ir, lanes, lane);
+        low[lane] = 2 * order[lane];
+        high[lane] = low[lane] + 1;
+    }
+    struct ir_node *fits = ir_binary_int(ir, IR_EQ, ir_shuffle(ir, head, tail, high, lanes), 0);
+    struct ir_node *ids =
+        ir_select(ir, fits, ir_shuffle(ir, head, tail, low, lanes), ir_int(ir, head->type, -1));
+    return ir_shuffle(ir, ids, ids, order, lanes);
 }
 
 struct ir_node *load_index(const struct stage *stage, const struct view *view, const struct place *place)

@@ -1,11 +1,13 @@
 #include "gen/lower/walk.h"
 
+#include "gen/lower/flat.h"
 #include "gen/lower/nan_flag.h"
 #include "gen/lower/split.h"
 
 static void walk_schedule(const struct stage *stage, const struct box *box)
 {
-    (stage->schedule.split ? walk_split : walk_tiles)(stage, box);
+    const struct schedule *schedule = &stage->schedule;
+    (schedule->split ? walk_split : schedule->flat ? walk_flat : walk_tiles)(stage, box);
 }
 
 /* Without what only a large call gains by. */
@@ -57,8 +59,8 @@ static struct ir_node *walk_probed(struct stage stage, const struct box *box)
 }
 
 /* A max that minds NaN takes three operations instead of one. So the plain one runs, watched by the
- * flag or the probe, and a box that held a NaN is done again. So are the next few, at once, since NaNs seldom come
- * alone. Both ways make the same choices, so the bits do not depend on which boxes a thread has met. */
+ * flag or the probe, and a box that held a NaN is done again. So are the next few, at once, since NaNs seldom
+ * come alone. Both ways make the same choices, so the bits do not depend on which boxes a thread has met. */
 static void walk_warily(const struct stage *stage, const struct box *box)
 {
     enum { WARY_BOXES = 16 };
@@ -79,8 +81,23 @@ static void walk_warily(const struct stage *stage, const struct box *box)
     ir_end(ir);
 }
 
-/* The same for a sum that left its range, or where code is dear. The second try is in plain loops. Only a
- * split, whose long windows would be slow there, is repeated if the code has room for it. */
+/* Plain loops. Where the code has room, a row keeps its vectors, and a split, whose long windows would be
+ * slow in them, is repeated. */
+static struct schedule second_schedule(const struct stage *stage, struct schedule first)
+{
+    if (stage->wary && first.split)
+        return first;
+    struct schedule plain =
+        general_schedule(stage->schedule.mode == LANES_CHANNELS ? stage->schedule.lanes : 1);
+    if (stage->wary && first.mode != LANES_CHANNELS && !first.flat) {
+        plain.mode = first.mode;
+        plain.lanes = first.lanes;
+        plain.strip = first.strip;
+    }
+    return plain;
+}
+
+/* As walk_warily, for a sum that left its range, or where code is dear. */
 static void walk_twice(const struct stage *stage, const struct box *box)
 {
     struct ir *ir = stage->ir;
@@ -90,8 +107,7 @@ static void walk_twice(const struct stage *stage, const struct box *box)
                        : "Redo after a NaN: the same outputs, with a max that keeps it");
     struct stage exact = stage->whole ? *stage->whole : *stage;
     exact.reduction = safe_reduction_of(exact.nest);
-    if (!exact.schedule.split || !stage->wary)
-        exact.schedule = general_schedule(stage->schedule.mode == LANES_CHANNELS ? stage->schedule.lanes : 1);
+    exact.schedule = second_schedule(stage, exact.schedule);
     /* A GPU thread's box is a whole tile, even where that overhangs an axis. */
     struct box inside = *box;
     for (int axis = 0; axis < AXIS_COUNT && ir_target(ir)->architecture == ARCH_CUDA; axis++)

@@ -92,7 +92,7 @@ static void run_branch(struct dry_run *run, const struct ir_node *branch, double
     int64_t condition = value_of(run, branch->a);
     if (condition == DRY_UNKNOWN && branch->a->op == IR_NE)
         times *= share_that_differ;
-    if (condition && !branch->unlikely && run->visit(run, branch, times))
+    if (condition && branch->odds != IR_RARELY && run->visit(run, branch, times))
         run_block(run, branch->body, times, depth);
 }
 

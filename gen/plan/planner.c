@@ -18,14 +18,23 @@ struct listing {
     struct choices *choices;
 };
 
+/* Leaves room for the general schedule. */
+static void add_choice(struct choices *choices, const struct schedule *schedule)
+{
+    for (int i = 0; i < choices->count; i++)
+        if (schedules_are_equal(&choices->schedules[i], schedule))
+            return;
+    if (choices->count < MAX_CHOICES - 1)
+        choices->schedules[choices->count++] = *schedule;
+}
+
 static bool list(const struct listing *listing, const struct schedule *schedule)
 {
     struct units units;
-    struct choices *choices = listing->choices;
     bool fits = !schedule_fault(listing->nest, listing->target, schedule) &&
                 plan_units(listing->nest, schedule, listing->max_scratch, &units);
-    if (fits && choices->count < MAX_CHOICES - 1)
-        choices->schedules[choices->count++] = *schedule;
+    if (fits)
+        add_choice(listing->choices, schedule);
     return fits;
 }
 
@@ -52,6 +61,24 @@ static bool list_scratch_sizes(const struct listing *listing, struct schedule sc
     return ((is_long || !listed) && list(listing, &schedule)) || listed;
 }
 
+/* Windows of a few taps are best unrolled, long ones swept in loops, and for those between both are tried. */
+static bool list_sweeps(const struct listing *listing, struct schedule schedule)
+{
+    enum { ALWAYS_UNROLLED_TAPS = 7, TILE_VECTORS = 40, SHORTEST_TILE = 5 };
+    const struct nest *nest = listing->nest;
+    struct schedule unrolled = schedule;
+    int64_t vectors = divide_up(schedule.strip * lane_group(nest, &schedule), schedule.lanes), longest = 0;
+    for (int axis = 0; axis < tiled_axes(&schedule) && !listing->target->small_code; axis++) {
+        unrolled.tile[axis] = (int)clamped(TILE_VECTORS / vectors, SHORTEST_TILE, MOST_UNROLLED_WINDOWS);
+        if (unrolled_windows(nest, &unrolled, axis, nest->maps[axis].outputs))
+            longest = larger(longest, nest->maps[axis].most_taps);
+        else
+            unrolled.tile[axis] = LOOPED;
+    }
+    bool listed = longest && list_scratch_sizes(listing, unrolled);
+    return (listed && longest <= ALWAYS_UNROLLED_TAPS) || list_scratch_sizes(listing, schedule) || listed;
+}
+
 static void list_splits(const struct listing *listing, bool scatter)
 {
     static const int vectors[] = {4, 2, 1, 8}, along_row[] = {4, 2, 8};
@@ -73,7 +100,7 @@ static void list_splits(const struct listing *listing, bool scatter)
             int64_t strip = along_row[i] * widest / nest->inner;
             strip = smaller(whole * nest->inner <= 8 * widest ? round_up(strip, whole) : strip, length);
             schedule.strip = (int)strip;
-            listed = (strip != last && list_scratch_sizes(listing, schedule)) || listed;
+            listed = (strip != last && list_sweeps(listing, schedule)) || listed;
             last = strip;
         }
     }
@@ -87,7 +114,7 @@ static void list_splits(const struct listing *listing, bool scatter)
         for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++) {
             schedule.strip = (int)smaller(vectors[i] * lanes, nest->inner);
             if (vectors[i] == 1 || vectors[i] / 2 * lanes < nest->inner)
-                listed = list_scratch_sizes(listing, schedule) || listed;
+                listed = list_sweeps(listing, schedule) || listed;
         }
         if (listed)
             return;
@@ -117,6 +144,46 @@ static void list_scatters(const struct listing *listing)
     }
 }
 
+/* One plane at a time, and the fewest that fill their vectors. */
+static void list_flat(const struct listing *listing)
+{
+    const struct nest *nest = listing->nest;
+    struct schedule schedule = general_schedule(widest_lanes(nest, listing->target));
+    schedule.mode = LANES_ROW;
+    int64_t elements = nest->inner;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        elements = saturating_product(elements, nest->maps[axis].outputs);
+    int filling = (int)(schedule.lanes / common_divisor(elements, schedule.lanes));
+    for (int lanes_first = 0; lanes_first <= !pools_only_rows(nest) && nest->inner < schedule.lanes;
+         lanes_first++) {
+        schedule.lanes_first = lanes_first;
+        for (schedule.flat = filling; schedule.flat > 1 && !list(listing, &schedule);)
+            schedule.flat /= 2;
+        schedule.flat = 1;
+        list(listing, &schedule);
+    }
+}
+
+/* Small tiles without a carry meet a few rows of pixels, each in the order of memory. They load many taps
+ * twice, so the guess, which knows only instructions, would pass them over. */
+static void list_orderly(const struct listing *listing)
+{
+    static const int tiles[][2] = {{2, 1}, {4, 1}, {2, 2}, {4, 2}};
+    const struct nest *nest = listing->nest;
+    struct schedule schedule = general_schedule(widest_lanes(nest, listing->target));
+    schedule.strip = 2 * schedule.lanes;
+    bool suits = nest->inner >= schedule.strip && map_overlap(&nest->maps[AXIS_H]) > 0;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        suits = suits && nest->maps[axis].most_taps <= FEW_TAPS + 1 && nest->maps[axis].period <= FEW_TAPS;
+    for (size_t i = 0; suits && i < sizeof tiles / sizeof *tiles; i++) {
+        schedule.tile[AXIS_D] = (int)nest->maps[AXIS_D].period;
+        schedule.tile[AXIS_H] = (int)nest->maps[AXIS_H].period * tiles[i][0];
+        schedule.tile[AXIS_W] = (int)nest->maps[AXIS_W].period * tiles[i][1];
+        struct schedule hinted = with_memory_hints(nest, listing->target, schedule);
+        list(listing, &hinted);
+    }
+}
+
 void plan_choices(const struct nest *nest, const struct target *target, int64_t max_scratch,
                   struct choices *choices)
 {
@@ -126,12 +193,14 @@ void plan_choices(const struct nest *nest, const struct target *target, int64_t 
         list_scatters(&listing);
     else if (may_gain_by_split(nest))
         list_splits(&listing, false);
+    list_flat(&listing);
+    list_orderly(&listing);
     choices->unranked = choices->count;
 
     struct choices tiled;
     list_tiled(nest, target, max_scratch, &tiled);
-    for (int i = 0; i < tiled.count && choices->count < MAX_CHOICES - 1; i++)
-        choices->schedules[choices->count++] = tiled.schedules[i];
+    for (int i = 0; i < tiled.count; i++)
+        add_choice(choices, &tiled.schedules[i]);
     int64_t lanes = smaller(widest_lanes(nest, target), power_of_two_below(nest->inner));
     choices->schedules[choices->count++] = general_schedule((int)lanes);
 }
@@ -166,21 +235,27 @@ bool plan_for_huge_sizes(const struct plan *plan, const struct target *target, s
     return true;
 }
 
+/* Returns whether any tile was unrolled. */
+static bool loop_tiles(struct schedule *schedule)
+{
+    bool unrolled = false;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        unrolled = unrolled || schedule->tile[axis] != LOOPED;
+        schedule->tile[axis] = LOOPED;
+    }
+    schedule->carry = false;
+    return unrolled;
+}
+
 bool plan_shorten(struct plan *plan)
 {
+    if (plan->schedule.split && loop_tiles(&plan->schedule))
+        return true;
     if (plan->redo == REDO_ALIKE) {
         plan->redo = REDO_PLAINLY;
         return true;
     }
-    if (!plan->units.staged || plan->schedule.scatter)
-        return false;
-    bool unrolled = false;
-    for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        unrolled = unrolled || plan->forward.tile[axis] != LOOPED;
-        plan->forward.tile[axis] = LOOPED;
-    }
-    plan->forward.carry = false;
-    return unrolled;
+    return plan->units.staged && !plan->schedule.scatter && loop_tiles(&plan->forward);
 }
 
 const char *schedule_reason(const struct schedule *schedule)
@@ -192,6 +267,9 @@ const char *schedule_reason(const struct schedule *schedule)
                                              "own, and a row's windows grow in scratch."
                                            : "Lanes are channels, and windows are long, so each axis is "
                                              "reduced on its own, through scratch.";
+    if (schedule->flat)
+        return "Planes are small and keep their shape, so they are one run of vectors, in which a tap is a "
+               "shift.";
     if (schedule->mode == LANES_TAPS)
         return "Windows are long runs, so lanes share a window's taps and one tree of shuffles ends several "
                "windows.";

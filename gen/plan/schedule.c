@@ -240,6 +240,28 @@ static const char *strip_fault(const struct nest *nest, const struct schedule *s
     return widest > room || map.most_taps > room ? "the strip is too wide" : NULL;
 }
 
+static const char *flat_fault(const struct nest *nest, const struct schedule *schedule)
+{
+    if (schedule->mode != LANES_ROW || schedule->split || schedule->scatter || nest_has_terms(nest) ||
+        nest->reduction == REDUCE_SLOPE)
+        return "only plain reductions along rows can be flat";
+    if (nest->problem->open || nest->problem->border || nest->inner_has_gaps || schedule->lanes == 1)
+        return "flat planes are vectors of a fixed size, without gaps or borders";
+    int64_t elements = schedule->flat * nest->inner;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        const struct axis_map *map = &nest->maps[axis];
+        if (map->axis.adaptive || map->outputs != map->sources || map->axis.stride > 1 ||
+            map->most_taps > MAX_COLUMNS)
+            return "flat planes need short windows, one at each position";
+        elements = saturating_product(elements, map->outputs);
+    }
+    if (nest->outer % schedule->flat ||
+        (nest->reduction == REDUCE_ARGMAX && (schedule->flat > 1 || nest->ids.relative)))
+        return "the planes cannot be joined";
+    return elements > (int64_t)MAX_FLAT_VECTORS * schedule->lanes ? "the planes are too large to unroll"
+                                                                  : NULL;
+}
+
 static const char *walk_fault(const struct nest *nest, const struct schedule *schedule)
 {
     const char *fault = strip_fault(nest, schedule);
@@ -276,5 +298,7 @@ const char *schedule_fault(const struct nest *nest, const struct target *target,
         return "a strip or a work unit is empty";
     if (schedule->stream && (!target->streaming_stores || schedule->scatter))
         return "stores cannot bypass the caches here";
+    if (schedule->flat)
+        return flat_fault(nest, schedule);
     return schedule->scatter ? scatter_fault(nest, schedule) : walk_fault(nest, schedule);
 }

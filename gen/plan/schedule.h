@@ -8,6 +8,7 @@
 enum {
     LOOPED = 0,
     MAX_COLUMNS = 48, /* vectors across a strip */
+    MAX_FLAT_VECTORS = 128,
     MAX_TILE_OUTPUTS = 256,
     MAX_CARRY_REACH = 160,
     MAX_BLOCK_LEVELS = 12,
@@ -28,11 +29,12 @@ struct schedule {
     int tile[AXIS_COUNT]; /* the same along the other axes, with taps unrolled; or LOOPED: one, in a loop */
     bool carry;           /* what a tile shares with the next along the last of them stays in registers */
     bool lanes_first;     /* LANES_ROW: reduce along W before the other axes */
-    bool split;           /* reduce one axis at a time, through scratch; tiles are unused */
-    bool scatter;         /* windows add to their outputs; the other words are for the forward pass, if any */
-    bool stream;          /* a run that outgrows the caches stores past them */
-    int prefetch;         /* bytes to ask for ahead of each load; 0: none */
-    int unit_kib;         /* the memory that a work unit should move */
+    int flat;             /* LANES_ROW: this many planes are one run of vectors; strip and tiles are unused */
+    bool split;   /* reduce one axis at a time, through scratch; a tile is unrolled along its own axis */
+    bool scatter; /* windows add to their outputs; the other words are for the forward pass, if any */
+    bool stream;  /* a run that outgrows the caches stores past them */
+    int prefetch; /* bytes to ask for ahead of each load; 0: none */
+    int unit_kib; /* the memory that a work unit should move */
 };
 
 /* Loops over everything, one vector of channels at a time. It fits every nest. */
@@ -93,6 +95,7 @@ const char *schedule_fault(const struct nest *nest, const struct target *target,
 
 void schedule_format(const struct schedule *schedule, char text[SCHEDULE_TEXT_SIZE]);
 bool schedule_parse(const char *text, struct schedule *schedule);
+bool schedules_are_equal(const struct schedule *a, const struct schedule *b);
 
 /* One word of a CPU's or a GPU's schedule, such as tile=1,2,0. */
 enum { WORD_IS_BOOL = 1, WORD_ALWAYS_PRINTED = 2, WORD_ON_GPU = 4 /* printed for a GPU's thread too */ };

@@ -22,6 +22,7 @@ static const struct schedule_word words[] = {
     {"tile", 3, {AT(tile[AXIS_D]), AT(tile[AXIS_H]), AT(tile[AXIS_W])}, WORD_ALWAYS_PRINTED | WORD_ON_GPU},
     {"carry", 1, {AT(carry)}, WORD_IS_BOOL},
     {"lanes_first", 1, {AT(lanes_first)}, WORD_IS_BOOL | WORD_ON_GPU},
+    {"flat", 1, {AT(flat)}, 0},
     {"split", 1, {AT(split)}, WORD_IS_BOOL},
     {"scatter", 1, {AT(scatter)}, WORD_IS_BOOL},
     {"stream", 1, {AT(stream)}, WORD_IS_BOOL},
@@ -88,6 +89,15 @@ void schedule_format(const struct schedule *schedule, char text[SCHEDULE_TEXT_SI
 {
     text[0] = '\0';
     schedule_append(schedule, false, text);
+}
+
+bool schedules_are_equal(const struct schedule *a, const struct schedule *b)
+{
+    bool equal = a->mode == b->mode && a->lanes == b->lanes;
+    for (const struct schedule_word *word = words; equal && word < words + WORD_COUNT; word++)
+        for (int i = 0; i < word->count; i++)
+            equal = equal && number_of(word, i, a) == number_of(word, i, b);
+    return equal;
 }
 
 bool schedule_parse(const char *text, struct schedule *schedule)

@@ -35,6 +35,15 @@ struct grouping grouping_of(const struct nest *nest, int axis, int64_t outputs)
     return grouping.members > 1 && map->most_taps > FEW_READS * grouping.advance ? grouping : alone;
 }
 
+int unrolled_windows(const struct nest *nest, const struct schedule *schedule, int axis, int64_t outputs)
+{
+    const struct axis_map *map = &nest->maps[axis];
+    if (schedule->tile[axis] == LOOPED || map->period > 1 || map->step > 1 || map->axis.adaptive ||
+        map->most_taps > LONGEST_UNROLLED_SWEEP || map_overlap(map) == 0)
+        return 0;
+    return (int)divide_up(outputs, divide_up(outputs, smaller(schedule->tile[axis], MOST_UNROLLED_WINDOWS)));
+}
+
 bool pools_only_rows(const struct nest *nest)
 {
     return axis_is_identity(&nest->maps[AXIS_D].axis) && axis_is_identity(&nest->maps[AXIS_H].axis);
@@ -195,10 +204,13 @@ static void lay_out(const struct nest *nest, const struct schedule *schedule, st
 /* The choice of a box */
 
 /* Loads and stores for each output along an axis that is swept. */
-static double sweep_work(const struct nest *nest, int axis, int64_t outputs)
+static double sweep_work(const struct nest *nest, const struct schedule *schedule, int axis, int64_t outputs)
 {
     struct grouping grouping = grouping_of(nest, axis, outputs);
     double taps = (double)map_most_valid_taps(&nest->maps[axis]);
+    int tile = unrolled_windows(nest, schedule, axis, outputs);
+    if (tile)
+        return (taps + (tile - 1) * (double)nest->maps[axis].advance) / tile + 1;
     if (grouping.members == 1)
         return taps + 1;
     double members = (double)grouping.members;
@@ -210,9 +222,9 @@ static double box_work(const struct nest *nest, const struct schedule *schedule,
                        const struct staging *staging)
 {
     const struct row_plan *row = &staging->row;
-    double work = pools_only_rows(nest) ? 1 : sweep_work(nest, AXIS_H, staging->size[AXIS_H]);
+    double work = pools_only_rows(nest) ? 1 : sweep_work(nest, schedule, AXIS_H, staging->size[AXIS_H]);
     if (!axis_is_identity(&nest->maps[AXIS_D].axis))
-        work += sweep_work(nest, AXIS_D, staging->size[AXIS_D]) * (double)staging->span[AXIS_H] /
+        work += sweep_work(nest, schedule, AXIS_D, staging->size[AXIS_D]) * (double)staging->span[AXIS_H] /
                 (double)staging->size[AXIS_H];
     const struct axis_map *map = &nest->maps[AXIS_W];
     int64_t outputs = typical_length(nest, AXIS_W, !map->transposed);
@@ -223,7 +235,8 @@ static double box_work(const struct nest *nest, const struct schedule *schedule,
     for (int i = 0; i + 1 < row->growth_count; i++)
         work += growth_work(row->growths[i]) * (double)staging->pitch / (double)nest->inner;
     work *= boxes / (double)outputs;
-    return schedule->mode == LANES_ROW ? work : work + sweep_work(nest, AXIS_W, staging->size[AXIS_W]);
+    return schedule->mode == LANES_ROW ? work
+                                       : work + sweep_work(nest, schedule, AXIS_W, staging->size[AXIS_W]);
 }
 
 /* The next size to try below `size`: about a fifth less, and cutting `length` evenly. 0 after 1. */
@@ -234,8 +247,10 @@ static int64_t next_size(int64_t length, int64_t size)
 }
 
 /* More outputs share no more taps, and would only take the box further from the order of memory. */
-static int64_t useful_size(const struct nest *nest, int axis, int64_t limit, int64_t least)
+static int64_t useful_size(const struct nest *nest, const struct schedule *schedule, int axis, int64_t limit,
+                           int64_t least)
 {
+    least = larger(least, unrolled_windows(nest, schedule, axis, limit));
     struct grouping grouping = grouping_of(nest, axis, limit);
     int64_t size = clamped(grouping.spacing * grouping.members, least, limit);
     return divide_up(limit, divide_up(limit, size));
@@ -284,8 +299,9 @@ static void try_boxes(struct box_search *search, struct staging staging)
     if (staging.span[AXIS_W] > search->capacity || !fits(search, &staging))
         return;
     int64_t batch = divide_up(BATCH_VECTORS * search->schedule->lanes, larger(staging.pitch, 1));
-    int64_t tallest = useful_size(nest, AXIS_H, limits[AXIS_H], smaller(4 * batch, limits[AXIS_H]));
-    int64_t deepest = useful_size(nest, AXIS_D, limits[AXIS_D], 1);
+    int64_t tallest =
+        useful_size(nest, search->schedule, AXIS_H, limits[AXIS_H], smaller(4 * batch, limits[AXIS_H]));
+    int64_t deepest = useful_size(nest, search->schedule, AXIS_D, limits[AXIS_D], 1);
     for (int64_t depth = smaller(deepest, search->capacity); depth;
          depth = next_size(limits[AXIS_D], depth)) {
         staging.size[AXIS_D] = depth;

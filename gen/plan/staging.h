@@ -17,6 +17,11 @@ struct grouping {
 /* For a box with this many outputs along the axis. */
 struct grouping grouping_of(const struct nest *nest, int axis, int64_t outputs);
 
+/* Short windows that overlap may go in unrolled tiles instead, whose shared parts stay in registers. Returns
+ * the length of those, or 0. */
+enum { LONGEST_UNROLLED_SWEEP = 16 /* taps */, MOST_UNROLLED_WINDOWS = 20 };
+int unrolled_windows(const struct nest *nest, const struct schedule *schedule, int axis, int64_t outputs);
+
 /* Where the lanes lie along W, a window is grown instead: each growth replaces, at every position of the row,
  * the reduction of `block` taps by that of `taps`. It combines `blocks` of the former, and then single taps
  * if these fall short. */

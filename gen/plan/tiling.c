@@ -168,17 +168,24 @@ static bool writes_much(const struct nest *nest)
            2 * sample.written >= sample.read;
 }
 
+struct schedule with_memory_hints(const struct nest *nest, const struct target *target,
+                                  struct schedule schedule)
+{
+    schedule.stream = target->streaming_stores && writes_much(nest);
+    bool indexed_lines = nest->problem->indices && target->vector_bytes == CACHE_LINE;
+    if (target->prefetch_beyond_kib && !nest->problem->open &&
+        (schedule.mode != LANES_CHANNELS || indexed_lines))
+        schedule.prefetch = PREFETCH_DISTANCE;
+    return schedule;
+}
+
 /* Tries strips of a few vectors, and the whole axis. */
 static void offer_strips(struct search *search, enum lane_mode mode, int lanes)
 {
     static const int vectors[] = {1, 2, 3, 4, 6, 8, 12, 16};
     struct schedule schedule = general_schedule(lanes);
     schedule.mode = mode;
-    schedule.stream = search->target->streaming_stores && writes_much(search->nest);
-    bool indexed_lines = search->nest->problem->indices && search->target->vector_bytes == CACHE_LINE;
-    if (search->target->prefetch_beyond_kib && !search->nest->problem->open &&
-        (mode != LANES_CHANNELS || indexed_lines))
-        schedule.prefetch = PREFETCH_DISTANCE;
+    schedule = with_memory_hints(search->nest, search->target, schedule);
     struct axis_map map = lane_map(search->nest, &schedule);
     int64_t group = lane_group(search->nest, &schedule);
     int64_t last = 0;

@@ -1,4 +1,4 @@
-/* Searches the schedules that unroll tiles or loop over taps: all but splits and scatters. */
+/* Searches the schedules that unroll tiles or loop over taps: all but splits, scatters and flat planes. */
 #ifndef POOLC_PLAN_TILING_H
 #define POOLC_PLAN_TILING_H
 
@@ -11,7 +11,7 @@ enum { MAX_CHOICES = 64 };
 struct choices {
     struct schedule schedules[MAX_CHOICES];
     int count;
-    int unranked; /* the first so many are splits and scatters, of which the planner has no opinion */
+    int unranked; /* the first so many are of kinds that no guess ranks */
 };
 
 /* Lists those that fit and differ in kind, the most promising first. */
@@ -22,5 +22,9 @@ void list_tiled(const struct nest *nest, const struct target *target, int64_t ma
  * begin anywhere, so its tiles are single outputs. Across the lanes it spans what the unit does. */
 struct schedule forward_tiling(const struct nest *backward, const struct schedule *schedule,
                                const struct target *target);
+
+/* Sets `prefetch` and `stream` as suits a tiled schedule. */
+struct schedule with_memory_hints(const struct nest *nest, const struct target *target,
+                                  struct schedule schedule);
 
 #endif

@@ -35,12 +35,12 @@ int64_t box_grain(const struct nest *nest, const struct schedule *schedule, int 
 int64_t unit_grain(const struct nest *nest, const struct schedule *schedule, int side)
 {
     if (side == SIDE_OUTER)
-        return 1;
+        return larger(schedule->flat, 1);
     if (side == SIDE_INNER)
         return schedule->mode == LANES_CHANNELS ? schedule->strip : nest->inner;
     bool whole_rows = side == AXIS_W && schedule->mode != LANES_CHANNELS && nest_needs_forward(nest) &&
                       !side_is_open(nest, AXIS_W);
-    return whole_rows ? nest->maps[AXIS_W].outputs : box_grain(nest, schedule, side);
+    return whole_rows || schedule->flat ? nest->maps[side].outputs : box_grain(nest, schedule, side);
 }
 
 int64_t shortest_unit(const struct nest *nest, const struct schedule *schedule, int side)

@@ -175,6 +175,10 @@ static const struct {
     {"min u8 nwc channels=5 size=? kernel=3 stride=2147483647 dilation=2 pad=same_upper",
      "min u8 nwc channels=5 size=10 kernel=3 stride=2147483647 dilation=2 pad=same_upper",
      "channels=4 strip=4 tile=1,1,1"},
+    /* The taps that a split wraps onto one chunk include windows that padding cuts short. */
+    {"avg backward f32 ncw channels=2 size=? kernel=13 stride=1 pad=1:5 include_pad=false",
+     "avg backward f32 ncw channels=2 size=931 kernel=13 stride=1 pad=1:5 include_pad=false",
+     "row=2 strip=1 split=1 unit_kib=3"},
     /* A window is too long for the narrow sum that usual ones get. */
     {"avg i8 nwc channels=3 size=? kernel=global include_pad=false rounding=tflite",
      "avg i8 nwc channels=3 size=5000 kernel=global include_pad=false rounding=tflite", NULL},
@@ -202,13 +206,14 @@ static bool one_in(struct random *random, int chances)
     return random_between(random, 1, chances) == 1;
 }
 
-enum family { TILED, TAPS, SPLIT_CHANNELS, SPLIT_ROWS, SCATTER, SPLIT_SCATTER, PLANNED, FAMILY_COUNT };
+enum family { TILED, TAPS, SPLIT_CHANNELS, SPLIT_ROWS, SCATTER, SPLIT_SCATTER, FLAT, PLANNED, FAMILY_COUNT };
 
 /* Any words at all within a family, with a leaning towards those that can be followed. */
 static struct schedule random_schedule(struct random *random, const struct nest *nest, enum family family)
 {
     struct schedule schedule = general_schedule(1 << random_between(random, 0, 6));
-    bool along_row = family == SPLIT_ROWS || (family != SPLIT_CHANNELS && one_in(random, 2));
+    bool along_row =
+        family == SPLIT_ROWS || family == FLAT || (family != SPLIT_CHANNELS && one_in(random, 2));
     schedule.mode = along_row ? LANES_ROW : LANES_CHANNELS;
     if (family == TAPS || (family == SCATTER && one_in(random, 4)))
         schedule.mode = LANES_TAPS;
@@ -220,6 +225,7 @@ static struct schedule random_schedule(struct random *random, const struct nest 
     schedule.lanes_first = one_in(random, 2);
     schedule.split = family == SPLIT_CHANNELS || family == SPLIT_ROWS || family == SPLIT_SCATTER;
     schedule.scatter = family == SCATTER || family == SPLIT_SCATTER;
+    schedule.flat = family == FLAT ? 1 + small_number(random, 3) : 0;
     schedule.stream = one_in(random, 4);
     schedule.prefetch = small_number(random, 5000);
     schedule.unit_kib = small_number(random, one_in(random, 2) ? 8 : 48);
@@ -248,6 +254,29 @@ static void lengthen_windows(struct random *random, struct poolc_spec *spec)
     if (problem_from_spec(&longer, &problem, NULL) == POOLC_OK &&
         problem.channels * problem_plane(&problem, true) * problem_taps(&problem) <= MOST_TAP_VISITS)
         *spec = longer;
+}
+
+/* Makes the planes small, and the output of their shape. */
+static void keep_shape(struct random *random, struct poolc_spec *spec)
+{
+    struct poolc_spec same = *spec;
+    same.channels = 1 + small_number(random, 11);
+    same.x_channels = same.y_channels = 0;
+    same.global = false;
+    same.pad_mode = POOLC_PAD_EXPLICIT;
+    for (int i = 0; i < spec->rank; i++) {
+        same.adaptive[i] = 0;
+        same.size[i] = 1 + small_number(random, 30 / spec->rank);
+        same.stride[i] = 1;
+        same.dilation[i] = one_in(random, 4) ? 2 : 1;
+        same.kernel[i] = 1 + small_number(random, 6);
+        int reach = (int)((same.kernel[i] - 1) * same.dilation[i]);
+        same.pad_before[i] = random_between(random, 0, reach);
+        same.pad_after[i] = reach - same.pad_before[i];
+    }
+    struct problem problem;
+    if (problem_from_spec(&same, &problem, NULL) == POOLC_OK)
+        *spec = same;
 }
 
 /* Leaves most sizes open, and sometimes the channels. */
@@ -290,11 +319,11 @@ static bool try_family(struct random *random, const struct poolc_spec *spec, enu
     return false;
 }
 
-/* Each family with fixed sizes, and then with open ones. */
+/* Each family with fixed sizes, and then with open ones if it takes them. */
 START_TEST(any_schedule_is_refused_or_right)
 {
     enum { MOST_SPECS_FOR_EACH = 200 };
-    int64_t count = divide_up(setting("POOLC_RANDOM_SPECS", 56), FAMILY_COUNT);
+    int64_t count = divide_up(setting("POOLC_RANDOM_SPECS", 64), FAMILY_COUNT);
     uint64_t seed = (uint64_t)setting("POOLC_RANDOM_SEED", 0);
     struct random random = random_stream(seed, _i);
     int64_t tested = 0;
@@ -302,9 +331,12 @@ START_TEST(any_schedule_is_refused_or_right)
         ck_assert_int_lt(number, MOST_SPECS_FOR_EACH * count);
         int64_t batch = 0;
         struct poolc_spec spec = random_spec(seed, number * 2 * FAMILY_COUNT + _i, &batch);
-        if (one_in(&random, 2))
+        enum family family = _i % FAMILY_COUNT;
+        if (family == FLAT)
+            keep_shape(&random, &spec);
+        else if (one_in(&random, 2))
             lengthen_windows(&random, &spec);
-        tested += try_family(&random, &spec, _i % FAMILY_COUNT, _i >= FAMILY_COUNT);
+        tested += try_family(&random, &spec, family, _i >= FAMILY_COUNT && family != FLAT);
     }
 }
 END_TEST
@@ -320,13 +352,12 @@ static struct target without_floats(void)
     return target;
 }
 
-static void assert_no_floats(const struct ir_block *block)
+static bool has_floats(const struct ir_block *block)
 {
-    for (const struct ir_node *node = block->first; node; node = node->next) {
-        ck_assert(!ir_is_float(node->type.scalar));
-        if (node->body)
-            assert_no_floats(node->body);
-    }
+    for (const struct ir_node *node = block->first; node; node = node->next)
+        if (ir_is_float(node->type.scalar) || (node->body && has_floats(node->body)))
+            return true;
+    return false;
 }
 
 static void try_without_floats(const struct problem *problem, const struct problem *usual)
@@ -336,7 +367,9 @@ static void try_without_floats(const struct problem *problem, const struct probl
     struct poolc_error error;
     ck_assert_msg(try_kernel(&request, usual, &error), "%s", error.message);
     struct ir_kernel *ir = kernel_build(&request, NULL, &error);
-    assert_no_floats(&ir->body);
+    char key[POOLC_KEY_SIZE];
+    problem_key(problem, key);
+    ck_assert_msg(!has_floats(&ir->body), "%s has floats", key);
     ir_kernel_free(ir);
 }
 
@@ -365,7 +398,9 @@ START_TEST(integer_kernels_need_no_floats)
         if (dtype_is_float(problem.dtype))
             continue;
         struct problem open = with_open_sizes(&random, spec);
-        try_without_floats(left % 2 ? &problem : &open, &problem);
+        /* An open window may be so long that a 16-bit sum is rescaled in floats. */
+        bool stays_fixed = left % 2 || (dtype_size(problem.dtype) == 2 && (spec.global || spec.adaptive[0]));
+        try_without_floats(stays_fixed ? &problem : &open, &problem);
         left--;
     }
 }
