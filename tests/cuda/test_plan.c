@@ -75,8 +75,9 @@ static int odd_number(struct random *random)
 /* One of the planner's schedules with a few numbers changed gets much further than random words would. */
 static void draw_schedule(struct random *random, char text[2 * SCHEDULE_TEXT_SIZE])
 {
-    static const char *const words[] = {"carry",    "lanes_first", "split", "scatter", "stream", "prefetch",
-                                        "unit_kib", "channels",    "row",   "taps",    "strip",  "strip"};
+    static const char *const words[] = {"carry",    "lanes_first", "split",    "scatter", "stream",
+                                        "prefetch", "unit_kib",    "channels", "row",     "taps",
+                                        "strip",    "strip",       "flat"};
     struct schedule_report candidates[4];
     int count = gpu_kernel_candidates(&problem, candidates, COUNT_OF(candidates));
     struct gpu_schedule drawn;

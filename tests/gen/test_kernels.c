@@ -88,11 +88,10 @@ static void judge_kernel(const struct kernel_request *request, const struct pool
     }
 }
 
-/* Returns false if the schedule is refused, and fails the test if its kernel is wrong. */
-static bool try_kernel(const struct kernel_request *request, const struct problem *usual,
-                       struct poolc_error *error)
+/* Returns false if the schedule is refused, and fails the test if its kernel is wrong. Frees the IR. */
+static bool try_ir(struct ir_kernel *ir, const struct kernel_request *request, const struct problem *usual,
+                   struct poolc_error *error)
 {
-    struct ir_kernel *ir = kernel_build(request, NULL, error);
     struct kernel_image image = {0};
     bool compiled = ir && llvm_compile_image(ir, request->target, &image, error) == POOLC_OK;
     ir_kernel_free(ir);
@@ -107,6 +106,41 @@ static bool try_kernel(const struct kernel_request *request, const struct proble
     free(image.bytes);
     return true;
 }
+
+static bool try_kernel(const struct kernel_request *request, const struct problem *usual,
+                       struct poolc_error *error)
+{
+    return try_ir(kernel_build(request, NULL, error), request, usual, error);
+}
+
+/* As under Valgrind, where the status always reads the same. Returns the number of such reads. */
+static int freeze_status(struct ir_block *block)
+{
+    static const uint64_t all_masked = 0x1f80;
+    int reads = 0;
+    for (struct ir_node *node = block->first; node; node = node->next) {
+        reads += node->body ? freeze_status(node->body) : node->op == IR_GET_STATUS;
+        if (node->op == IR_GET_STATUS) {
+            node->op = IR_CONSTANT;
+            node->bits = &all_masked;
+        }
+    }
+    return reads;
+}
+
+START_TEST(nan_is_kept_where_no_flag_is_raised)
+{
+    struct problem problem = problem_of(_i ? "min f64 nhwc channels=12 size=9,9 kernel=3 stride=2 indices=i32"
+                                           : "max f32 nchw channels=40 size=30,30 kernel=3 stride=2");
+    struct target target = native_target();
+    skip_unless(target.nan_flag, "needs x86");
+    struct kernel_request request = {.problem = &problem, .target = &target};
+    struct poolc_error error;
+    struct ir_kernel *ir = kernel_build(&request, NULL, &error);
+    ck_assert_int_gt(freeze_status(&ir->body), 0);
+    ck_assert_msg(try_ir(ir, &request, &problem, &error), "%s", error.message);
+}
+END_TEST
 
 static const struct {
     const char *key, *schedule;
@@ -489,6 +523,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, integer_kernels_need_no_floats);
     add_table_test(tests, every_sum_is_divided_exactly, window_lengths);
+    tcase_add_loop_test(tests, nan_is_kept_where_no_flag_is_raised, 0, 2);
     add_table_test(tests, corners_are_right_with_either_index_width, corners);
     add_table_test(tests, open_corners_are_right_without_masks, open_corners);
     tcase_add_loop_test(tests, any_schedule_is_refused_or_right, 0, 2 * FAMILY_COUNT);

@@ -14,7 +14,7 @@ static void assert_same(const struct schedule *a, const struct schedule *b)
     ck_assert(a->mode == b->mode && a->lanes == b->lanes && a->strip == b->strip);
     ck_assert_mem_eq(a->tile, b->tile, sizeof a->tile);
     ck_assert(a->carry == b->carry && a->lanes_first == b->lanes_first && a->split == b->split);
-    ck_assert(a->scatter == b->scatter && a->stream == b->stream);
+    ck_assert(a->flat == b->flat && a->scatter == b->scatter && a->stream == b->stream);
     ck_assert(a->prefetch == b->prefetch && a->unit_kib == b->unit_kib);
 }
 
@@ -66,6 +66,10 @@ static const struct {
     {PIXELS, "taps=16", "not runs"},
     {PLANES, "taps=16 strip=2", "too wide"},
     {PLANES, "row=16 carry=1", "nothing to carry"},
+    {PLANES, "row=16 flat=1", "one at each position"},
+    {PIXELS, "channels=16 flat=1", "can be flat"},
+    {"max f32 nchw channels=9 size=7,7 kernel=3 stride=1 pad=1", "row=16 flat=2", "cannot be joined"},
+    {"max f32 nchw channels=9 size=70,70 kernel=3 stride=1 pad=1", "row=16 flat=1", "too large to unroll"},
     {GRADIENT, "channels=16 strip=16 split=1", "can be split"},
     {PIXELS, "row=16 split=1", "does not hold a pixel"},
     {PLANES, "row=16 strip=512 split=1 unit_kib=1", "does not fit the stack"},
