@@ -53,13 +53,12 @@ void reduce_into_rows(struct sweep sweep, const struct box *box, struct ir_node 
     struct ir_range depths = box->sides[AXIS_D];
     struct ir_range heights = sources_within(stage, AXIS_H, box->sides[AXIS_H]);
     struct ir_node *column = ir_index(ir, staging->column);
-    int64_t slice = staging->span[AXIS_H] * staging->width;
+    int64_t width = staging->width * staging->pixels, slice = staging->span[AXIS_H] * width;
     bool has_column = !axis_is_identity(&stage->nest->maps[AXIS_D].axis);
     if (has_column) {
         ir_comment(ir, "Along D");
         struct ir_node *h = sweep.place.at[AXIS_H] = ir_begin_loop(ir, "h", heights.first, heights.end);
-        struct ir_node *first =
-            ir_add(ir, column, ir_times(ir, ir_sub(ir, h, heights.first), staging->width));
+        struct ir_node *first = ir_add(ir, column, ir_times(ir, ir_sub(ir, h, heights.first), width));
         sweep.axis = AXIS_D;
         sweep.to = (struct line){first, depths.first, ir_index(ir, slice), false};
         sweep_axis(&sweep, depths);
@@ -70,7 +69,7 @@ void reduce_into_rows(struct sweep sweep, const struct box *box, struct ir_node 
     struct ir_node *z = sweep.place.at[AXIS_D] = ir_begin_loop(ir, "z", depths.first, depths.end);
     if (has_column)
         sweep.from = (struct line){ir_add(ir, column, ir_times(ir, ir_sub(ir, z, depths.first), slice)),
-                                   heights.first, ir_index(ir, staging->width), false};
+                                   heights.first, ir_index(ir, width), false};
     struct ir_node *top = box->sides[AXIS_H].first;
     sweep.axis = AXIS_H;
     sweep.to = (struct line){ir_add(ir, row_offset(stage, box, z, top), offset), top, row_pitch(stage, box),
@@ -98,8 +97,15 @@ static void sweep_channels(void *context, const struct strip *strip)
     struct ir_range columns = sources_within(stage, AXIS_W, box->sides[AXIS_W]);
     if (!pools_only_rows(stage->nest)) {
         ir_comment(ir, "Reduce each column into scratch");
-        struct ir_node *w = sweep.place.at[AXIS_W] = ir_begin_loop(ir, "w", columns.first, columns.end);
-        reduce_into_rows(sweep, box, ir_times(ir, ir_sub(ir, w, columns.first), width));
+        struct sweep down = sweep;
+        int64_t pixels = stage->staging->pixels;
+        struct ir_node *count =
+            ir_clamp(ir, ir_sub(ir, columns.end, columns.first), 0, stage->staging->span[AXIS_W]);
+        struct ir_node *done = ir_times(
+            ir, ir_begin_loop(ir, "column", ir_index(ir, 0), ir_divide_up(ir, count, pixels)), pixels);
+        down.place.at[AXIS_W] = ir_named("w", ir_add(ir, columns.first, done));
+        down.last_pixel = ir_plus(ir, columns.end, -1);
+        reduce_into_rows(down, box, ir_times(ir, done, width));
         ir_end(ir);
         ir_comment(ir, "Reduce each row from there");
     }

@@ -29,9 +29,36 @@ void store_partial(const struct stage *stage, struct ir_node *offset, struct par
                  ir_bitcast(ir, scratch->scalar, partial.companion), count);
 }
 
+static int pixels_of(const struct sweep *sweep)
+{
+    return sweep->last_pixel ? (int)sweep->stage->staging->pixels : 1;
+}
+
 static int vectors_of(const struct sweep *sweep)
 {
-    return (int)divide_up(sweep->place.count, sweep->stage->schedule.lanes);
+    return pixels_of(sweep) * (int)divide_up(sweep->place.count, sweep->stage->schedule.lanes);
+}
+
+/* How far into a position of scratch a vector lies. */
+static int64_t vector_offset(const struct sweep *sweep, int vector)
+{
+    int each = vectors_of(sweep) / pixels_of(sweep);
+    return vector / each * sweep->stage->staging->width +
+           (int64_t)(vector % each) * sweep->stage->schedule.lanes;
+}
+
+static void read_pixels(const struct sweep *sweep, struct place place, struct columns *columns)
+{
+    struct ir *ir = sweep->stage->ir;
+    read_vectors(sweep->stage, &place, columns);
+    for (int pixel = 1; pixel < pixels_of(sweep); pixel++) {
+        struct columns more;
+        place.at[AXIS_W] =
+            ir_binary(ir, IR_MIN, ir_plus(ir, sweep->place.at[AXIS_W], pixel), sweep->last_pixel);
+        read_vectors(sweep->stage, &place, &more);
+        for (int i = 0; i < more.count; i++)
+            columns->at[columns->count++] = more.at[i];
+    }
 }
 
 static struct ir_node *offset_at(struct ir *ir, const struct line *line, struct ir_node *position)
@@ -50,12 +77,12 @@ static void read_line(const struct sweep *sweep, const struct line *line, struct
     if (line->offset) {
         columns->count = vectors_of(sweep);
         for (int i = 0; i < columns->count; i++)
-            columns->at[i] =
-                load_partial(stage, ir_plus(ir, offset_at(ir, line, position), (int64_t)i * lanes), lanes);
+            columns->at[i] = load_partial(
+                stage, ir_plus(ir, offset_at(ir, line, position), vector_offset(sweep, i)), lanes);
     } else if (sweep->wrapped) {
         read_wrapped(stage, &place, *sweep->wrapped, columns);
     } else {
-        read_vectors(stage, &place, columns);
+        read_pixels(sweep, place, columns);
     }
 }
 
@@ -72,8 +99,9 @@ static void write_vector(const struct sweep *sweep, const struct line *line, str
         stage->reduction->store(stage, &place, partial);
         return;
     }
-    struct range run = line->packed ? vector_run(stage, place.count, vector)
-                                    : (struct range){vector * lanes, (vector + 1) * lanes};
+    int64_t first = vector_offset(sweep, vector);
+    struct range run =
+        line->packed ? vector_run(stage, place.count, vector) : (struct range){first, first + lanes};
     store_partial(stage, ir_plus(ir, offset_at(ir, line, position), run.first), partial,
                   (int)(run.end - run.first));
 }
@@ -233,7 +261,7 @@ static void scan(const struct group *group, enum direction direction, struct ir_
     const struct stage *stage = sweep->stage;
     struct ir *ir = stage->ir;
     struct line suffixes = {ir_index(ir, stage->staging->suffixes), ir_index(ir, 0),
-                            ir_index(ir, stage->staging->width), false};
+                            ir_index(ir, stage->staging->width * pixels_of(sweep)), false};
     struct ir_variable *reached = ir_declare(ir, "reached", edge);
 
     /* A long sum goes in runs, as in accumulation.h. */

@@ -19,6 +19,10 @@ struct sweep {
     int axis;
     struct place place; /* along the other axes; `count` is that of all the vectors */
     struct line from, to;
+
+    /* If not NULL, the staging's `pixels` neighbours along W go side by side. None is read beyond this one.
+     */
+    struct ir_node *last_pixel;
     const struct ir_range
         *wrapped; /* if not NULL, the tensor is read with read_wrapped, at these positions */
 };

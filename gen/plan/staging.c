@@ -163,6 +163,20 @@ static int64_t take(struct staging *staging, const struct schedule *schedule, in
     return first;
 }
 
+/* A loop down a column of few vectors would spend its time on turning, and on waiting for one line at a time.
+ */
+static int64_t pixels_side_by_side(const struct nest *nest, const struct schedule *schedule,
+                                   const struct staging *staging)
+{
+    enum { WANTED_VECTORS = 8 };
+    if (schedule->mode == LANES_ROW || pools_only_rows(nest) || schedule->lanes == 1 ||
+        unrolled_windows(nest, schedule, AXIS_D, 1) || unrolled_windows(nest, schedule, AXIS_H, 1))
+        return 1;
+    int64_t vectors = staging->width / schedule->lanes * (nest_has_companions(nest) ? 2 : 1);
+    int64_t most = larger(WANTED_VECTORS / vectors, 1);
+    return divide_up(staging->span[AXIS_W], divide_up(staging->span[AXIS_W], most));
+}
+
 static void lay_out(const struct nest *nest, const struct schedule *schedule, struct staging *staging)
 {
     bool along_row = schedule->mode == LANES_ROW;
@@ -176,18 +190,22 @@ static void lay_out(const struct nest *nest, const struct schedule *schedule, st
         members = larger(members, grouping_of(nest, axis, staging->size[axis]).members);
     }
 
+    staging->pixels = pixels_side_by_side(nest, schedule, staging);
+    int64_t swept = staging->width * staging->pixels;
+
     /* Where a box has part of a row, or that has a border, a chunk may overhang either end. */
     const struct axis_map *map = &nest->maps[AXIS_W];
     bool overhangs = staging->size[AXIS_W] < map->outputs || axis_has_border(&map->axis);
     int64_t overhang = along_row && overhangs ? staging->width : 0;
     staging->pitch = along_row ? round_up(staging->span[AXIS_W] * group + overhang, schedule->lanes)
-                               : staging->span[AXIS_W] * staging->width * !pools_only_rows(nest);
+                               : round_up(staging->span[AXIS_W], staging->pixels) * staging->width *
+                                     !pools_only_rows(nest);
     bool has_column = !axis_is_identity(&nest->maps[AXIS_D].axis);
 
     staging->elements = 0;
-    staging->suffixes = take(staging, schedule, members > 1 ? members * staging->width : 0);
+    staging->suffixes = take(staging, schedule, members > 1 ? members * swept : 0);
     staging->column =
-        take(staging, schedule, has_column * staging->size[AXIS_D] * staging->span[AXIS_H] * staging->width);
+        take(staging, schedule, has_column * staging->size[AXIS_D] * staging->span[AXIS_H] * swept);
     int64_t rows = staging->size[AXIS_D] * staging->size[AXIS_H];
     staging->grown = staging->rows = take(staging, schedule, overhang + rows * staging->pitch) + overhang;
     if (along_row) {

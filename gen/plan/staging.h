@@ -58,8 +58,9 @@ struct staging {
     int64_t size[AXIS_COUNT]; /* of a box, in outputs */
     int64_t span[AXIS_COUNT]; /* the source positions that scratch holds for it */
     int64_t width;            /* elements in the vectors that a sweep takes side by side */
-    int64_t pitch;            /* elements from one row to the next */
-    struct row_plan row;      /* LANES_ROW only */
+    int64_t pixels;      /* LANES_CHANNELS: along D and H it takes so many of those, neighbours along W */
+    int64_t pitch;       /* elements from one row to the next */
+    struct row_plan row; /* LANES_ROW only */
 
     /* Where the parts of scratch begin, in elements. Companions lie `elements` after their values. */
     int64_t suffixes; /* of one group */
