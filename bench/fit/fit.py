@@ -33,6 +33,7 @@ GUESSES = {
     "SLOW_SHUFFLES": 1.2,
     "FOLLOWED": 1,
     "SPILLS": 1.5,
+    "SPILLED_VARIABLES": 3,
     "LOOPS": 1.5,
     "LONG_CODE": 0.04,
     "LINES": 2,

@@ -17,7 +17,6 @@ enum {
     MOST_FOLLOWED = 48,   /* and at all */
     ACCESSES = 3000,      /* in a simulation */
     STEPS = 4 * ACCESSES, /* loops and branches too, some of which touch nothing */
-    TENSOR_DISTANCE = 21, /* lines from one tensor's place within a page to the next one's */
 };
 
 struct event {
@@ -83,7 +82,8 @@ static bool visit(struct dry_run *run, const struct ir_node *node, double times)
     if (node->buffer->kind == IR_SCRATCH || offset < 0)
         return true;
     int64_t size = ir_scalar_size(node->buffer->scalar);
-    int64_t origin = (node->buffer - run->kernel->buffers + 1) * ((INT64_C(1) << 50) + TENSOR_DISTANCE);
+    /* Allocators put large tensors at the same place within a page, so they meet in the same sets. */
+    int64_t origin = (node->buffer - run->kernel->buffers + 1) * (INT64_C(1) << 50);
     int64_t first = origin + offset * size / CACHE_LINE;
     if (node->op == IR_PREFETCH) {
         event_of(cache->prefetched, first)->line = first;

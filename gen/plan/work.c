@@ -11,6 +11,7 @@ enum {
     SHORT_BLOCK = 300, /* instructions */
     LATENCY = 3,       /* of an operation, in cycles */
     ISSUED = 2,        /* operations in a cycle */
+    TEMPORARIES = 2,   /* registers that a loop needs besides its variables */
     SUBVECTOR_BYTES = 16,
 };
 
@@ -52,6 +53,8 @@ static bool visit(struct dry_run *run, const struct ir_node *node, double times)
         counts[WORK_FOLLOWED] += times;
     else if (modulo(offset, line) + node->count > line)
         counts[node->op == IR_LOAD ? WORK_STRADDLING_LOADS : WORK_STRADDLING_STORES] += times;
+    else if (node->count * size > SUBVECTOR_BYTES && modulo(offset, node->count))
+        counts[node->op == IR_LOAD ? WORK_MISALIGNED_LOADS : WORK_MISALIGNED_STORES] += times;
     if (offset != DRY_UNKNOWN && node->buffer->kind != IR_SCRATCH)
         *(node->op == IR_LOAD ? &counter->tensor_loads : &counter->tensor_stores) += times;
     return true;
@@ -64,17 +67,23 @@ static bool is_in_vector_register(const struct counter *counter, const struct ir
 }
 
 /* Whether one instruction of x86 without AVX-512 does the shuffle: one of a single vector of words, of whole
- * subvectors, or the same one within each subvector. */
+ * subvectors, or within each subvector. There two vectors of narrower lanes can only slide. */
 static bool is_simple_shuffle(const struct ir_node *node)
 {
     int size = ir_scalar_size(node->type.scalar), width = SUBVECTOR_BYTES / size, lanes = node->a->type.lanes;
-    bool within = true, whole = true;
+    bool within = true, whole = true, slides = true;
+    int slide = -1;
     for (int lane = 0; lane < node->type.lanes; lane++) {
         int pick = node->picks[lane];
-        within = within && (pick < 0 || pick % lanes / width == lane / width);
-        whole = whole && (pick < 0 || pick % width == lane % width);
+        if (pick < 0)
+            continue;
+        int distance = (int)modulo(pick - lane, width);
+        within = within && pick % lanes / width == lane / width;
+        whole = whole && distance == 0;
+        slides = slides && (slide < 0 || distance == slide);
+        slide = distance;
     }
-    return whole || (node->a == node->b ? within || size >= 4 : within && size >= 4);
+    return whole || (node->a == node->b ? within || size >= 4 : within && (slides || size >= 4));
 }
 
 /* Returns WORK_KINDS for a node that costs nothing itself. */
@@ -176,9 +185,10 @@ static bool count_block(struct counter *counter, const struct ir_block *block, d
 {
     double *counts = counter->work.counts;
     double instructions = 0;
-    int accesses = 0;
+    int accesses = 0, variables = 0;
     bool touches_tensors = false, innermost = true;
     for (const struct ir_node *node = block->first; node; node = node->next) {
+        variables += node->op == IR_SET && is_in_vector_register(counter, node->a);
         enum work_kind kind = kind_of(counter, node);
         if (kind == WORK_KINDS)
             continue;
@@ -202,8 +212,11 @@ static bool count_block(struct counter *counter, const struct ir_block *block, d
     counts[WORK_TURNS] += loops ? times : 0;
     counts[WORK_LONG_CODE] += times * instructions * log2(fmax(instructions / SHORT_BLOCK, 1));
     counts[WORK_APART] += touches_tensors ? 0 : times * instructions;
-    if (loops && innermost)
+    if (loops && innermost) {
         counts[WORK_STALLS] += times * fmax(carried_latency(counter, block) - instructions / ISSUED, 0);
+        counts[WORK_SPILLED_VARIABLES] +=
+            times * fmax(variables + TEMPORARIES - counter->target->vector_registers, 0);
+    }
     return touches_tensors;
 }
 

@@ -18,10 +18,13 @@ enum work_kind {
     WORK_RAGGED,           /* accesses to part of a vector */
     WORK_STRADDLING_LOADS, /* of two cache lines */
     WORK_STRADDLING_STORES,
-    WORK_FOLLOWED, /* accesses at an address that data decides */
-    WORK_SPILLS,   /* values that no register holds */
-    WORK_MOVES,    /* of a value from one variable to another */
-    WORK_TURNS,    /* of loops */
+    WORK_MISALIGNED_LOADS, /* of wide vectors, within one line */
+    WORK_MISALIGNED_STORES,
+    WORK_FOLLOWED,          /* accesses at an address that data decides */
+    WORK_SPILLS,            /* values that no register holds */
+    WORK_SPILLED_VARIABLES, /* of a loop, which cost a load and a store in each turn */
+    WORK_MOVES,             /* of a value from one variable to another */
+    WORK_TURNS,             /* of loops */
     WORK_LOOPS,
     WORK_BRANCHES,
     WORK_STALLS,    /* cycles that a turn waits for the one before */
