@@ -61,19 +61,21 @@ static bool list_scratch_sizes(const struct listing *listing, struct schedule sc
     return ((is_long || !listed) && list(listing, &schedule)) || listed;
 }
 
-/* Windows of a few taps are best unrolled, long ones swept in loops, and for those between both are tried. */
+/* Windows of a few taps are best unrolled, long ones swept in loops, and for those between both are tried. An
+ * unrolled tile touches many pixels at once, so it must take a few cache lines of each. */
 static bool list_sweeps(const struct listing *listing, struct schedule schedule)
 {
-    enum { ALWAYS_UNROLLED_TAPS = 7, TILE_VECTORS = 40, SHORTEST_TILE = 5 };
+    enum { ALWAYS_UNROLLED_TAPS = 7, TILE_VECTORS = 40, SHORTEST_TILE = 5, LEAST_OF_PIXEL = 4 /* vectors */ };
     const struct nest *nest = listing->nest;
     struct schedule unrolled = schedule;
     int64_t vectors = divide_up(schedule.strip * lane_group(nest, &schedule), schedule.lanes), longest = 0;
-    for (int axis = 0; axis < tiled_axes(&schedule) && !listing->target->small_code; axis++) {
+    bool wide_enough =
+        schedule.mode == LANES_ROW || schedule.strip >= nest->inner || vectors >= LEAST_OF_PIXEL;
+    for (int axis = 0; axis < tiled_axes(&schedule) && wide_enough && !listing->target->small_code; axis++) {
         unrolled.tile[axis] = (int)clamped(TILE_VECTORS / vectors, SHORTEST_TILE, MOST_UNROLLED_WINDOWS);
-        if (unrolled_windows(nest, &unrolled, axis, nest->maps[axis].outputs))
-            longest = larger(longest, nest->maps[axis].most_taps);
-        else
+        if (!unrolled_windows(nest, &unrolled, axis, nest->maps[axis].outputs))
             unrolled.tile[axis] = LOOPED;
+        longest = larger(longest, unrolled.tile[axis] ? nest->maps[axis].most_taps : 0);
     }
     bool listed = longest && list_scratch_sizes(listing, unrolled);
     return (listed && longest <= ALWAYS_UNROLLED_TAPS) || list_scratch_sizes(listing, schedule) || listed;
