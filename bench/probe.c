@@ -242,12 +242,20 @@ static void measure_threads(struct heat *heat, const struct named_spec *spec)
     time_heat(heat, NULL);
 }
 
+/* While an alarm is set, the clock of the whole process moves only in ticks. */
+static double thread_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 /* In processor time, which other programs hardly change. */
 static void measure_compile(struct heat *heat, const struct named_spec *spec)
 {
-    clock_t start = clock();
+    double start = thread_seconds();
     compile(heat, &spec->problem, NULL);
-    add_result(heat, "compile", (double)(clock() - start) / CLOCKS_PER_SEC, false);
+    add_result(heat, "compile", thread_seconds() - start, false);
 }
 
 static const struct measure {

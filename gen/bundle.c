@@ -117,8 +117,10 @@ struct kernel_request bundle_request(const struct bundle *bundle, const struct b
     struct kernel_request request = {.problem = function->problem,
                                      .target = bundle->variants[variant],
                                      .schedule = function->schedules[variant]};
-    if (bundle->max_stack && bundle->max_stack < DEFAULT_MAX_SCRATCH + SPILL_ALLOWANCE)
-        request.max_scratch = bundle->max_stack > SPILL_ALLOWANCE ? bundle->max_stack - SPILL_ALLOWANCE : 1;
+    int64_t allowance = (int64_t)SPILL_ALLOWANCE
+                        << (function->kernels ? function->kernels[variant].doublings : 0);
+    if (bundle->max_stack && bundle->max_stack < DEFAULT_MAX_SCRATCH + allowance)
+        request.max_scratch = MAX(bundle->max_stack - allowance, 1);
     return request;
 }
 
@@ -271,21 +273,27 @@ static enum poolc_status measure(const struct bundle *bundle, const struct bundl
     return status;
 }
 
-/* Takes the first of the planner's schedules that fits. Only compiling one shows how much it spills. */
+/* Takes the first of the planner's schedules that fits. Only compiling one shows how much it spills. If none
+ * fits, scratch gives way to spills. */
 static enum poolc_status fit_stack(struct bundle *bundle, struct bundle_function *function, int variant,
                                    bundle_compiler *compiler, struct poolc_error *error)
 {
-    struct kernel_request request = bundle_request(bundle, function, variant);
-    struct schedule_report candidates[MAX_CANDIDATES];
-    int count = kernel_candidates(&request, candidates, MAX_CANDIDATES);
+    struct kernel_request request;
     struct bundle_kernel *kernel = &function->kernels[variant];
     int64_t least = kernel_stack(bundle, function, variant);
-    for (int i = 0; i < count && least > stack_limit(bundle); i++) {
-        kernel->schedule = pool_printf(&bundle->pool, "%s", candidates[i].text);
-        enum poolc_status status = measure(bundle, function, variant, compiler, error);
-        if (status != POOLC_OK)
-            return status;
-        least = MIN(least, kernel_stack(bundle, function, variant));
+    for (;; kernel->doublings++) {
+        request = bundle_request(bundle, function, variant);
+        struct schedule_report candidates[MAX_CANDIDATES];
+        int count = kernel_candidates(&request, candidates, MAX_CANDIDATES);
+        for (int i = 0; i < count && least > stack_limit(bundle); i++) {
+            kernel->schedule = pool_printf(&bundle->pool, "%s", candidates[i].text);
+            enum poolc_status status = measure(bundle, function, variant, compiler, error);
+            if (status != POOLC_OK)
+                return status;
+            least = MIN(least, kernel_stack(bundle, function, variant));
+        }
+        if (least <= stack_limit(bundle) || request.max_scratch <= 1)
+            break;
     }
     if (least <= stack_limit(bundle))
         return POOLC_OK;

@@ -12,6 +12,7 @@ struct bundle_kernel {
     int64_t units_per_sample;
     int64_t scratch; /* bytes of its arrays */
     int64_t frame;   /* bytes of stack, once machine code has been made */
+    int doublings;   /* of the part of a stack limit that is kept for spills */
 };
 
 struct bundle_function {

@@ -66,7 +66,7 @@ static const struct {
     {PIXELS, "taps=16", "not runs"},
     {PLANES, "taps=16 strip=2", "too wide"},
     {PLANES, "row=16 carry=1", "nothing to carry"},
-    {PLANES, "row=16 flat=1", "one at each position"},
+    {"max f32 nchw channels=9 size=7,7 kernel=3 stride=2", "row=16 flat=1", "one at each position"},
     {PIXELS, "channels=16 flat=1", "can be flat"},
     {"max f32 nchw channels=9 size=7,7 kernel=3 stride=1 pad=1", "row=16 flat=2", "cannot be joined"},
     {"max f32 nchw channels=9 size=70,70 kernel=3 stride=1 pad=1", "row=16 flat=1", "too large to unroll"},
