@@ -115,6 +115,31 @@ static void begin_side(struct ir *ir, const struct box *box, int side, struct pl
     window->at[side] = ir_begin_loop(ir, name, box->sides[side].first, box->sides[side].end);
 }
 
+static void write_to_winner(const struct scatter *scatter, const struct place *window)
+{
+    const struct stage *stage = &scatter->stage;
+    struct ir *ir = stage->ir;
+    struct ir_node *element = element_at(stage, window, begin_winner(stage, winner_of(scatter, window)));
+    struct ir_node *value =
+        ir_load(ir, stage->source.buffer, view_offset(stage, &stage->source, window), 1, 1);
+    if (stage->nest->reduction == REDUCE_MAX_GRADIENT)
+        value = ir_add(ir, ir_load(ir, stage->output.buffer, element, 1, 1),
+                       winners_share(stage, value, element));
+    ir_store(ir, stage->output.buffer, element, value, 1);
+    ir_end(ir);
+}
+
+/* Turning a loop would cost as much as a window does. So a turn takes several, if every unit has a multiple
+ * of that. */
+static int64_t unrolled_along(const struct scatter *scatter, int side)
+{
+    enum { MOST_UNROLLED = 8 };
+    const struct units *units = scatter->units;
+    if (side_is_open(scatter->stage.nest, side) || ir_target(scatter->stage.ir)->small_code)
+        return 1;
+    return common_divisor(MOST_UNROLLED, common_divisor(units->size[side], units->length[side]));
+}
+
 /* Neighbouring windows often name one element, and would wait for each other. Planes and channels never do,
  * so they are the inner loops. */
 static void scatter_singly(const struct scatter *scatter, const struct box *windows)
@@ -126,17 +151,19 @@ static void scatter_singly(const struct scatter *scatter, const struct box *wind
         begin_side(ir, windows, axis, &window);
     if (scatter->taps)
         fill_tap_table(stage, &window, scatter->taps);
-    begin_side(ir, windows, SIDE_OUTER, &window);
-    begin_side(ir, windows, SIDE_INNER, &window);
+    int side = stage->nest->inner > 1 ? SIDE_INNER : SIDE_OUTER;
+    begin_side(ir, windows, side == SIDE_INNER ? SIDE_OUTER : SIDE_INNER, &window);
 
-    struct ir_node *element = element_at(stage, &window, begin_winner(stage, winner_of(scatter, &window)));
-    struct ir_node *value =
-        ir_load(ir, stage->source.buffer, view_offset(stage, &stage->source, &window), 1, 1);
-    if (stage->nest->reduction == REDUCE_MAX_GRADIENT)
-        value = ir_add(ir, ir_load(ir, stage->output.buffer, element, 1, 1),
-                       winners_share(stage, value, element));
-    ir_store(ir, stage->output.buffer, element, value, 1);
-    end_loops(ir, SIDE_COUNT + 1);
+    int64_t unrolled = unrolled_along(scatter, side);
+    struct ir_range range = windows->sides[side];
+    struct ir_node *turn = ir_begin_loop(ir, side == SIDE_INNER ? "channel" : "plane",
+                                         ir_binary_int(ir, IR_DIV, range.first, unrolled),
+                                         ir_binary_int(ir, IR_DIV, range.end, unrolled));
+    for (int i = 0; i < unrolled; i++) {
+        window.at[side] = ir_plus(ir, ir_times(ir, turn, unrolled), i);
+        write_to_winner(scatter, &window);
+    }
+    end_loops(ir, SIDE_COUNT);
 }
 
 static struct ir_node *band_entry(const struct scatter *scatter, const struct place *window,
