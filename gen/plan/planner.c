@@ -182,7 +182,9 @@ static void list_orderly(const struct listing *listing)
         schedule.tile[AXIS_H] = (int)nest->maps[AXIS_H].period * tiles[i][0];
         schedule.tile[AXIS_W] = (int)nest->maps[AXIS_W].period * tiles[i][1];
         struct schedule hinted = with_memory_hints(nest, listing->target, schedule);
-        list(listing, &hinted);
+        /* With a stride, a second column doubles the pixels that are read side by side, and shares little. */
+        if (tiles[i][1] == 1 || nest->maps[AXIS_W].advance == 1)
+            list(listing, &hinted);
     }
 }
 
