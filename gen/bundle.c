@@ -292,7 +292,7 @@ static enum poolc_status fit_stack(struct bundle *bundle, struct bundle_function
                 return status;
             least = MIN(least, kernel_stack(bundle, function, variant));
         }
-        if (least <= stack_limit(bundle) || request.max_scratch <= 1)
+        if (least <= stack_limit(bundle) || !bundle->max_stack || request.max_scratch == 1)
             break;
     }
     if (least <= stack_limit(bundle))

@@ -56,6 +56,9 @@ static struct ir_kernel *lower_within_budget(const struct kernel_request *reques
         return NULL;
     enum ir_outcome outcome = IR_BUILT;
     struct ir_kernel *kernel = build(plan, *request->target, &outcome);
+    /* A split can do without its tiles, which is better than a slow second try. */
+    if (outcome == IR_OVER_BUDGET && plan->schedule.split && loop_tiles(&plan->schedule))
+        return lower_within_budget(request, plan, fault);
     while (outcome == IR_OVER_BUDGET && plan_shorten(plan))
         kernel = build(plan, *request->target, &outcome);
     if (outcome == IR_OVER_BUDGET)

@@ -15,7 +15,8 @@ static bool flag_serves(const struct stage *stage)
     const struct target *target = ir_target(stage->ir);
     const struct schedule *schedule = &stage->schedule;
     bool grows_rows = schedule->split && schedule->mode == LANES_ROW;
-    return may_lose_nan(stage) && ir_flags_nan(target, value_type(stage)) && !grows_rows;
+    return may_lose_nan(stage) && stage->output.buffer && ir_flags_nan(target, value_type(stage)) &&
+           !grows_rows;
 }
 
 void borrow_nan_flag(struct stage *stage)

@@ -239,8 +239,7 @@ bool plan_for_huge_sizes(const struct plan *plan, const struct target *target, s
     return true;
 }
 
-/* Returns whether any tile was unrolled. */
-static bool loop_tiles(struct schedule *schedule)
+bool loop_tiles(struct schedule *schedule)
 {
     bool unrolled = false;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -253,8 +252,6 @@ static bool loop_tiles(struct schedule *schedule)
 
 bool plan_shorten(struct plan *plan)
 {
-    if (plan->schedule.split && loop_tiles(&plan->schedule))
-        return true;
     if (plan->redo == REDO_ALIKE) {
         plan->redo = REDO_PLAINLY;
         return true;

@@ -7,7 +7,7 @@
 /* How a box is done again after a NaN, or after a sum that left its range. */
 enum redo {
     REDO_PLAINLY, /* in loops, which are little code */
-    REDO_ALIKE,   /* after a NaN, or in a split, by the same schedule */
+    REDO_ALIKE,   /* after a NaN, or in a split, by the same schedule; otherwise with the same vectors */
     REDO_NEVER,   /* for a kernel that is only counted */
 };
 
@@ -33,6 +33,9 @@ const char *plan_complete(struct plan *plan, const struct target *target, int64_
 /* Makes the plain plan for sizes beyond the usual ones of a complete plan. Returns false if there are none.
  */
 bool plan_for_huge_sizes(const struct plan *plan, const struct target *target, struct plan *huge);
+
+/* Makes the schedule loop over taps along every axis. Returns whether it unrolled any. */
+bool loop_tiles(struct schedule *schedule);
 
 /* Gives a complete plan less code where its schedule leaves a choice. Returns false if no less will do. */
 bool plan_shorten(struct plan *plan);

@@ -190,7 +190,7 @@ static void lay_out(const struct nest *nest, const struct schedule *schedule, st
         members = larger(members, grouping_of(nest, axis, staging->size[axis]).members);
     }
 
-    staging->pixels = pixels_side_by_side(nest, schedule, staging);
+    staging->pixels = staging->is_cramped ? 1 : pixels_side_by_side(nest, schedule, staging);
     int64_t swept = staging->width * staging->pixels;
 
     /* Where a box has part of a row, or that has a border, a chunk may overhang either end. */
@@ -314,7 +314,10 @@ static void try_boxes(struct box_search *search, struct staging staging)
     const struct nest *nest = search->nest;
     const int64_t *limits = search->limits;
     staging.size[AXIS_D] = staging.size[AXIS_H] = 1;
-    if (staging.span[AXIS_W] > search->capacity || !fits(search, &staging))
+    if (staging.span[AXIS_W] > search->capacity)
+        return;
+    staging.is_cramped = !fits(search, &staging);
+    if (staging.is_cramped && !fits(search, &staging))
         return;
     int64_t batch = divide_up(BATCH_VECTORS * search->schedule->lanes, larger(staging.pitch, 1));
     int64_t tallest =

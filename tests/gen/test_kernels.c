@@ -177,6 +177,8 @@ static const struct {
      "row=4 strip=4 split=1", 8192},
     {"lp backward f32 ncw channels=1 size=900 kernel=700 stride=1 pad=300 p=3",
      "row=4 strip=4 split=1 scatter=1", 1024},
+    /* Scratch has room for one column of a sweep, and not for several side by side. */
+    {"avg f32 ndhwc channels=4 size=4,60,12 kernel=3,50,9 stride=1", "channels=4 strip=4 split=1", 2048},
     /* Groups of more sums than one run holds. */
     {"avg f32 nwc channels=4 size=2000 kernel=700 stride=1 pad=350", "channels=4 strip=4 split=1", 0},
     /* One winner for thousands of windows, over many tiles; and the same in bands of wider sums. */
