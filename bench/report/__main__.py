@@ -55,7 +55,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--all",
         action="store_true",
-        help="also run held to x86-64-v3, and with two threads",
+        help="also run held to x86-64-v3 if the CPU has more, and with two threads",
     )
     add("--summary", action="store_true", help="print no single spec")
     add("--no-build", action="store_true", help="neither install nor build")
@@ -113,11 +113,12 @@ def measure_all(arguments: argparse.Namespace) -> tuple[list[Run], bool]:
         arguments.threads,
         arguments.seconds,
     )
-    settings = (
-        [given, replace(given, cpu="x86-64-v3"), replace(given, threads=2)] if arguments.all else [given]
-    )
-    runs, complete = [], True
-    for setting in settings:
+    held = replace(given, cpu="x86-64-v3")
+    runs: list[Run] = []
+    complete = True
+    for setting in [given, held, replace(given, threads=2)] if arguments.all else [given]:
+        if setting is held and runs and runs[0].target == held.cpu:
+            continue
         for specs in arguments.files or WORKLOADS:
             run, succeeded = measure(
                 setting,
