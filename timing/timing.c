@@ -35,9 +35,10 @@ void time_contenders(struct contender *contenders, int count, double budget, int
         contenders[i].repeats = 1;
     }
     double deadline = clock_seconds() + budget;
+    /* After a slow contender, memory can stay slow for a whole turn. So every other round goes backwards. */
     for (int round = 0; round < least_rounds || clock_seconds() < deadline; round++)
         for (int i = 0; i < count; i++)
-            take_turn(&contenders[i]);
+            take_turn(&contenders[round % 2 ? count - 1 - i : i]);
 }
 
 enum poolc_status timing_buffers_create(struct timing_buffers *buffers, const struct problem *problem,

@@ -20,16 +20,32 @@ struct ir_node *number_of(const struct stage *stage, const struct view *view, st
     return ir_convert(stage->ir, stage->nest->scalar, number);
 }
 
+struct stage pair_stage(const struct stage *stage)
+{
+    struct stage pair = *stage;
+    pair.schedule.lanes *= 2;
+    return pair;
+}
+
 struct ir_node *load_number(const struct stage *stage, const struct view *view, const struct place *place)
 {
-    return number_of(stage, view, load_bits(stage, view, place));
+    if (place->parity == ALL_ELEMENTS)
+        return number_of(stage, view, load_bits(stage, view, place));
+    struct stage pair = pair_stage(stage);
+    return bf16_of_pairs(stage->ir, load_bits(&pair, view, place), place->parity == ODD_ELEMENTS);
 }
 
 void store_number(const struct stage *stage, const struct view *view, const struct place *place,
                   struct ir_node *number)
 {
     struct ir *ir = stage->ir;
-    if (dtype_is_half(view->dtype))
+    if (place->parity == EVEN_ELEMENTS) {
+        *place->evens = number;
+        return;
+    }
+    if (place->parity == ODD_ELEMENTS)
+        number = bf16_pairs(ir, *place->evens, number);
+    else if (dtype_is_half(view->dtype))
         number = half_from_float(ir, view->dtype, ir_convert(ir, IR_F32, number));
     else if (goes_by_words(stage, view))
         number = ir_convert(ir, IR_I32, number);

@@ -13,4 +13,7 @@ void store_number(const struct stage *stage, const struct view *view, const stru
 /* Applies the problem's clamp to floats or to integers as stored. NaN passes through. */
 struct ir_node *clamp_result(const struct stage *stage, struct ir_node *value);
 
+/* The stage with the lanes of a pair of vectors, as they lie in memory. */
+struct stage pair_stage(const struct stage *stage);
+
 #endif

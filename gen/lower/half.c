@@ -100,6 +100,24 @@ struct ir_node *half_from_float(struct ir *ir, enum poolc_dtype dtype, struct ir
     return f16_from_float_by_bits(ir, number);
 }
 
+struct ir_node *bf16_of_pairs(struct ir *ir, struct ir_node *bits, bool odd)
+{
+    struct ir_node *words = ir_bitcast(ir, IR_I32, bits);
+    return ir_bitcast(ir, IR_F32,
+                      odd ? ir_binary_int(ir, IR_AND, words, ~UINT16_MAX)
+                          : ir_binary_int(ir, IR_SHL, words, 16));
+}
+
+struct ir_node *bf16_pairs(struct ir *ir, struct ir_node *even, struct ir_node *odd)
+{
+    struct ir_node *low = ir_binary_int(ir, IR_SHR, round_off(ir, ir_bitcast(ir, IR_U32, even), 16), 16);
+    struct ir_node *high = round_off(ir, ir_bitcast(ir, IR_U32, odd), 16);
+    int lanes = 2 * even->type.lanes, picks[IR_MAX_LANES];
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = lane + lane % 2 * lanes;
+    return ir_shuffle(ir, ir_bitcast(ir, IR_U16, low), ir_bitcast(ir, IR_U16, high), picks, lanes);
+}
+
 /* For rising keys, a positive number is its own key. A negative one gets the bits of +Inf less its own: -Inf
  * becomes the lowest key, -0 lies just below +0, and a negative NaN, one step past -Inf, wraps round to the
  * top. Falling keys do that to the positive numbers. Doing it again gives the number back, or some NaN. */

@@ -143,7 +143,8 @@ struct ir_node *lanes_between(const struct stage *stage, struct ir_node *first, 
 
 int64_t lane_element(const struct place *place, int lane)
 {
-    return ir_lane_int(place->at[SIDE_INNER], 0) + smaller(lane, place->count - 1) * (1 + place->every_other);
+    int element = place->parity == ALL_ELEMENTS ? lane : 2 * lane + (place->parity == ODD_ELEMENTS);
+    return ir_lane_int(place->at[SIDE_INNER], 0) + smaller(element, place->count - 1);
 }
 
 int64_t lane_position(const struct stage *stage, const struct place *place, int lane)

@@ -4,7 +4,6 @@
 #include "gen/lower/position.h"
 #include "gen/lower/ranges.h"
 #include "gen/lower/strip.h"
-#include "gen/lower/view.h"
 
 #include <assert.h>
 
@@ -203,10 +202,10 @@ static bool parts_even_from_odd(const struct row *row)
 static void output_pair(struct row *row, struct place output, struct partial pair[2])
 {
     struct partial parts[2];
-    output.every_other = true;
+    output.count *= 2;
     for (int odd = 0; odd < 2; odd++) {
-        struct place place = place_after(row->stage->ir, output, odd, output.count);
-        parts[odd] = output_vector(row, &place);
+        output.parity = odd ? ODD_ELEMENTS : EVEN_ELEMENTS;
+        parts[odd] = output_vector(row, &output);
     }
     for (int vector = 0; vector < 2; vector++) {
         struct lane_address addresses[IR_MAX_LANES];

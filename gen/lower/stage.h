@@ -15,17 +15,22 @@ struct view {
     int64_t spare;   /* elements at each end of scratch, into which the vectors of edge strips may reach */
 };
 
+/* Along a row, a pair of vectors may share out their elements: one has the even ones, and the other the odd.
+ */
+enum parity { ALL_ELEMENTS, EVEN_ELEMENTS, ODD_ELEMENTS };
+
 /* The elements of one vector. Along a row, `at[SIDE_INNER]` is a constant and runs on into later positions of
  * W. */
 struct place {
     struct ir_node *at[SIDE_COUNT];
     int count;
     bool along_row;
-    bool every_other; /* along a row: the lanes skip an element each. Such a place has ids, and no memory */
     bool clear_of_border;     /* along a row: no element lies in a border */
     struct ir_node *repeated; /* how many of the first elements were stored before; NULL: unknown */
     struct ir_range present;  /* at an edge of an open size, the elements that are there; else NULLs */
     bool unguarded;           /* the others may be read and written too */
+    enum parity parity;     /* unless that is all, `count` is the pair's, and only bf16 is loaded or stored */
+    struct ir_node **evens; /* where the numbers that the even vector stores wait for the odd one's */
 };
 
 /* Outputs. Each side begins where a tile or a strip does. */

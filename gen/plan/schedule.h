@@ -8,7 +8,7 @@
 enum {
     LOOPED = 0,
     MAX_COLUMNS = 48, /* vectors across a strip */
-    MAX_FLAT_VECTORS = 128,
+    MAX_FLAT_VECTORS = 160,
     MAX_TILE_OUTPUTS = 256,
     MAX_CARRY_REACH = 160,
     MAX_BLOCK_LEVELS = 12,

@@ -280,13 +280,20 @@ static bool plan_winners(const struct nest *nest, const struct schedule *schedul
     return units->band > 0;
 }
 
+/* The table of taps is filled for each window, so where planes are small enough, more of them share it. */
+static int64_t scattered_planes(const struct nest *nest, const struct units *units)
+{
+    enum { SMALL_PLANE = 1024, SHARING_PLANES = 4 * SCATTERED_PLANES };
+    return nest->ids.relative && volume_of(units->length) < SMALL_PLANE ? SHARING_PLANES : SCATTERED_PLANES;
+}
+
 static bool plan_scatter(const struct nest *nest, const struct schedule *schedule, int64_t bytes,
                          struct units *units)
 {
     if (nest_needs_forward(nest)) {
         take_one_strip(nest, schedule, units);
     } else {
-        cut(nest, schedule, units, SIDE_OUTER, SCATTERED_PLANES);
+        cut(nest, schedule, units, SIDE_OUTER, scattered_planes(nest, units));
         cut(nest, schedule, units, SIDE_INNER, schedule->strip);
     }
     return (nest->reduction == REDUCE_NORM_GRADIENT ? plan_slopes : plan_winners)(nest, schedule, bytes,

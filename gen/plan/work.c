@@ -120,6 +120,8 @@ static enum work_kind kind_of(const struct counter *counter, const struct ir_nod
     }
     if (node->op == IR_SQRT || (node->op == IR_DIV && node->b->op != IR_CONSTANT))
         return WORK_DIVISIONS;
+    if (node->op == IR_SELECT && node->a->op == IR_CONSTANT)
+        return WORK_BLENDS;
     if (node->type.lanes > 1 || ir_is_float(node->type.scalar))
         return WORK_ARITHMETIC;
     /* A displacement is part of its access. */

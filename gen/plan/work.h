@@ -7,6 +7,7 @@
 
 enum work_kind {
     WORK_ARITHMETIC,
+    WORK_BLENDS, /* choices by a constant mask */
     WORK_DIVISIONS,
     WORK_INDICES, /* operations on scalar integers */
     WORK_SHUFFLES,

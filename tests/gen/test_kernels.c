@@ -177,6 +177,11 @@ static const struct {
      "row=4 strip=4 split=1", 8192},
     {"lp backward f32 ncw channels=1 size=900 kernel=700 stride=1 pad=300 p=3",
      "row=4 strip=4 split=1 scatter=1", 1024},
+    /* Pairs of bf16 in flat planes: an odd run whose last pair of vectors overlaps, and one shorter than a
+       pair. */
+    {"avg bf16 nchw channels=6 size=5,7 kernel=3 stride=1 pad=1 include_pad=false", "row=4 flat=3", 0},
+    {"avg backward bf16 nhwc channels=1 size=2,3 kernel=2,3 stride=1 pad=1:0,1:1 include_pad=false",
+     "row=4 flat=1 lanes_first=1", 0},
     /* Scratch has room for one column of a sweep, and not for several side by side. */
     {"avg f32 ndhwc channels=4 size=4,60,12 kernel=3,50,9 stride=1", "channels=4 strip=4 split=1", 2048},
     /* Groups of more sums than one run holds. */
