@@ -11,7 +11,6 @@ enum {
     SHORT_BLOCK = 300, /* instructions */
     LATENCY = 3,       /* of an operation, in cycles */
     ISSUED = 2,        /* operations in a cycle */
-    TEMPORARIES = 2,   /* registers that a loop needs besides its variables */
     SUBVECTOR_BYTES = 16,
 };
 
@@ -216,8 +215,7 @@ static bool count_block(struct counter *counter, const struct ir_block *block, d
     counts[WORK_APART] += touches_tensors ? 0 : times * instructions;
     if (loops && innermost) {
         counts[WORK_STALLS] += times * fmax(carried_latency(counter, block) - instructions / ISSUED, 0);
-        counts[WORK_SPILLED_VARIABLES] +=
-            times * fmax(variables + TEMPORARIES - counter->target->vector_registers, 0);
+        counts[WORK_SPILLED_VARIABLES] += times * fmax(variables - counter->target->vector_registers, 0);
     }
     return touches_tensors;
 }
