@@ -83,7 +83,7 @@ static struct partial read_row(struct row *row, const struct wanted *wanted, con
     const struct stage *stage = row->stage;
     struct range valid = row->strip->sources;
     bool repeats_edges = stage->reduction->idempotent && row->strip->map.step == 1;
-    int64_t elements[IR_MAX_LANES];
+    int64_t elements[IR_MAX_LANES] = {0};
     bool keep[IR_MAX_LANES];
     bool any = false;
     for (int lane = 0; lane < row->lanes; lane++) {
