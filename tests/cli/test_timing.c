@@ -48,25 +48,27 @@ START_TEST(every_style_reads_and_writes_each_byte)
 END_TEST
 
 struct caller {
-    struct caller **last;
-    int turns;
+    char name;
+    char *order; /* of the callers, without repeats */
 };
 
-static void count_turns(void *context)
+static void note_turn(void *context)
 {
-    struct caller *caller = context;
-    caller->turns += *caller->last != caller;
-    *caller->last = caller;
+    const struct caller *caller = context;
+    size_t length = strlen(caller->order);
+    if (!length || caller->order[length - 1] != caller->name)
+        caller->order[length] = caller->name;
 }
 
-START_TEST(contenders_take_turns)
+START_TEST(contenders_take_turns_in_both_directions)
 {
-    struct caller *last = NULL, a = {&last, 0}, b = {&last, 0};
-    struct contender contenders[] = {{.run = count_turns, .context = &a},
-                                     {.run = count_turns, .context = &b}};
-    time_contenders(contenders, 2, 0, 5);
-    ck_assert_int_eq(a.turns, 5);
-    ck_assert_int_eq(b.turns, 5);
+    char order[32] = "";
+    struct caller a = {'a', order}, b = {'b', order}, c = {'c', order};
+    struct contender contenders[] = {{.run = note_turn, .context = &a},
+                                     {.run = note_turn, .context = &b},
+                                     {.run = note_turn, .context = &c}};
+    time_contenders(contenders, 3, 0, 3);
+    ck_assert_str_eq(order, "abcbabc");
     ck_assert_double_finite(contenders[1].seconds);
 }
 END_TEST
@@ -74,5 +76,5 @@ END_TEST
 void add_tests(TCase *tests)
 {
     add_table_test(tests, every_style_reads_and_writes_each_byte, shapes);
-    tcase_add_test(tests, contenders_take_turns);
+    tcase_add_test(tests, contenders_take_turns_in_both_directions);
 }
