@@ -242,14 +242,6 @@ static void measure_threads(struct heat *heat, const struct named_spec *spec)
     time_heat(heat, NULL);
 }
 
-/* While an alarm is set, the clock of the whole process moves only in ticks. */
-static double thread_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 /* In processor time, which other programs hardly change. */
 static void measure_compile(struct heat *heat, const struct named_spec *spec)
 {

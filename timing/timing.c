@@ -10,11 +10,21 @@
 /* Long enough to hide the clock, short enough that most rounds see no interrupt. */
 static const double round_seconds = 200e-6;
 
-double clock_seconds(void)
+static double seconds_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double clock_seconds(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
+double thread_seconds(void)
+{
+    return seconds_on(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static void take_turn(struct contender *contender)

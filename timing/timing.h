@@ -18,6 +18,9 @@ void time_contenders(struct contender *contenders, int count, double budget, int
 /* Seconds on a monotonic clock. */
 double clock_seconds(void);
 
+/* The processor time of this thread. That of the whole process moves only in ticks while an alarm is set. */
+double thread_seconds(void);
+
 /* A pass's tensors as a user would hold them: aligned to 64 bytes, with plain data and true indices. */
 struct timing_buffers {
     int inputs, count;

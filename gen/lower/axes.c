@@ -132,9 +132,7 @@ static void compute_if_valid(const struct descent *descent, struct ir_node *posi
     int count = columns->count;
     for (int i = 0; i < count; i++)
         slots[i] = slot_declare(stage, "tap", columns->at[i]);
-    struct ir_node *sources = map_sources(ir, &stage->nest->maps[axis_at(descent)]);
-    ir_begin_if(ir, ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_index(ir, 0), position),
-                              ir_binary(ir, IR_LT, position, sources)));
+    ir_begin_if(ir, is_source(ir, &stage->nest->maps[axis_at(descent)], position));
     descend(*descent, position, columns);
     for (int i = 0; i < count; i++)
         slot_set(stage, slots[i], columns->at[i]);
@@ -151,9 +149,7 @@ static void compute_tap(const struct descent *descent, int64_t tap, struct colum
     int axis = axis_at(descent);
     const struct axis_map *map = &stage->nest->maps[axis];
     int64_t advance = map_advance(map, tile_length(stage->nest, &stage->schedule, axis));
-    struct ir_node *position = ir_plus(ir, ir_times(ir, item->tile[axis], advance), tap);
-    if (!map->transposed)
-        position = ir_add(ir, position, pad_slack(ir, &map->axis));
+    struct ir_node *position = tap_position(ir, map, ir_times(ir, item->tile[axis], advance), tap);
     struct ir_node *sources = map_sources(ir, map);
     if (skips_padding(descent)) {
         compute_if_valid(descent, position, columns);

@@ -17,6 +17,18 @@ struct ir_node *window_start(struct ir *ir, const struct axis *axis, struct ir_n
     return ir_sub(ir, ir_times(ir, window, axis->stride), axis_before(ir, axis));
 }
 
+struct ir_node *tap_position(struct ir *ir, const struct axis_map *map, struct ir_node *start, int64_t tap)
+{
+    struct ir_node *position = ir_plus(ir, start, tap);
+    return map->transposed ? position : ir_add(ir, position, pad_slack(ir, &map->axis));
+}
+
+struct ir_node *is_source(struct ir *ir, const struct axis_map *map, struct ir_node *position)
+{
+    return ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_index(ir, 0), position),
+                     ir_binary(ir, IR_LT, position, map_sources(ir, map)));
+}
+
 struct ir_taps window_taps(struct ir *ir, const struct axis *axis, struct ir_node *window,
                            struct ir_range bounds)
 {

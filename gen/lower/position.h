@@ -11,6 +11,11 @@ struct ir_taps {
 /* The position of a sliding window's first tap, which is negative in the padding. */
 struct ir_node *window_start(struct ir *ir, const struct axis *axis, struct ir_node *window);
 
+/* The position of a tap that map_taps counts from `start`. It may lie in the padding, which is_source tells.
+ */
+struct ir_node *tap_position(struct ir *ir, const struct axis_map *map, struct ir_node *start, int64_t tap);
+struct ir_node *is_source(struct ir *ir, const struct axis_map *map, struct ir_node *position);
+
 /* The taps of a window that lie within `bounds`. */
 struct ir_taps window_taps(struct ir *ir, const struct axis *axis, struct ir_node *window,
                            struct ir_range bounds);

@@ -229,9 +229,7 @@ static void take_taps(const struct group *group, enum direction direction, struc
         /* The usual case takes less to find: the member's own first or last tap. */
         int64_t offset =
             map_taps(map, 0).first + (direction == SUFFIXES ? 0 : (map->most_taps - 1) * map->step);
-        struct ir_node *tap = ir_plus(ir, ir_times(ir, output, map->advance), offset);
-        if (!map->transposed)
-            tap = ir_add(ir, tap, pad_slack(ir, &map->axis));
+        struct ir_node *tap = tap_position(ir, map, ir_times(ir, output, map->advance), offset);
         struct ir_range valid = taken_sources(sweep->stage, sweep->axis);
         ir_begin_if(ir, ir_binary(ir, IR_LE, direction == SUFFIXES ? valid.first : edge, tap));
         ir_begin_if(ir, ir_binary(ir, IR_LT, tap, direction == SUFFIXES ? edge : valid.end));
@@ -343,14 +341,11 @@ static void read_tile_tap(const void *context, int64_t tap, struct columns *colu
     const struct stage *stage = tile->sweep->stage;
     const struct axis_map *map = map_of(tile->sweep);
     struct ir *ir = stage->ir;
-    struct ir_node *position = ir_plus(ir, ir_times(ir, tile->first, map->advance), tap);
-    if (!map->transposed)
-        position = ir_add(ir, position, pad_slack(ir, &map->axis));
+    struct ir_node *position = tap_position(ir, map, ir_times(ir, tile->first, map->advance), tap);
     struct ir_node *nearest = ir_binary(ir, IR_MIN, ir_binary(ir, IR_MAX, position, tile->within.first),
                                         ir_plus(ir, tile->within.end, -1));
     read_line(tile->sweep, &tile->sweep->from, nearest, columns);
-    struct ir_node *valid = ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_index(ir, 0), position),
-                                      ir_binary(ir, IR_LT, position, map_sources(ir, map)));
+    struct ir_node *valid = is_source(ir, map, position);
     for (int i = 0; i < columns->count && !stage->reduction->idempotent; i++)
         columns->at[i] = keep_where(stage, valid, columns->at[i]);
 }

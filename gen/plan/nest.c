@@ -195,6 +195,14 @@ struct traffic nest_traffic(const struct nest *nest)
     return traffic;
 }
 
+int64_t nest_plane_outputs(const struct nest *nest)
+{
+    int64_t elements = nest->inner;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        elements = saturating_product(elements, nest->maps[axis].outputs);
+    return elements;
+}
+
 int64_t nest_taps(const struct nest *nest)
 {
     int64_t taps = 1;

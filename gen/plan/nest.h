@@ -61,6 +61,9 @@ struct traffic nest_traffic(const struct nest *nest);
 /* The most taps of one output, saturating. */
 int64_t nest_taps(const struct nest *nest);
 
+/* The output elements at one position of `outer`. */
+int64_t nest_plane_outputs(const struct nest *nest);
+
 /* More than any index within a sample reaches, even on the way to a position that is then clamped, if code
  * takes `grains` outputs at a time along the axes. */
 double nest_farthest_index(const struct nest *nest, const int64_t grains[AXIS_COUNT]);

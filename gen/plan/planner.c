@@ -152,10 +152,7 @@ static void list_flat(const struct listing *listing)
     const struct nest *nest = listing->nest;
     struct schedule schedule = general_schedule(widest_lanes(nest, listing->target));
     schedule.mode = LANES_ROW;
-    int64_t elements = nest->inner;
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        elements = saturating_product(elements, nest->maps[axis].outputs);
-    int filling = (int)(schedule.lanes / common_divisor(elements, schedule.lanes));
+    int filling = (int)(schedule.lanes / common_divisor(nest_plane_outputs(nest), schedule.lanes));
     for (int lanes_first = 0; lanes_first <= !pools_only_rows(nest) && nest->inner < schedule.lanes;
          lanes_first++) {
         schedule.lanes_first = lanes_first;

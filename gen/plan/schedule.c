@@ -247,17 +247,16 @@ static const char *flat_fault(const struct nest *nest, const struct schedule *sc
         return "only plain reductions along rows can be flat";
     if (nest->problem->open || nest->problem->border || nest->inner_has_gaps || schedule->lanes == 1)
         return "flat planes are vectors of a fixed size, without gaps or borders";
-    int64_t elements = schedule->flat * nest->inner;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         const struct axis_map *map = &nest->maps[axis];
         if (map->axis.adaptive || map->outputs != map->sources || map->axis.stride > 1 ||
             map->most_taps > MAX_COLUMNS)
             return "flat planes need short windows, one at each position";
-        elements = saturating_product(elements, map->outputs);
     }
     if (nest->outer % schedule->flat ||
         (nest->reduction == REDUCE_ARGMAX && (schedule->flat > 1 || nest->ids.relative)))
         return "the planes cannot be joined";
+    int64_t elements = saturating_product(schedule->flat, nest_plane_outputs(nest));
     return elements > (int64_t)MAX_FLAT_VECTORS * schedule->lanes ? "the planes are too large to unroll"
                                                                   : NULL;
 }

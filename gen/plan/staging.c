@@ -165,16 +165,16 @@ static int64_t take(struct staging *staging, const struct schedule *schedule, in
 
 /* A loop down a column of few vectors would spend its time on turning, and on waiting for one line at a time.
  */
-static int64_t pixels_side_by_side(const struct nest *nest, const struct schedule *schedule,
-                                   const struct staging *staging)
+static int64_t pixels_side_by_side(const struct nest *nest, const struct schedule *schedule, int64_t span)
 {
     enum { WANTED_VECTORS = 8 };
     if (schedule->mode == LANES_ROW || pools_only_rows(nest) || schedule->lanes == 1 ||
         unrolled_windows(nest, schedule, AXIS_D, 1) || unrolled_windows(nest, schedule, AXIS_H, 1))
         return 1;
-    int64_t vectors = staging->width / schedule->lanes * (nest_has_companions(nest) ? 2 : 1);
+    int64_t vectors = divide_up(smaller(schedule->strip, nest->inner), schedule->lanes) *
+                      (nest_has_companions(nest) ? 2 : 1);
     int64_t most = larger(WANTED_VECTORS / vectors, 1);
-    return divide_up(staging->span[AXIS_W], divide_up(staging->span[AXIS_W], most));
+    return divide_up(span, divide_up(span, most));
 }
 
 static void lay_out(const struct nest *nest, const struct schedule *schedule, struct staging *staging)
@@ -190,7 +190,6 @@ static void lay_out(const struct nest *nest, const struct schedule *schedule, st
         members = larger(members, grouping_of(nest, axis, staging->size[axis]).members);
     }
 
-    staging->pixels = staging->is_cramped ? 1 : pixels_side_by_side(nest, schedule, staging);
     int64_t swept = staging->width * staging->pixels;
 
     /* Where a box has part of a row, or that has a border, a chunk may overhang either end. */
@@ -316,9 +315,13 @@ static void try_boxes(struct box_search *search, struct staging staging)
     staging.size[AXIS_D] = staging.size[AXIS_H] = 1;
     if (staging.span[AXIS_W] > search->capacity)
         return;
-    staging.is_cramped = !fits(search, &staging);
-    if (staging.is_cramped && !fits(search, &staging))
-        return;
+    int64_t span = map_most_sources(&nest->maps[AXIS_W], staging.size[AXIS_W]);
+    staging.pixels = pixels_side_by_side(nest, search->schedule, span);
+    if (!fits(search, &staging)) {
+        staging.pixels = 1;
+        if (!fits(search, &staging))
+            return;
+    }
     int64_t batch = divide_up(BATCH_VECTORS * search->schedule->lanes, larger(staging.pitch, 1));
     int64_t tallest =
         useful_size(nest, search->schedule, AXIS_H, limits[AXIS_H], smaller(4 * batch, limits[AXIS_H]));

@@ -59,7 +59,6 @@ struct staging {
     int64_t span[AXIS_COUNT]; /* the source positions that scratch holds for it */
     int64_t width;            /* elements in the vectors that a sweep takes side by side */
     int64_t pixels;      /* LANES_CHANNELS: along D and H it takes so many of those, neighbours along W */
-    bool is_cramped;     /* scratch has room for only one */
     int64_t pitch;       /* elements from one row to the next */
     struct row_plan row; /* LANES_ROW only */
 

@@ -440,7 +440,9 @@ START_TEST(integer_kernels_need_no_floats)
             continue;
         struct problem open = with_open_sizes(&random, spec);
         /* An open window may be so long that a 16-bit sum is rescaled in floats. */
-        bool stays_fixed = left % 2 || (dtype_size(problem.dtype) == 2 && (spec.global || spec.adaptive[0]));
+        bool rescales = problem.op == POOLC_AVG && (problem.divisor || problem.x_scale != problem.y_scale);
+        bool stays_fixed =
+            left % 2 || (rescales && dtype_size(problem.dtype) == 2 && (spec.global || spec.adaptive[0]));
         try_without_floats(stays_fixed ? &problem : &open, &problem);
         left--;
     }
